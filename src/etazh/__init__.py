@@ -1,0 +1,1 @@
+"""Coordinates, purpose and floors for a list of Russian addresses."""

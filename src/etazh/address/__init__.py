@@ -1,0 +1,1 @@
+"""Reading Russian addresses, with no map at hand."""

@@ -1,0 +1,1 @@
+"""The local index built from OpenStreetMap extracts."""

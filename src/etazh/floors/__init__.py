@@ -1,0 +1,1 @@
+"""Floors from registers and estimates, and the merge of every source."""

@@ -1,0 +1,1 @@
+"""Finding the building that an address names."""

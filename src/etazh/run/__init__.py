@@ -1,0 +1,1 @@
+"""Jobs: what the command line and the dashboard call."""

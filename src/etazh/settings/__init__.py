@@ -1,0 +1,106 @@
+"""Settings: flags, then ETAZH_* variables, then etazh.toml."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+import platformdirs
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+
+from etazh.errors import BadInput
+from etazh.settings.lanes import Lane, ProbeSettings
+from etazh.settings.maps import MapSettings
+from etazh.settings.remote import RemoteSettings, Sources
+from etazh.settings.web import WebSettings
+
+PREFIX, NESTING, FILE_SUFFIX = "ETAZH_", "__", "_FILE"
+Ranked = Literal["correction", "register", "2gis", "osm"]
+DEFAULT_ORDER: tuple[Ranked, ...] = ("correction", "register", "2gis", "osm")
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX,
+        env_nested_delimiter=NESTING,
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+        hide_input_in_errors=True,
+    )
+
+    home: Path = Field(default_factory=lambda: platformdirs.user_data_path("etazh", appauthor=False))
+    database_url: SecretStr | None = None
+    broker_url: SecretStr | None = None
+    contact: str | None = None
+    timezone: str | None = None
+    osm: tuple[Path, ...] = ()
+    registers: tuple[Path, ...] = ()
+    merge_order: tuple[Ranked, ...] = DEFAULT_ORDER
+    maps: MapSettings = Field(default_factory=MapSettings)
+    sources: Sources = Field(default_factory=Sources)
+    remote: RemoteSettings = Field(default_factory=RemoteSettings)
+    lanes: dict[str, Lane] = Field(default_factory=dict)
+    probe: ProbeSettings = Field(default_factory=ProbeSettings)
+    web: WebSettings = Field(default_factory=WebSettings)
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().resolve()
+
+    @field_validator("merge_order")
+    @classmethod
+    def _complete(cls, order: tuple[Ranked, ...]) -> tuple[Ranked, ...]:
+        """Sources left out follow in their default order; corrections lead unless they are placed."""
+        lead: tuple[Ranked, ...] = () if "correction" in order else ("correction",)
+        return tuple(dict.fromkeys(lead + order + DEFAULT_ORDER))
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        """Variables outrank the constructor's arguments, which carry etazh.toml."""
+        return env_settings, init_settings
+
+
+def load_settings(config: Path | None = None) -> Settings:
+    """Read `config` (else etazh.toml in the working folder, if any) and the environment."""
+    path = config or Path("etazh.toml")
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig")) if config or path.exists() else {}
+    except (OSError, ValueError) as error:
+        raise BadInput(f"cannot read the settings in {path}: {error}") from None
+    try:
+        _read_variables(values)
+        return Settings(**values)
+    except ValidationError as error:
+        faults = (
+            f"{'.'.join(map(str, fault['loc']))}: "
+            + ("no such setting" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, "))
+            for fault in error.errors()
+        )
+        raise BadInput(f"bad settings: {'; '.join(faults)}") from None
+    except (SettingsError, OSError) as error:
+        raise BadInput(f"bad settings: {error}") from None
+
+
+def _read_variables(values: dict[str, Any]) -> None:
+    """Refuse unknown variables, and take each ETAZH_X_FILE as the file that holds the value of ETAZH_X."""
+    for variable, content in os.environ.items():
+        if not variable.startswith(PREFIX) or not content:
+            continue
+        path = variable.removeprefix(PREFIX).removesuffix(FILE_SUFFIX).lower().split(NESTING)
+        if path[0] not in Settings.model_fields:
+            raise BadInput(f"bad settings: {variable}: no such setting")
+        if variable.endswith(FILE_SUFFIX):
+            table = values
+            for name in path[:-1]:
+                table = table.setdefault(name, {})
+            table[path[-1]] = Path(content).read_text(encoding="utf-8").strip()

@@ -1,0 +1,7 @@
+"""Where maps are fetched from."""
+
+from etazh.settings.section import Section
+
+
+class MapSettings(Section):
+    pass

@@ -1,0 +1,7 @@
+"""The dashboard."""
+
+from etazh.settings.section import Section
+
+
+class WebSettings(Section):
+    pass

@@ -1,0 +1,1 @@
+"""Remote sources: 2GIS, Nominatim and Overpass."""

@@ -1,0 +1,1 @@
+"""The database: the record of lists, answers and work."""

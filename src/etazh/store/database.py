@@ -1,0 +1,101 @@
+"""Opening the database, with its tables created or migrated on first use."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from etazh.errors import BadInput
+from etazh.settings import Settings
+from etazh.store import list_tables, remote_tables  # noqa: F401  (they add their tables to the metadata)
+from etazh.store.schema import HEAD, metadata, version
+
+SCHEMA_LOCK = 0x6574617A68
+KEEPALIVE = {"keepalives": 1, "keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
+
+
+def connect(settings: Settings) -> sa.Engine:
+    """An engine for the configured database. Nothing is opened yet."""
+    if settings.database_url is None:
+        try:
+            settings.home.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadInput(f"cannot create {settings.home}: {error.strerror}; set ETAZH_HOME") from None
+        url = sa.URL.create("sqlite", database=str(settings.home / "etazh.db"))
+    else:
+        try:
+            url = sa.make_url(settings.database_url.get_secret_value())
+        except (sa.exc.ArgumentError, ValueError):
+            raise BadInput("database_url is not a URL like postgresql://user:password@host/etazh") from None
+    if url.get_backend_name() == "sqlite":
+        engine = sa.create_engine(url, connect_args={"timeout": 120, "isolation_level": None}, max_overflow=-1)
+        sa.event.listen(engine, "connect", _tune_sqlite)
+        return engine
+    if url.get_backend_name() not in ("postgresql", "postgres"):
+        raise BadInput("database_url must start with postgresql:// or sqlite:///")
+    return sa.create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        connect_args={"connect_timeout": 10, "tcp_user_timeout": 60_000, "client_encoding": "utf8", **KEEPALIVE},
+        pool_pre_ping=True,
+        pool_recycle=600,
+        pool_size=8,
+        max_overflow=4,
+        pool_timeout=120,
+    )
+
+
+def _tune_sqlite(connection: Any, _: object) -> None:
+    for pragma in ("page_size=16384", "journal_mode=WAL", "synchronous=NORMAL"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+@contextmanager
+def writing(engine: sa.Engine) -> Iterator[sa.Connection]:
+    """A transaction that writes. On SQLite it takes the write lock first, so that what it reads stays true."""
+    with engine.begin() as connection:
+        if engine.dialect.name == "sqlite":
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        yield connection
+
+
+def open_store(settings: Settings) -> sa.Engine:
+    """An engine on a database whose tables are current."""
+    engine = connect(settings)
+    prepare(engine)
+    return engine
+
+
+def revision(connection: sa.Connection) -> str | None:
+    """The schema's revision, or None in an empty database."""
+    if not sa.inspect(connection).has_table(version.name):
+        return None
+    return connection.scalar(sa.select(version.c.version_num))
+
+
+def prepare(engine: sa.Engine) -> None:
+    """Create or migrate the tables, in one transaction. Safe when several processes start at once."""
+    with engine.connect() as connection:
+        if revision(connection) == HEAD:
+            return
+    with writing(engine) as connection:
+        if engine.dialect.name == "postgresql":
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(SCHEMA_LOCK)))
+        found = revision(connection)
+        if found is None:
+            metadata.create_all(connection, checkfirst=False)
+            connection.execute(version.insert().values(version_num=HEAD))
+        elif found > HEAD:
+            raise BadInput(f"the database was written by a newer etazh (schema {found}); upgrade etazh")
+        elif found != HEAD:
+            migrate(connection)
+
+
+def migrate(connection: sa.Connection) -> None:
+    """Run the Alembic migrations that the database lacks."""
+    from alembic import command, config
+
+    setup = config.Config(attributes={"connection": connection})
+    setup.set_main_option("script_location", str(Path(__file__).with_name("migrations")))
+    command.upgrade(setup, "head")

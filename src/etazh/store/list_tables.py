@@ -1,0 +1,1 @@
+"""Tables of lists, their results and corrections."""

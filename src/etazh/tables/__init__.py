@@ -1,0 +1,1 @@
+"""Users' files: lists and registers in, results out."""
