@@ -1,0 +1,130 @@
+"""Remote sources' answers and failures, kept by parsed address."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, NamedTuple
+
+import sqlalchemy as sa
+
+from etazh.sources.records import GEOCODERS, Answer, Question
+from etazh.store.durable import chunks, read_clock, statements, transaction, upsert
+from etazh.store.remote_tables import answers, failures, sources
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Heard(NamedTuple):
+    """As much of an answer as decides what to ask next."""
+
+    status: str
+    lat: float | None
+    lon: float | None
+    floors: int | None
+    region: str | None
+    settlement: str | None
+    via: str | None
+    stale: bool
+
+
+@statements
+def load_answers(connection: sa.Connection) -> "pl.DataFrame":
+    """All that the sources found, as `columns.ANSWERS`."""
+    import polars as pl
+
+    from etazh.columns import ANSWERS
+
+    found = connection.execute(sa.select(*answers.c[tuple(ANSWERS)]).where(answers.c.status != "not_found"))
+    pages = [pl.DataFrame(list(map(tuple, page)), ANSWERS, orient="row") for page in found.partitions(50_000)]
+    return pl.concat([ANSWERS.to_frame(), *pages])
+
+
+@statements
+def has_answers(connection: sa.Connection) -> bool:
+    return connection.scalar(sa.select(answers.c.key).limit(1)) is not None
+
+
+@statements
+def load_heard(connection: sa.Connection, keys: Sequence[str] | None = None) -> dict[str, dict[str, Heard]]:
+    """Answers by address and source, for `keys` or for all."""
+    query = sa.select(answers.c.key, answers.c.source, *answers.c[Heard._fields])
+    heard: dict[str, dict[str, Heard]] = defaultdict(dict)
+    for part in [query] if keys is None else [query.where(answers.c.key.in_(chunk)) for chunk in chunks(keys)]:
+        for key, source, *facts in connection.execute(part):
+            heard[key][source] = Heard._make(facts)
+    return dict(heard)
+
+
+@statements
+def load_failures(connection: sa.Connection) -> set[tuple[str, str]]:
+    """Address and source of each question that used up its attempts."""
+    return {(key, source) for key, source in connection.execute(sa.select(failures.c.key, failures.c.source))}
+
+
+def save_answers(connection: sa.Connection, source: str, answered: Sequence[tuple[Question, Answer]]) -> None:
+    """Store answers. Where a geocoder's point has moved, what was found around the old one goes."""
+    fresh = {question.key: answer for question, answer in answered}
+    for keys in chunks(list(fresh)):
+        connection.execute(failures.delete().where(failures.c.source == source, failures.c.key.in_(keys)))
+        if source not in GEOCODERS:
+            continue
+        earlier = sa.select(*answers.c["key", "status", "lat", "lon"]).where(
+            answers.c.source == source, answers.c.key.in_(keys)
+        )
+        moved = [
+            key
+            for key, *place in connection.execute(earlier)
+            if place != [fresh[key].status, fresh[key].lat, fresh[key].lon]
+        ]
+        if moved:
+            connection.execute(answers.delete().where(answers.c.via == source, answers.c.key.in_(moved)))
+    common = {"source": source, "stale": False, "answered_at": read_clock(connection)}
+    rows = [
+        {"key": question.key, "via": question.point and question.point.via, **common, **asdict(answer)}
+        for question, answer in answered
+    ]
+    upsert(connection, answers, rows)
+
+
+def save_failures(connection: sa.Connection, source: str, errors: Mapping[str, str]) -> None:
+    upsert(connection, failures, [{"key": key, "source": source, "error": error} for key, error in errors.items()])
+
+
+@transaction
+def replace_answers(
+    connection: sa.Connection, source: str, keys: Sequence[str], answered: Sequence[tuple[Question, Answer]]
+) -> None:
+    """Make `answered` all that `source` says of `keys`."""
+    for chunk in chunks(keys):
+        connection.execute(answers.delete().where(answers.c.source == source, answers.c.key.in_(chunk)))
+    save_answers(connection, source, answered)
+
+
+@transaction
+def clear_failures(connection: sa.Connection, keys: Sequence[str]) -> None:
+    for chunk in chunks(keys):
+        connection.execute(failures.delete().where(failures.c.key.in_(chunk)))
+
+
+@transaction
+def mark_stale(connection: sa.Connection, source: str, keys: Sequence[str]) -> None:
+    """Have `source` asked again about `keys`. Its old answers serve until the new ones come."""
+    for chunk in chunks(keys):
+        connection.execute(
+            answers.update().where(answers.c.source == source, answers.c.key.in_(chunk)), {"stale": True}
+        )
+    _forget_floors_trial(connection, source)
+
+
+@transaction
+def forget_source(connection: sa.Connection, source: str) -> int:
+    """Remove a source's answers and what was found around its points. Its spent budget stays counted."""
+    connection.execute(answers.delete().where(answers.c.via == source))
+    connection.execute(failures.delete().where(failures.c.source == source))
+    _forget_floors_trial(connection, source)
+    return connection.execute(answers.delete().where(answers.c.source == source)).rowcount
+
+
+def _forget_floors_trial(connection: sa.Connection, source: str) -> None:
+    connection.execute(sources.update().where(sources.c.source == source).values(buildings_seen=0, floors_seen=0))

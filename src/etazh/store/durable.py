@@ -1,0 +1,121 @@
+"""Database calls that outlast a dropped connection, and the clock that all machines share."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import sqlalchemy as sa
+
+from etazh.errors import EtazhError
+from etazh.store.database import writing
+
+ATTEMPTS, FIRST_PAUSE, LONGEST_PAUSE = 10, 0.25, 15
+CHUNK = 5_000  # values in one IN (...)
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class DatabaseLost(EtazhError):
+    """The database stayed out of reach through every attempt."""
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether the same call may succeed on a new connection."""
+    if isinstance(error, sa.exc.DBAPIError) and error.connection_invalidated:
+        return True
+    return isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError)
+
+
+def retried(call: Callable[[], T]) -> T:
+    """Make a call that is safe to repeat, up to ten times."""
+    import tenacity
+
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(is_outage),
+        stop=tenacity.stop_after_attempt(ATTEMPTS),
+        wait=tenacity.wait_exponential(FIRST_PAUSE, LONGEST_PAUSE) + tenacity.wait_random(0, FIRST_PAUSE),
+    )
+    try:
+        return retrying(call)
+    except tenacity.RetryError as error:
+        cause = error.last_attempt.exception()
+        reason = str(getattr(cause, "orig", cause)).splitlines()[0]
+        raise DatabaseLost(f"the database did not answer in {ATTEMPTS} attempts: {reason}") from None
+
+
+@contextmanager
+def brief(engine: sa.Engine) -> Iterator[sa.Connection]:
+    """A writing transaction that the server ends if its client falls silent, so that its locks hold nobody up."""
+    with writing(engine) as connection:
+        if engine.dialect.name == "postgresql":
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '15s'")
+        yield connection
+
+
+@contextmanager
+def single(engine: sa.Engine) -> Iterator[sa.Connection]:
+    """A connection on which each statement commits by itself."""
+    with engine.connect() as connection:
+        # The SQLite engine already leaves transactions to `writing`.
+        yield (
+            connection
+            if engine.dialect.name == "sqlite"
+            else connection.execution_options(isolation_level="AUTOCOMMIT")
+        )
+
+
+def transaction(work: Callable[Concatenate[sa.Connection, P], T]) -> Callable[Concatenate[sa.Engine, P], T]:
+    """Turn a function of a connection into a retried transaction on an engine."""
+    return _durable(work, brief)
+
+
+def statements(work: Callable[Concatenate[sa.Connection, P], T]) -> Callable[Concatenate[sa.Engine, P], T]:
+    """Like `transaction`, for reads and for writes that need no lock between statements."""
+    return _durable(work, single)
+
+
+def _durable(
+    work: Callable[Concatenate[sa.Connection, P], T], opened: Callable[[sa.Engine], Any]
+) -> Callable[Concatenate[sa.Engine, P], T]:
+    def call(engine: sa.Engine, /, *arguments: P.args, **options: P.kwargs) -> T:
+        def once() -> T:
+            with opened(engine) as connection:
+                return work(connection, *arguments, **options)
+
+        return retried(once)
+
+    call.__doc__ = work.__doc__
+    return call
+
+
+def now(connection: sa.Connection) -> sa.ColumnElement[float]:
+    """The present as an SQL expression. SQLite shares this machine's clock."""
+    if connection.dialect.name == "sqlite":
+        return sa.literal(time.time(), sa.Double)
+    return sa.literal_column("date_part('epoch', statement_timestamp())", sa.Double)
+
+
+def read_clock(connection: sa.Connection) -> float:
+    return connection.execute(sa.select(now(connection))).scalar_one()
+
+
+def upsert(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Insert `rows`. Where a row's key is taken, the columns given are overwritten."""
+    if not rows:
+        return
+    insert: Any
+    if connection.dialect.name == "sqlite":
+        from sqlalchemy.dialects import sqlite
+
+        insert = sqlite.insert(table)
+    else:
+        from sqlalchemy.dialects import postgresql
+
+        insert = postgresql.insert(table)
+    changes = {name: insert.excluded[name] for name in rows[0]}
+    connection.execute(insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=changes), rows)
+
+
+def chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (values[start : start + CHUNK] for start in range(0, len(values), CHUNK))

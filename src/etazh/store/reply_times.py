@@ -1,0 +1,45 @@
+"""How fast each source has answered, from runs and probes."""
+
+import statistics
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from etazh.store.durable import now, statements
+from etazh.store.remote_tables import reply_times
+
+
+class ReplyTime(NamedTuple):
+    at: float
+    origin: str
+    replies: int
+    median_seconds: float
+
+
+@statements
+def record_replies(
+    connection: sa.Connection,
+    source: str,
+    origin: Literal["run", "probe"],
+    seconds: Sequence[float],
+    at: float | None = None,
+) -> None:
+    """Keep the median of some reply times."""
+    if seconds:
+        spell = {"replies": len(seconds), "median_seconds": statistics.median(seconds)}
+        when = now(connection) if at is None else at
+        connection.execute(reply_times.insert().values(source=source, origin=origin, at=when, **spell))
+
+
+@statements
+def load_reply_times(
+    connection: sa.Connection, source: str, since: float = 0, latest: int | None = None
+) -> list[ReplyTime]:
+    """Oldest first."""
+    query = sa.select(*reply_times.c[ReplyTime._fields]).where(
+        reply_times.c.source == source, reply_times.c.at >= since
+    )
+    return [ReplyTime._make(row) for row in connection.execute(query.order_by(reply_times.c.at.desc()).limit(latest))][
+        ::-1
+    ]

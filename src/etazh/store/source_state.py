@@ -1,0 +1,164 @@
+"""A source's rate slots, budget and health: one row that every thread, process and machine goes by."""
+
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from etazh.settings.remote import Budget, Period
+from etazh.sources.limits import Limits
+from etazh.store.durable import now, statements, upsert
+from etazh.store.remote_tables import sources
+
+FLOORS_TRIAL = 50  # buildings without floors that show a key to lack them
+
+
+@dataclass(frozen=True)
+class SourceState:
+    limits: Limits
+    now: float
+    paused_until: float
+    trouble: str | None
+    trouble_since: float | None
+    message: str | None
+    used: dict[Period, int]
+    bytes_today: int
+    buildings_seen: int
+    floors_seen: int
+
+    @property
+    def pause(self) -> float:
+        """Seconds for which nobody may ask."""
+        return max(0, self.paused_until - self.now)
+
+    @property
+    def floorless(self) -> bool:
+        return self.buildings_seen >= FLOORS_TRIAL and not self.floors_seen
+
+    def spent(self, limits: Limits) -> str | None:
+        """The budget that has run out, in words."""
+        if limits.bytes_a_day and self.bytes_today >= limits.bytes_a_day:
+            return f"{limits.bytes_a_day / 10**9:g} GB a day"
+        return next((str(Budget(most, per)) for per, most in limits.budgets.items() if self.used[per] >= most), None)
+
+
+def _today() -> int:
+    return int(datetime.now(UTC).strftime("%Y%m%d"))
+
+
+def read_states(connection: sa.Connection) -> dict[str, SourceState]:
+    day = _today()
+    return {
+        row.source: SourceState(
+            Limits(**row.limits or {}),
+            row.now,
+            row.paused_until,
+            row.trouble,
+            row.trouble_since,
+            row.message,
+            {
+                "day": row.used_day if row.day >= day else 0,
+                "month": row.used_month if row.month >= day // 100 else 0,
+                "total": row.used_total,
+            },
+            row.bytes_day if row.day >= day else 0,
+            row.buildings_seen,
+            row.floors_seen,
+        )
+        for row in connection.execute(sa.select(sources, now(connection).label("now")))
+    }
+
+
+load_states = statements(read_states)
+
+
+def _change(source: str) -> sa.Update:
+    return sources.update().where(sources.c.source == source)
+
+
+def _later(first: Any, second: Any) -> sa.ColumnElement[Any]:
+    return sa.case((first > second, first), else_=second)
+
+
+@statements
+def enrol(connection: sa.Connection, source: str) -> None:
+    """Make sure that the source has its row."""
+    upsert(connection, sources, [{"source": source}])
+
+
+@statements
+def reopen(connection: sa.Connection, source: str, limits: Limits) -> None:
+    """Publish a new run's limits and give the source a new chance. A pause that it asked for still holds."""
+    upsert(connection, sources, [{"source": source, "limits": asdict(limits)}])
+    throttled = sources.c.trouble == "throttled"
+    connection.execute(
+        _change(source).values(
+            paused_until=sa.case((throttled, sources.c.paused_until), else_=0),
+            trouble=sa.case((throttled, sources.c.trouble)),
+            trouble_since=sa.case((throttled, now(connection))),
+        )
+    )
+
+
+@statements
+def reserve(
+    connection: sa.Connection, source: str, interval: float, lead: float, budgets: dict[Period, int]
+) -> tuple[float, float] | None:
+    """Take the next slot, at least `lead` from now, and charge one request to `budgets`.
+
+    Returns the slot's time and the present, or None if the source is paused, refused or out of budget.
+    It is one statement, so a client that vanishes holds no lock.
+    """
+    present, day, column = now(connection), _today(), sources.c
+    change = _change(source).where(column.paused_until <= present, column.trouble.is_distinct_from("refused"))
+    if budgets:
+        used: dict[Period, Any] = {
+            "day": sa.case((column.day < day, 0), else_=column.used_day),
+            "month": sa.case((column.month < day // 100, 0), else_=column.used_month),
+            "total": column.used_total,
+        }
+        change = change.where(*(used[period] < most for period, most in budgets.items())).values(
+            day=_later(column.day, day),
+            month=_later(column.month, day // 100),
+            bytes_day=sa.case((column.day < day, 0), else_=column.bytes_day),
+            **{f"used_{period}": count + 1 for period, count in used.items()},
+        )
+    change = change.values(next_slot=_later(column.next_slot, present + lead) + interval)
+    row = connection.execute(change.returning(column.next_slot, present)).first()
+    return None if row is None else (row[0] - interval, row[1])
+
+
+@statements
+def refund(connection: sa.Connection, source: str) -> None:
+    """Take back the charge for a request that was not sent."""
+    counts = sources.c["used_day", "used_month", "used_total"]
+    connection.execute(_change(source).values({count: _later(count - 1, 0) for count in counts}))
+
+
+@statements
+def report_trouble(connection: sa.Connection, source: str, trouble: str, message: str, pause: float = 0) -> None:
+    """Hold everybody back for `pause` seconds; `refused` holds them until the next run."""
+    present = now(connection)
+    connection.execute(
+        _change(source)
+        .where(sources.c.trouble.is_distinct_from("refused"))
+        .values(
+            trouble=trouble,
+            message=message,
+            trouble_since=sa.func.coalesce(sources.c.trouble_since, present),
+            paused_until=_later(sources.c.paused_until, present + pause),
+        )
+    )
+
+
+@statements
+def report_recovery(connection: sa.Connection, source: str) -> None:
+    """A reply that was under way when a pause began does not end that pause."""
+    over = sources.c.trouble != "refused", sources.c.paused_until <= now(connection)
+    connection.execute(_change(source).where(*over).values(trouble=None, trouble_since=None, message=None))
+
+
+@statements
+def add_counts(connection: sa.Connection, /, source: str, **counts: int) -> None:
+    connection.execute(_change(source).values({name: sources.c[name] + count for name, count in counts.items()}))
