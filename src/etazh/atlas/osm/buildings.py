@@ -1,0 +1,162 @@
+"""One batch of building outlines, with what lies inside each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import shapely
+
+from etazh.atlas.osm import opl
+from etazh.atlas.osm.addresses import ADDRESS_KEYS, addresses, has_address
+from etazh.atlas.osm.facts import HINT_KEYS, facts, hints
+from etazh.atlas.osm.measures import measure, square_metres
+from etazh.atlas.osm.shapes import Geometries, PointIndex, as_wkb, outlines
+from etazh.atlas.osm.surroundings import Surroundings, is_building
+from etazh.atlas.purposes import ANCILLARY, INSTITUTIONS
+from etazh.atlas.tags import FACT_KEYS
+
+BUILDINGS = pl.Schema(
+    {
+        "osm_id": pl.String,
+        **dict.fromkeys(("lat", "lon", "area_m2"), pl.Float64),
+        "kind": pl.String,
+        "standing": pl.Boolean,
+        "floors": pl.Int32,
+        "height_m": pl.Float64,
+        **dict.fromkeys(("purpose", "note", "osm_tags"), pl.String),
+        "footprint": pl.Binary,
+        **dict.fromkeys(("west", "south", "east", "north"), pl.Float64),
+        # For the estimate:
+        **dict.fromkeys(("perimeter_m", "corners", "length_m", "width_m"), pl.Float32),
+        **dict.fromkeys(("flats", "entrances", "entrance_flats", "organisations", "year"), pl.Int16),
+        **dict.fromkeys(("roof", "material", "series"), pl.String),
+        "named": pl.Boolean,
+    }
+)
+# The share of a part that has to lie within an outline to belong to it.
+_PART_INSIDE = 0.8
+# Parts this low that cover less than half of an outline are a porch or an annex, and say nothing of the rest.
+_ANNEX_FLOORS = 2
+# Above this, a shop or an office inside is as likely to be a tenant of a block of flats.
+_TENANT_FLOORS = 3
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`building` counts from the start of the batch."""
+
+    buildings: pl.DataFrame
+    carriers: pl.DataFrame  # the outlines' own addresses
+    hosts: pl.DataFrame  # building, point, standing, area_m2: the outlines around each addressed occupant
+    on_plots: pl.DataFrame  # building, point, area_m2: the buildings that could be each plot's main one
+
+
+def read_buildings(text: bytes, around: Surroundings) -> Batch:
+    objects = opl.read_objects(text).filter(is_building())
+    shapes, points = outlines(objects, around.ways)
+    # Neighbours go into the same row groups, so that a search by bounds can skip the others.
+    located = np.flatnonzero(~np.isnan(points[:, 0]))
+    order = located[np.lexsort((points[located, 0], np.floor(points[located, 1] * 10)))]
+    shapes = shapes[order]
+    objects = objects.drop("refs").with_columns(lon=points[:, 0], lat=points[:, 1])[order]
+    objects = opl.with_tags(objects, (*FACT_KEYS, *HINT_KEYS))
+    bounds = pl.DataFrame(shapely.bounds(shapes), schema=["west", "south", "east", "north"], orient="row")
+    buildings = described(objects).with_columns(
+        square_metres(shapes, objects["lat"]).round(1),
+        *measure(shapes, objects["lat"]),
+        *bounds.fill_nan(None),
+        footprint=as_wkb(shapes),
+    )
+    buildings = buildings.with_row_index("building")
+
+    pairs = around.index.within(shapes)
+    inside = around.occupants[pairs["point"]].with_columns(building=pairs["shape"])
+    inside = _belonging(inside, shapes, buildings)
+    on_grounds = _on_grounds(buildings, around.grounds)
+    buildings = _with_occupants(_with_parts(buildings, inside.filter("part")), inside, on_grounds)
+
+    addressed = objects.select("id", "osm_tags").with_row_index("owner").filter(has_address())
+    own = addresses(addressed.hstack(opl.tag_columns(addressed["osm_tags"], ADDRESS_KEYS)), around.associated)
+    hosts = inside.filter(pl.col("carrier").is_not_null()).select("building", "point")
+    return Batch(
+        conformed(buildings),
+        own.rename({"owner": "building"}).with_columns(carrier=pl.lit("outline")),
+        hosts.hstack(buildings.select("standing", "area_m2")[hosts["building"]]),
+        on_grounds.filter(pl.col("carrier").is_not_null()).select("building", "point", "area_m2"),
+    )
+
+
+def described(objects: pl.DataFrame) -> pl.DataFrame:
+    """The columns that come from an object's own tags."""
+    own = objects.select("lat", "lon", "osm_tags", *hints(), osm_id=opl.osm_id(pl.col("id")), kind="building")
+    return own.hstack(facts(objects))
+
+
+def conformed(buildings: pl.DataFrame) -> pl.DataFrame:
+    """The layer's columns. Without a footprint, the bounds are the point."""
+    buildings = pl.concat([pl.DataFrame(schema=BUILDINGS), buildings], how="diagonal_relaxed")
+    bounds = pl.col("west", "east").fill_null(pl.col("lon")), pl.col("south", "north").fill_null(pl.col("lat"))
+    return buildings.with_columns(*bounds, pl.col("lat", "lon").round(7)).select(BUILDINGS.names()).cast(BUILDINGS)
+
+
+def _belonging(inside: pl.DataFrame, shapes: Geometries, buildings: pl.DataFrame) -> pl.DataFrame:
+    """Drop the parts and plots whose point is in an outline while much of their area is not."""
+    areas = np.flatnonzero(inside["outline"].is_not_null().to_numpy())
+    theirs, hosts = shapely.from_wkb(inside["outline"].gather(areas).to_numpy()), inside["building"].to_numpy()[areas]
+    belongs = np.ones(inside.height, bool)
+    doubtful = ~shapely.covers(shapes[hosts], theirs)
+    shared = shapely.area(shapely.intersection(shapes[hosts[doubtful]], theirs[doubtful]))
+    belongs[areas[doubtful]] = shared >= _PART_INSIDE * shapely.area(theirs[doubtful])
+    return inside.filter(belongs)
+
+
+def _on_grounds(buildings: pl.DataFrame, grounds: pl.DataFrame) -> pl.DataFrame:
+    """Pairs of a plot and a building on it that is more than a shed."""
+    main = buildings.filter("standing", ~pl.col("purpose").is_in(ANCILLARY).fill_null(False))
+    main = main.select("building", "lon", "lat", "area_m2")
+    pairs = PointIndex(main).within(shapely.from_wkb(grounds["outline"].to_numpy()))
+    plots = grounds.select("point", "carrier", "purpose", "grounds", plot_m2="area_m2")[pairs["shape"]]
+    return plots.hstack(main[pairs["point"]]).filter(pl.col("plot_m2") >= _PART_INSIDE * pl.col("area_m2"))
+
+
+def _with_parts(buildings: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame:
+    """Where the outline states no floors or height, take those of its tallest part."""
+    floors, height = pl.col("floors"), pl.col("height_m")
+    tallest = parts.group_by("building").agg(
+        part_floors=floors.max(),
+        part_height=height.max(),
+        part_note=pl.col("note").sort_by("floors", "id", descending=True, nulls_last=True).first(),
+        with_floors_m2=pl.col("area_m2").filter(floors.is_not_null()).sum(),
+        with_height_m2=pl.col("area_m2").filter(height.is_not_null()).sum(),
+    )
+    half = pl.col("area_m2") / 2
+    floors_tell = (pl.col("part_floors") > _ANNEX_FLOORS) | (pl.col("with_floors_m2") >= half)
+    height_tells = (pl.col("part_height") > 4 * _ANNEX_FLOORS) | (pl.col("with_height_m2") >= half)
+    take = pl.col("standing") & floors.is_null() & floors_tell
+    return buildings.join(tallest, on="building", how="left", maintain_order="left").with_columns(
+        floors=pl.when(take).then("part_floors").otherwise(floors),
+        note=pl.when(take).then("part_note").otherwise("note"),
+        height_m=pl.coalesce(height, pl.when(pl.col("standing") & height_tells).then("part_height")),
+    )
+
+
+def _with_occupants(buildings: pl.DataFrame, inside: pl.DataFrame, on_grounds: pl.DataFrame) -> pl.DataFrame:
+    """Count entrances, flats and organisations, and let them give the purpose that the tags leave open."""
+    purpose = pl.col("purpose")
+    counts = inside.group_by("building").agg(
+        entrances=pl.col("entrance").sum().clip(0, 999),
+        organisations=purpose.count().clip(0, 999),
+        last_flat=pl.col("last_flat").max(),
+        entrance_flats=pl.col("flats").max(),
+    )
+    tenants = inside.drop_nulls("purpose").group_by("building", "purpose").len()
+    tenants = tenants.sort("len", "purpose", descending=[True, False]).unique("building", keep="first")
+    sites = on_grounds.filter("grounds").sort("plot_m2", "point").unique("building", keep="first")
+    for found in (counts, tenants.select("building", tenant=purpose), sites.select("building", site=purpose)):
+        buildings = buildings.join(found, on="building", how="left", maintain_order="left")
+
+    flats = pl.coalesce("flats", "last_flat")
+    low = (pl.col("floors") <= _TENANT_FLOORS).fill_null(True)
+    tenant = pl.when(low | (pl.col("tenant").is_in(INSTITUTIONS) & (pl.col("floors") <= 4))).then("tenant")
+    homes = pl.when(flats > 2, purpose.is_null() | (purpose == "residential")).then(pl.lit("apartments"))
+    return buildings.with_columns(flats=flats, purpose=pl.coalesce(homes, purpose, "site", tenant))
