@@ -1,0 +1,82 @@
+"""Parsing a column of addresses: each distinct "where" text once, and each distinct house text once."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from etazh.address.cutting import cut_tail, split_head
+from etazh.address.house_number import House
+from etazh.address.spelling import fold
+from etazh.address.where import Where
+
+MAX_LENGTH = 1000
+_POSTCODE = r"(^|[^0-9])[0-9]{6}($|[^0-9])"
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """`rows` has address, where, house and unused; `where` and `house` index the two lists, or are null."""
+
+    rows: pl.DataFrame
+    wheres: list[Where]
+    houses: list[House]
+
+    def by_where(self, values: list[str | None]) -> pl.Series:
+        return pl.Series(values, dtype=pl.String).gather(self.rows["where"])
+
+    def by_house(self, values: list[str]) -> pl.Series:
+        return pl.Series(values, dtype=pl.String).gather(self.rows["house"])
+
+    def regions(self) -> pl.Series:
+        return self.by_where([where.region for where in self.wheres])
+
+    def keys(self) -> pl.Series:
+        """The identity of each address, whatever its spelling; null where the row holds none."""
+        houses = self.by_house([str(house) + "?" * house.doubtful for house in self.houses])
+        return self.by_where([where.key for where in self.wheres]) + "|" + houses.fill_null("")
+
+
+def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
+    """Parse every address. `city` goes in front of those that name no town."""
+    address = pl.col("address")
+    text = pl.when(address.str.len_chars() <= MAX_LENGTH).then(address.str.replace_all(_POSTCODE, "$1,$2"))
+    rows = (
+        addresses.cast(pl.String)
+        .to_frame("address")
+        .lazy()
+        .with_columns(text=text)
+        .with_columns(head=pl.col("text").str.extract(r"^[^0-9]*", 0))
+        .with_columns(tail=pl.col("text").str.strip_prefix(pl.col("head")))
+        .drop("text")
+        .collect()
+    )
+    heads = rows["head"].drop_nulls().unique()
+    halves = pl.DataFrame(
+        [split_head(head) for head in heads.to_list()], {"names": pl.String, "context": pl.String}, orient="row"
+    )
+    rows = rows.join(halves.with_columns(head=heads), on="head", how="left", maintain_order="left")
+    rows = rows.select("address", "names", tail=pl.col("context") + pl.col("tail"))
+
+    tails = rows["tail"].drop_nulls().unique(maintain_order=True)
+    houses: dict[House, int] = {}
+    cuts = [
+        (cut.where, houses.setdefault(cut.house, len(houses)) if cut.house else None, cut.unused or None)
+        for cut in map(cut_tail, tails.to_list())
+    ]
+    cut_frame = pl.DataFrame(cuts, {"rest": pl.String, "house": pl.UInt32, "unused": pl.String}, orient="row")
+    rows = rows.join(cut_frame.with_columns(tail=tails), on="tail", how="left", maintain_order="left")
+    rows = rows.select("address", "house", "unused", text=pl.col("names") + pl.col("rest"))
+
+    texts = rows["text"].drop_nulls().unique(maintain_order=True)
+    wheres: list[Where] = []
+    entries: list[tuple[int | None, bool]] = []
+    for where in map(Where, texts.to_list()):
+        supplied = bool(city) and not where.names_a_town and (where.best.street is not None or bool(where.best.places))
+        empty = not any(where.best) or not any("а" <= letter <= "я" for letter in where.text.lower())
+        entries.append((None if empty else len(wheres), supplied and not empty))
+        if not empty:
+            wheres.append(Where(f"{fold(city or '')}, {where.text}") if supplied else where)
+    index = pl.DataFrame(entries, {"where": pl.UInt32, "supplied": pl.Boolean}, orient="row")
+    rows = rows.join(index.with_columns(text=texts), on="text", how="left", maintain_order="left")
+    full = pl.when("supplied").then(pl.lit(f"{city}, ") + address).otherwise(address).alias("address")
+    return Parsed(rows.select(full, "where", "house", "unused"), wheres, list(houses))

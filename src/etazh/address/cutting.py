@@ -1,0 +1,158 @@
+"""Finding the house number among an address's other numbers: ул. 8 Марта, мкр. 12, 5-я Рабочая, кв. 7."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from etazh.address.house_number import INSIDE, MARKER, House, any_of, markers, take_house
+from etazh.address.spelling import ORDINAL_ENDING, fold, is_adjective
+from etazh.address.vocabulary import DATE_WORDS, HOUSE_MARKERS, INTERIOR, TYPE_WORDS
+from etazh.address.where import AFTER_HOUSE
+
+A_NAME = "~"  # stands in a tail for the name that came before it
+_NUMBER = re.compile(r"(?<![0-9])[0-9]+")
+_WORD = r"[а-я]+(?:[-/][а-я]+)*"
+_MARKED = re.compile(rf"(?<![а-я])(?<![а-я][/-])(?:{MARKER}[\s.:№-]*)+$")
+_SURE = re.compile(rf"(?<![а-я])(?<![а-я][/-])(?!№|n){markers('number', 'holding')}[\s.:№]*(?=[0-9])")
+_INTERIOR_BEFORE = re.compile(rf"(?<![а-я]){INSIDE}[\s.:№]*$")
+_WORD_BEFORE = re.compile(rf"(^|[,;(]|[^,;(\s])\s*?(?<![а-я])({_WORD})[\s.№]*$")
+_OPENS = re.compile(r"(?:^|[,;(\n])[\s№]*$")
+_ORDINAL = re.compile(rf" ?-? ?{ORDINAL_ENDING}(?![а-я])|-[еихм]\s+(?!{MARKER}(?![а-я])|{INSIDE})[а-я]{{3}}")
+_WORD_AFTER = re.compile(rf"(?:-[0-9]+(?:-?{ORDINAL_ENDING})?|-?[а-я])??[\s-]*(?<![а-я])(?=[а-я][-/]?[а-я])({_WORD})")
+_ANOTHER = re.compile(rf"(?:(?!(?<![а-я]){INSIDE})[^()])*?(?<![0-9/-])[0-9]")
+_REMARK = re.compile(rf"\([^()]*\)?|(?<![а-я])(?:[0-9]+\W*[а-я]{{0,2}}\s*)?{INSIDE}(?!-л)[^,;\n]*", re.IGNORECASE)
+_NO_NUMBER = re.compile(rf"(?<![а-я]){markers('number')}[\s.№]*(?:б/н|-|№|нет)?\s*,?\s*$", re.IGNORECASE)
+_TYPED = re.compile(
+    rf"(?<![а-я]){any_of(w for w, (kind, _) in TYPE_WORDS.items() if kind in ('street', 'area'))}(?![а-я])"
+)
+_TRAILING_WORD = re.compile(rf"(?<![а-я])({_WORD})[^а-я]*$")
+
+
+class Cut(NamedTuple):
+    where: str
+    house: House | None
+    unused: str
+
+
+@lru_cache(maxsize=1 << 16)
+def _context(ending: str) -> int:
+    """How many characters at the end of a digit-free text bear on the number that follows."""
+    lower, end = ending.lower(), len(ending)
+    while found := _TRAILING_WORD.search(lower, 0, end):
+        if found[1] not in TYPE_WORDS and found[1] not in HOUSE_MARKERS and found[1] not in INTERIOR:
+            return len(ending) - found.end(1)
+        end = found.start()
+    return len(ending)
+
+
+def split_head(head: str) -> tuple[str, str]:
+    """Split the text before an address's first digit into its names, and the context to put before the digit.
+
+    Thousands of rows share each half, so `cut_tail` runs once for each house number, not once for each row.
+    """
+    head = fold(head).replace(AFTER_HOUSE, ",").replace(A_NAME, " ")
+    split = len(head) - _context(head[-24:]) if len(head.lower()) == len(head) else 0
+    if split and head[split - 1].isalpha() and not head[split : split + 1].isalpha():
+        return head[:split], A_NAME + head[split:]
+    return "", head
+
+
+def cut_tail(tail: str) -> Cut:
+    """Cut the house number out. What names a place after it goes behind AFTER_HOUSE in `where`."""
+    tail = fold(tail).replace(AFTER_HOUSE, ",")
+    lower = tail.lower()
+    if len(lower) != len(tail):
+        tail = lower
+    start = _house_start(lower)
+    house, length = take_house(lower[start:]) if start is not None else (None, 0)
+    if start is None or house is None:
+        start = length = 0
+        if remark := next((found for found in _REMARK.finditer(tail) if found[0][0] != "("), None):
+            return Cut(tail[: remark.start()].removeprefix(A_NAME), None, tail[remark.start() :].strip())
+        return Cut(_NO_NUMBER.sub("", tail).removeprefix(A_NAME), None, "")
+    before = _REMARK.sub(lambda found: found[0] if found[0][0] == "(" or _is_quarter(found) else "", tail[:start])
+    before = _NO_NUMBER.sub("", before).removeprefix(A_NAME).rstrip(" ,")
+    places, unused = _after_house(tail[start + length :])
+    return Cut(f"{before}{AFTER_HOUSE}{places}" if places else before, house, unused)
+
+
+def _is_quarter(found: re.Match[str]) -> bool:
+    """`кв. 5` is a квартал where no street has come before it."""
+    return bool(re.match(r"(?i).*кв(?![а-я])", found[0])) and not _TYPED.search(found.string[: found.start()].lower())
+
+
+def _after_house(text: str) -> tuple[str, str]:
+    """Sort what follows the house into names of places and remarks."""
+    if not text.strip(" .,)"):
+        return "", ""
+    first, *more = re.split(r"[\n;]", text, maxsplit=1)
+    unused = [found[0] for found in _REMARK.finditer(first)]
+    places = []
+    for segment in _REMARK.sub(",", first).split(","):
+        segment = segment.strip(" .)")
+        numbered = re.search(r"[0-9]", segment) and not _TYPED.search(segment.lower())
+        (unused if numbered or len(segment) < 2 else places).append(segment)
+    return ",".join(places), ", ".join(filter(None, (part.strip(" ,.\r\n") for part in [*unused, *more])))
+
+
+def _house_start(text: str) -> int | None:
+    """Where the house number begins, with its marker."""
+    sure = next((found for found in _SURE.finditer(text) if not _in_a_name(text, found.end(), True)), None)
+    for found in _NUMBER.finditer(text):
+        before = text[max(0, found.start() - 40) : found.start()]
+        if text.count("(", 0, found.start()) > text.count(")", 0, found.start()) or _INTERIOR_BEFORE.search(before):
+            continue
+        marked = _MARKED.search(before)
+        if sure and found.start() < sure.end():
+            # Only a корпус or a plot may come before a marked house; other numbers belong to names.
+            if (
+                marked
+                and re.match(r"к|стр|уч", marked[0])
+                and not re.search("[а-я]", text[found.end() + 1 : sure.start()])
+            ):
+                return found.start() - len(marked[0])
+            if not _complete_before(text, found, sure):
+                continue
+        if marked and marked[0].strip() in ("№", "n") and _in_a_name(text, found.start(), False):
+            continue
+        if not _in_a_name(text, found.start(), bool(marked)):
+            return found.start() - (len(marked[0]) if marked else 0)
+    return None
+
+
+def _complete_before(text: str, number: re.Match[str], sure: re.Match[str]) -> bool:
+    """Whether the marked house belongs to a second address or a remark: `Мира, 5; Ленина, д. 7`."""
+    between = text[number.end() : sure.start()]
+    return bool(re.search(r"[\n;]", between)) or between.count("(") > between.count(")")
+
+
+def _in_a_name(text: str, start: int, marked: bool) -> bool:
+    digits = _NUMBER.match(text, start)
+    end = digits.end() if digits else start
+    if _ORDINAL.match(text, end):
+        return not marked or bool(re.match(r"\S*\s+[а-я]{3}", text[end:]) and _ANOTHER.match(text, end))
+    if marked:
+        return False
+    after = _WORD_AFTER.match(text, end)
+    word = after[1] if after and not after[1].startswith("лит") else ""
+    if word in DATE_WORDS:
+        return True
+    before = _WORD_BEFORE.search(text, max(0, start - 40), start)
+    kind = TYPE_WORDS.get(before[2], ("", ""))[0] if before and before[2] != "ш" else ""
+    # `мкр. 12` names the microdistrict; in `Северный мкр. 12` the name has come already.
+    nameless_type = bool(kind and before and before[1] in ("", ",", ";", "("))
+    another = bool(_ANOTHER.match(text, end))
+    if (
+        word
+        and word not in HOUSE_MARKERS
+        and word not in INTERIOR
+        and not re.fullmatch(rf"[а-я]?{MARKER}|к[а-я]", word)
+    ):
+        opens = nameless_type or bool(_OPENS.search(text, 0, start))
+        return opens or (another and (bool(kind) or word in TYPE_WORDS or is_adjective(word)))
+    if word in INTERIOR and _OPENS.search(text, 0, start) and word.startswith(("эт", "под")):
+        return not re.match(r"[\s.]*[0-9]", text[after.end() :] if after else "")
+    if nameless_type:
+        return another or (kind == "area" or (before is not None and before[2] not in ("набережная", "наб")))
+    hyphenated = text[start - 1 : start] == "-" and text[start - 2 : start - 1].strip() != ""
+    return another and (hyphenated or (kind == "area" and not re.match(r"\W*[а-я]", text[end:])))

@@ -1,0 +1,131 @@
+"""House numbers: `д. 8, корп. 2, стр. 4`, `8к2с4` and `8 к2 ст4` are the same house."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from etazh.address.spelling import fold
+from etazh.address.vocabulary import HOUSE_MARKERS, INTERIOR
+
+
+def any_of(words: Iterable[str]) -> str:
+    return "(?:" + "|".join(map(re.escape, sorted(words, key=lambda word: (-len(word), word)))) + ")"
+
+
+def markers(*roles: str) -> str:
+    return any_of(form for form, role in HOUSE_MARKERS.items() if role in roles)
+
+
+MARKER, INSIDE = any_of(HOUSE_MARKERS), rf"{any_of(INTERIOR)}(?![а-я])"
+_PART = markers("korpus", "stroenie", "structure", "litera")
+# A letter of the number, as opposed to the к of `к2`, the л of `л.А` or the г of `5 г. Тула`.
+_LETTER = (
+    rf"(?![кс][.\s№]*\d|[клс]\.\s*[а-я](?![а-я])|[клс] [а-я](?![а-я.]))[а-яa-z]"
+    rf"(?:(?![а-яa-z])|(?={_PART}\.?\s*\d|лит))"
+)
+_WORD_FOLLOWS = rf"[.\s]+(?!{MARKER}(?![а-я])|{INSIDE}|лит|к[а-я]\b|ул\b)[а-я]{{2}}"
+_SUFFIX = (
+    rf"(?:(?:[-/]|(?![гдспвухм]{_WORD_FOLLOWS})\s*[-/]?\s*(?![гдспвухм]{_WORD_FOLLOWS})|)[\"«'“]?({_LETTER})[\"»'”]?)?"
+)
+_NUMBER = re.compile(rf"([0-9]{{1,5}})(?![0-9])(?:[.,]0(?!\d))?{_SUFFIX}")
+_SECOND = re.compile(
+    rf"(?:\s*([/_-])\s*|,|\s+(дробь)\s+)([0-9]{{1,4}})(?![0-9]|-?[а-я]{{0,2}}\s*{INSIDE}(?![.\s№]*\d)){_SUFFIX}"
+)
+_LETTERS = re.compile(r"[\"«'“]?([а-яa-z](?:[0-9]{1,2})?)(?![а-яa-z0-9]|/[а-я]{1,2}\b)[\"»'”]?")
+_LITERA = re.compile(r"[\"«'“]?([а-яa-z]{1,2}(?:[0-9]{1,2})?)(?![а-яa-z0-9])[\"»'”]?")
+_MORE = re.compile(rf"[,/-]([0-9]{{1,3}}|(?!{MARKER}[.\s]*\w)[а-я][0-9]?)(?![а-я0-9])")
+_MARKED = re.compile(rf"[\s,.(]*({MARKER})(?:[\s.:№\"-]+|(?=[0-9]))")
+_GLUED = re.compile(r"[\s,.(]*(?:(лит)(?!ер)|(к)(?=[а-я](?![а-я]))(?!в[.\s№]*\d|в\.|м))")
+_LONE_LETTER = re.compile(r"\s*(?:,\s*([а-я])\s*(?=,|$)|\(([а-я])\))")
+_BARE_NUMBER = re.compile(rf"[\s,]+[0-9]{{1,4}}(?![0-9]|-?[а-я]{{0,2}}\s*(?:{INSIDE}|[а-я]{{3}}))")
+_LATER_PART = re.compile(r"(?<![а-я])(?:корп|стр|соор)[а-я]*[.\s]*[0-9]")
+
+
+class House(NamedTuple):
+    number: str = ""
+    letter: str = ""
+    second: str = ""  # what follows the number in 72/32, 21-23 or 7/21А, with its sign: "/32"
+    korpus: str = ""
+    stroenie: str = ""
+    structure: str = ""
+    litera: str = ""
+    plot: str = ""  # only where there is no house number
+    holding: bool = False
+    doubtful: bool = False  # a bare number follows, which may be a flat or a корпус
+
+    @property
+    def base(self) -> str:
+        """The number that every spelling of this house, and its near misses, share."""
+        return self.number or self.korpus or self.stroenie or self.structure or self.plot
+
+    def __str__(self) -> str:
+        """The spelling of OpenStreetMap: 48А к2 с1."""
+        first = "вл" * self.holding + (self.number + self.letter + self.second).upper()
+        parts = zip(("к", "с", "соор", "лит", "уч"), self[3:8], strict=True)
+        return " ".join([first, *(mark + value.upper() for mark, value in parts if value)]).strip()
+
+
+@lru_cache(maxsize=1 << 17)
+def house_of(text: str) -> House | None:
+    """Read text that is known to be a house number, as on a map."""
+    return take_house(fold(text).lower().strip())[0]
+
+
+def take_house(text: str) -> tuple[House | None, int]:
+    """Read a house number from the start of lower-case `text`; also return where it ends."""
+    parts: dict[str, str] = {}
+    end = _take_number(text, 0, parts)
+    while (further := _take_part(text, end, parts)) > end:
+        end = further
+    if not parts.keys() - {"litera"}:
+        return None, 0
+    # A корпус may come after the flat: д. 5, кв. 3, корп. 2.
+    if (later := _LATER_PART.search(text, end)) and re.match(rf"[\s,]*{INSIDE}[^а-я]*$", text[end : later.start()]):
+        _take_part(text, later.start(), parts)
+    holding = bool(parts.pop("holding", ""))
+    if "number" in parts:
+        parts.pop("plot", "")
+    fields = (parts.get(name, "") for name in House._fields[:8])
+    return House._make((*fields, holding, bool(_BARE_NUMBER.match(text, end)))), end
+
+
+def _take_number(text: str, start: int, parts: dict[str, str]) -> int:
+    if not (found := _NUMBER.match(text, start)):
+        return start
+    parts.update(number=str(int(found[1])), letter=found[2] or "", second="")
+    end = found.end()
+    while found := _SECOND.match(text, end):
+        parts["second"] += ("/" if found[1] == "/" or found[2] else "-") + str(int(found[3])) + (found[4] or "")
+        end = found.end()
+    if not parts["letter"] and not parts["second"] and (found := _LONE_LETTER.match(text, end)):
+        parts["letter"], end = found[1] or found[2], found.end()
+    return end
+
+
+def _take_part(text: str, start: int, parts: dict[str, str]) -> int:
+    """Read one marker and its value. Of doubled markers (`стр. литера А`, `дом № 5`) the last that has a role counts."""
+    role, end = "", start
+    while found := _MARKED.match(text, end) or _GLUED.match(text, end):
+        marker = found[found.lastindex or 0]
+        if role not in ("", "number") and len(marker) == 1 and not re.match(r"\d", text[found.end() :]):
+            break  # the letter is the value: корп. Д, лит. К
+        role, end = role if marker == "№" and role else HOUSE_MARKERS[marker], found.end()
+    if not role:
+        return start
+    if role in ("number", "holding"):
+        if "number" in parts or (taken := _take_number(text, end, parts)) == end:
+            return start
+        parts["holding"] = "yes" if role == "holding" else ""
+        return taken
+    if found := _NUMBER.match(text, end):
+        value = str(int(found[1])) + (found[2] or "")
+    elif found := (_LITERA if role == "litera" else _LETTERS).match(text, end):
+        value = found[1]
+    else:
+        return start
+    end = found.end()
+    while found := _MORE.match(text, end):
+        value, end = f"{value},{found[1]}", found.end()
+    parts.setdefault(role, value)
+    return end

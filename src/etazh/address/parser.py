@@ -1,0 +1,26 @@
+"""One address, through the same steps as a column of them."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import polars as pl
+
+from etazh.address.column import parse_column
+from etazh.address.house_number import House
+from etazh.address.where import Where
+
+
+@dataclass(frozen=True)
+class Address:
+    where: Where
+    house: House | None
+    unused: str  # flats, offices and remarks
+    key: str | None  # the same for every spelling; None where the text holds no address
+
+
+@lru_cache(maxsize=1 << 12)
+def parse(text: str, city: str | None = None) -> Address:
+    parsed = parse_column(pl.Series([text], dtype=pl.String), city)
+    house = parsed.houses[0] if parsed.houses else None
+    where = parsed.wheres[0] if parsed.wheres else Where("")
+    return Address(where, house, parsed.rows["unused"][0] or "", parsed.keys()[0])

@@ -1,0 +1,72 @@
+"""Russia's regions and large towns, known without a map."""
+
+import csv
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from rapidfuzz.distance import OSA
+
+from etazh.address.spelling import fold, tokens_of, words_of
+from etazh.address.vocabulary import TYPES, Words
+
+if TYPE_CHECKING:
+    import polars as pl
+
+FEDERAL_CITIES = {"москва": "RU-MOW", "петербург санкт": "RU-SPE", "севастополь": "UA-40"}
+PETERSBURG = "RU-SPE"
+TYPE_TOKENS = frozenset(token for form, (kind, _) in TYPES.items() if kind == "region" for token in form)
+
+
+def _rows(name: str) -> list[dict[str, str]]:
+    return list(csv.DictReader(files("etazh.address").joinpath("data", name).read_text(encoding="utf-8").splitlines()))
+
+
+def _key(words: Words) -> str:
+    return " ".join(sorted(word for word in words if word not in TYPE_TOKENS))
+
+
+def _key_of(text: str) -> str:
+    return _key(words_of(tokens_of(fold(text))))
+
+
+_REGIONS = _rows("regions.csv")
+NAMES = {row["code"]: row["name"] for row in _REGIONS}
+_CODES = {_key_of(name): row["code"] for row in _REGIONS for name in [row["name"], *row["aliases"].split("|")] if name}
+
+
+@cache
+def large_towns() -> dict[str, str | None]:
+    """The region of each large town, by the key of its name; None where two regions have one."""
+    towns: dict[str, str | None] = {}
+    for row in _rows("towns.csv"):
+        key = _key_of(row["name"])
+        towns[key] = row["region"] if towns.get(key, row["region"]) == row["region"] else None
+    return towns
+
+
+def known_region(words: Words) -> str | None:
+    """The ISO 3166-2 code of the region with exactly this name."""
+    return _CODES.get(_key(words))
+
+
+@lru_cache(maxsize=1 << 12)
+def region_id(words: Words) -> str:
+    """A region's code, forgiving one slip. A region that etazh does not know is identified by its name."""
+    key = _key(words)
+    if key in _CODES:
+        return _CODES[key]
+    close = {code for name, code in _CODES.items() if len(name) > 7 and OSA.distance(key, name) == 1}
+    return close.pop() if len(close) == 1 else key
+
+
+def region_named(text: str) -> str:
+    """The id of the region that a map or a remote source calls `text`."""
+    return region_id(words_of(tuple(token for token in tokens_of(fold(text)) if token not in ("г", "город"))))
+
+
+def regions_of(addresses: "pl.Series") -> "pl.Series":
+    """The code of each address's region, as written or implied by a large town; null where it is unknown."""
+    from etazh.address.column import parse_column
+
+    return parse_column(addresses).regions()

@@ -1,0 +1,56 @@
+"""The word lists of data/vocabulary.toml, as lookups."""
+
+import tomllib
+from importlib.resources import files
+
+Words = tuple[str, ...]
+
+_DATA = tomllib.loads(files("etazh.address").joinpath("data/vocabulary.toml").read_text(encoding="utf-8"))
+
+
+def _listed(text: str) -> list[str]:
+    return [" ".join(item.split()) for item in text.split(",") if item.strip()]
+
+
+def _phrases(section: str) -> dict[Words, str]:
+    return {tuple(form.split()): name for name, forms in _DATA[section].items() for form in _listed(forms)}
+
+
+ONLY_TYPES, TYPE_PREFIXES, SILENT, DATE_WORDS, RANKS, FIRST_NAMES, INTERIOR = (
+    frozenset(_listed(_DATA["words"][name]))
+    for name in ("only_types", "type_prefixes", "silent", "months", "ranks", "first_names", "interior")
+)
+COUNTRY = frozenset(tuple(name.split()) for name in _listed(_DATA["words"]["country"]))
+
+# Spelling -> (kind, canonical type). The kinds are region, district, settlement, area and street.
+TYPES: dict[Words, tuple[str, str]] = {
+    tuple(form.split()): (kind, name)
+    for kind, types in _DATA["types"].items()
+    for name, forms in types.items()
+    for form in [name, *_listed(forms)]
+}
+TYPES |= {
+    (prefix, *form): meaning
+    for form, meaning in TYPES.items()
+    for prefix in TYPE_PREFIXES
+    if meaning[0] in ("settlement", "area") and len(form[0]) > 1 and form[0] not in TYPE_PREFIXES
+}
+TYPE_WORDS = {form[0]: meaning for form, meaning in TYPES.items() if len(form) == 1}
+TYPE_TOKENS = frozenset(token for form in TYPES for token in form)
+TYPE_OPENERS = frozenset(form[0] for form in TYPES)
+
+SYNONYMS = {form[0]: word for form, word in _phrases("synonyms").items()}
+MODIFIERS: dict[str, str] = _DATA["modifiers"]
+SIDES = _phrases("sides")
+SIDE_WORDS = frozenset(SIDES.values())
+TOWN_ALIASES = {form: tuple(name.split()) for form, name in _phrases("town_aliases").items()}
+HOUSE_MARKERS = {form: role for role, forms in _DATA["house"].items() for form in _listed(forms)}
+
+_NUMERALS = {name: _listed(text) for name, text in _DATA["numerals"].items()}
+TENS = {word: 10 * place for place, word in enumerate(_NUMERALS["tens"], 2)}
+ORDINALS = {
+    stem + ending: value
+    for stems, values in ((_NUMERALS["ordinal_stems"], range(1, 21)), (_NUMERALS["tens_stems"], range(20, 100, 10)))
+    for stem, value in zip(stems, values, strict=True)
+    for ending in _NUMERALS["endings"]
+}

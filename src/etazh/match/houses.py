@@ -1,0 +1,136 @@
+"""Choosing among the houses of one street that share a number: 16, 16А, 16/1, 16 к1."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from etazh.address.house_number import House
+
+SAME, RESPELT, HABIT, DIFFERS = range(4)
+MAX_BLOCK = 9  # after a slash, a larger number is never a корпус
+_PARTS = ("letter", "second", "korpus", "stroenie", "structure", "litera")
+CORNER, BLOCK, LITERA_A = "corner", "block", "litera"
+_HABITS = {
+    CORNER: "a corner number on one side only",
+    BLOCK: "a корпус written as a fraction",
+    LITERA_A: "литера А on one side only",
+}
+
+
+class Customs(NamedTuple):
+    petersburg: bool = False  # every building has a литера, written in many ways
+    slash_blocks: bool = False  # in this town 16/1 is a building beside 16, not a corner house
+
+
+class Choice(NamedTuple):
+    houses: tuple[int, ...]  # indexes of the closest houses; none if all are plainly other buildings
+    rank: int  # below DIFFERS, it is this very house
+    note: str
+
+
+@lru_cache(maxsize=1 << 16)
+def choose(asked: House, mapped: tuple[House, ...], customs: Customs, rivals_known: bool = True) -> Choice:
+    """Pick from all of a street's houses with the asked number. A local habit counts only without a rival."""
+    if asked.doubtful:
+        choice = choose(asked._replace(doubtful=False), mapped, customs, rivals_known)
+        return choice._replace(rank=max(choice.rank, DIFFERS), note="another number follows the house number")
+    if asked in mapped:
+        return Choice((mapped.index(asked),), SAME, "")
+    ours, theirs = _plain(asked, customs), [_plain(house, customs) for house in mapped]
+    related = {at: found for at, house in enumerate(theirs) if (found := _relate(ours, house, customs))}
+    if not related:
+        return Choice((), DIFFERS, "")
+    rank = min(found[0] for found in related.values())
+    closest = tuple(at for at, found in related.items() if found[0] == rank)
+    note = f"{asked} is on the map as {' or '.join(str(mapped[at]) for at in closest)}"
+    if rank == HABIT:
+        habits = related[closest[0]][1]
+        others = [house for house in theirs if house != theirs[closest[0]]]
+        if rivals_known and len({theirs[at] for at in closest}) == 1 and not _rival(ours, others, habits):
+            return Choice(closest, HABIT, f"{note}: {', '.join(_HABITS[habit] for habit in habits)}")
+        rank = DIFFERS
+    if rank >= DIFFERS:
+        note = f"the map has {' and '.join(str(mapped[at]) for at in closest)}, not {asked}"
+    return Choice(closest, rank, note)
+
+
+def _plain(house: House, customs: Customs) -> House:
+    """In St Petersburg `стр. А`, `к. А` and `к. 3А` all give the литера."""
+    if not customs.petersburg or house.litera:
+        return house
+    if house.stroenie.isalpha():
+        return house._replace(stroenie="", litera=house.stroenie)
+    if house.korpus[-1:].isalpha():
+        return house._replace(korpus=house.korpus[:-1], litera=house.korpus[-1])
+    if house.second[-1:].isalpha():
+        return house._replace(second=house.second[:-1], litera=house.second[-1])
+    return house
+
+
+def _relate(ours: House, theirs: House, customs: Customs) -> tuple[int, tuple[str, ...]] | None:
+    """How close two houses are, and which habits explain the difference."""
+    if customs.petersburg:
+        ours, theirs = _letter_as_litera(ours, theirs), _letter_as_litera(theirs, ours)
+    if ours.second.replace("-", "/") == theirs.second.replace("-", "/"):
+        ours = ours._replace(second=theirs.second)
+    if ours == theirs:
+        return RESPELT, ()
+    habits: list[str] = []
+    one, other = _by_habit(ours, theirs, customs, habits)
+    other, one = _by_habit(other, one, customs, habits)
+    if one == other:
+        return HABIT, tuple(habits)
+    distance = _distance(one, other)
+    return None if distance is None else (DIFFERS + 2 * distance + bool(habits), ())
+
+
+def _letter_as_litera(house: House, other: House) -> House:
+    if house.letter and house.letter == other.litera and not other.letter and house.litera in ("", house.letter):
+        return house._replace(letter="", litera=house.letter)
+    return house
+
+
+def _by_habit(one: House, other: House, customs: Customs, habits: list[str]) -> tuple[House, House]:
+    """Rewrite `one` as `other` would be written, where a local habit allows."""
+    if customs.petersburg and one.litera == "а" and not other.litera:
+        habits.append(LITERA_A)
+        one = one._replace(litera="")
+    if one.second.startswith("/") and not other.second:
+        after = one.second[1:]
+        if after == other.korpus and not one.korpus:
+            habits.append(BLOCK)
+            one = one._replace(second="", korpus=after)
+        elif after.isdecimal() and not (customs.slash_blocks and int(after) <= MAX_BLOCK):
+            habits.append(CORNER)
+            one = one._replace(second="")
+    return one, other
+
+
+def _rival(asked: House, others: Sequence[House], habits: tuple[str, ...]) -> bool:
+    """Whether another house of this number might as well be the one meant."""
+    for house in others:
+        if CORNER in habits and house.letter == asked.letter and (house.second or house.korpus or asked.second):
+            if not asked.korpus or house.korpus == asked.korpus:
+                return True
+        if BLOCK in habits and asked.second and house == asked._replace(second=""):
+            return True
+        same_but_litera = house._replace(litera="", letter="") == asked._replace(litera="", letter="")
+        if LITERA_A in habits and same_but_litera and (not asked.litera or (house.litera or house.letter) == "а"):
+            return True
+    return False
+
+
+def _distance(one: House, other: House) -> int | None:
+    """The number of parts that one side lacks or has in another role; None where two parts contradict each other."""
+    if bool(one.number) != bool(other.number):  # к815 and 815
+        return 1 if sum(map(bool, one[:8])) == sum(map(bool, other[:8])) == 1 else None
+    ours, theirs = (
+        [getattr(house, part).lstrip("/-") for part in _PARTS if getattr(house, part) not in ("", getattr(twin, part))]
+        for house, twin in ((one, other), (other, one))
+    )
+    if sorted(ours) == sorted(theirs):
+        return int(one.holding != other.holding)
+    only_ours, only_theirs = set(ours) - set(theirs), set(theirs) - set(ours)
+    if any(mine[-1].isalpha() == its[-1].isalpha() for mine in only_ours for its in only_theirs):
+        return None
+    return len(only_ours) + len(only_theirs) + (one.holding != other.holding)
