@@ -1,0 +1,111 @@
+"""One address from the cells of a row."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from etazh.tables import limits
+from etazh.tables.roles import Part
+from etazh.tables.vocabulary import CELLS, NUMBERS, PLACES
+
+MARKERS = {"house": "д. ", "block": "корп. ", "building": "стр. ", "letter": "лит. "}
+_MONTHS = "янв|jan фев|feb мар|mar апр|apr ма[йя]|may июн|jun июл|jul авг|aug сен|sep окт|oct ноя|nov дек|dec"
+MONTHS = _MONTHS.split()
+_MONTH = f"(?:{'|'.join(MONTHS)})[a-zа-я]*\\.?"
+# What Excel makes of 12/5: a date, its text in some locale, or its serial number.
+DATE = (
+    r"(?i)^(?:\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?|\d\d?[./-]\d\d?[./-]\d{4}(?: [\d:]+)?|\d\d\.\d\d(?:\.\d\d)?"
+    rf"|\d\d?[ .-]{_MONTH}(?:[ .-]\d+)?|{_MONTH}[ .-]\d+|[34]\d{{4}})$"
+)
+STREET_TYPE = CELLS["street"].removeprefix("(?i)")
+
+
+def compose(cells: pl.DataFrame, parts: Sequence[Part]) -> tuple[pl.Series, pl.Series]:
+    """Each row's address, and why it cannot be trusted, if so. `cells` is text with columns named by position."""
+    places = {place for part in parts for place in (part.column, part.type_column) if place is not None}
+    tidy = cells.select(_tidy(pl.col(str(place))) for place in places)
+    pieces = tidy.select(_piece(part).alias(str(order)) for order, part in enumerate(parts))
+    whole = [pl.col(str(order)) for order, part in enumerate(parts) if part.role == "address"]
+    if whole and len(parts) > 1:
+        pieces = pieces.with_columns(whole=_words(pl.concat_str(whole, separator=" ", ignore_nulls=True)))
+        pieces = pieces.select(_unless_said(pl.col(str(order)), part.role) for order, part in enumerate(parts))
+    address = pl.all()
+    if len(parts) > 1:
+        # "1" and "-я линия, 3" are one name that was split as if it began with a house number.
+        address = pl.concat_str(pl.all(), separator=", ", ignore_nulls=True).str.replace(r"д\. (\d+), (-[а-я])", "$1$2")
+    addresses = pieces.select(address.alias("address")).to_series().replace("", None)
+
+    problems = pl.repeat(None, cells.height, dtype=pl.String, eager=True).alias("problem")
+    for part in parts:
+        if part.role in NUMBERS:
+            column = tidy[str(part.column)]
+            if notes := {cell: _date_note(cell) for cell in column.filter(column.str.contains(DATE)).unique()}:
+                problems = problems.fill_null(column.replace_strict(notes, default=None))
+    if len(long := (addresses.str.len_chars() > limits.ADDRESS_CHARACTERS).arg_true()):
+        problems.scatter(long, f"the address is over {limits.ADDRESS_CHARACTERS:,} characters long")
+        addresses = addresses.str.slice(0, limits.ADDRESS_CHARACTERS)
+    return addresses, problems
+
+
+def _tidy(cell: pl.Expr) -> pl.Expr:
+    cell = cell.str.replace_all(r"\s*[\n\r]\s*", ", ").str.strip_chars(" \t\xa0\u200b\ufeff,")
+    return pl.when(~cell.str.contains(CELLS["nothing"])).then(cell)
+
+
+def _piece(part: Part) -> pl.Expr:
+    """A cell with the marker that its column implies."""
+    cell = pl.col(str(part.column))
+    if part.role in NUMBERS:
+        cell = cell.str.replace(r"^(\d+)[.,]0+$", "$1").str.replace(r"^№\s*", "")
+        bare = r"^\d" if part.role == "house" else r"^(\d|\w\d*$)"
+        if part.role in ("block", "building"):
+            bare = r"(?i)^(\d|\w$|[^кс\W]\d+$)"
+        marked = pl.when(cell.str.contains(bare)).then(MARKERS[part.role] + cell).otherwise(cell)
+        return marked if part.role == "house" else pl.when(cell != "0").then(marked)
+    if part.type_column is not None:
+        return (pl.col(str(part.type_column)) + " " + cell).fill_null(cell)
+    if part.role == "region":
+        return cell.str.replace(r"(?i)^[\w-]+ая$", "$0 обл.").str.replace(r"(?i)^\w+ский$", "$0 край")
+    if part.role == "district":
+        return cell.str.replace(r"(?i)^[\w-]+[иоы]й$", "$0 р-н")
+    return cell
+
+
+def _words(text: pl.Expr) -> pl.Expr:
+    plain = text.str.to_lowercase().str.replace_all("ё", "е", literal=True)
+    return " " + plain.str.replace_all(r"[^\w,-]+", " ").str.replace_all(",", " , ", literal=True) + " "
+
+
+def _unless_said(piece: pl.Expr, role: str) -> pl.Expr:
+    """Leave out a town or a корпус that the address column names too."""
+    whole = pl.col("whole")
+    if role in PLACES:
+        name = piece
+        for kind in ("region", "district", "town"):
+            name = name.str.replace_all(CELLS[kind], " ")
+        name = " " + _words(name).str.strip_chars() + " "
+        if role in ("region", "district"):  # Тульская улица does not name Тульская область
+            whole = whole.str.replace_all(rf"{STREET_TYPE} +[\w-]+(ая|ий) |[\w-]+(ая|ий) +{STREET_TYPE}", " ")
+        return pl.when(~whole.str.contains(name, literal=True).fill_null(False)).then(piece)
+    if role in NUMBERS:
+        said = piece.str.to_lowercase().str.replace(r"^(\w)\w*\. ", "$1")
+        short = whole.str.replace_all(
+            r"(\b|\d)(?:(к)(?:орпус|орп|ор)?|(с)(?:троение|тр)?|(л)ит(?:ера?)?|(д)(?:ом)?) *", "$1 $2$3$4$5"
+        )
+        return pl.when(~short.str.contains(" " + said + " ", literal=True).fill_null(False)).then(piece)
+    return piece
+
+
+def _date_note(cell: str) -> str:
+    numbers = [int(number) for number in re.findall(r"\d+", cell)]
+    month = next((at for at, name in enumerate(MONTHS, 1) if re.search(name, cell, re.IGNORECASE)), None)
+    if month:
+        typed = (numbers[0], month) if cell[0].isdigit() else (month, numbers[0])
+    elif len(numbers) == 1:
+        day = pl.Series([numbers[0] - 25_569]).cast(pl.Date).item()  # Excel counts days from 1899-12-30
+        typed = (day.day, day.month)
+    else:
+        year, month, day = numbers[:3] if numbers[0] > 31 else (*numbers, 2000)[2::-1]
+        typed = (month, year % 100) if day == 1 and 1900 < year < 2000 else (day, month)
+    return f"the spreadsheet turned the house number into a date ({cell}); it was probably {typed[0]}/{typed[1]}"

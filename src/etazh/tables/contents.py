@@ -1,0 +1,81 @@
+"""What a column holds, judged by its cells."""
+
+import csv
+import re
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+
+import polars as pl
+
+from etazh.tables.vocabulary import CELLS, plain
+
+SAMPLE_ROWS = 120
+_LONGEST = 300
+
+
+def looks_like(kind: str, cell: str) -> bool:
+    return re.search(CELLS[kind], cell[:_LONGEST]) is not None
+
+
+@cache
+def _known(table: str) -> frozenset[str]:
+    text = files("etazh.address").joinpath("data", f"{table}.csv").read_text(encoding="utf-8")
+    rows = csv.DictReader(text.splitlines())
+    return frozenset(_bare(name) for row in rows for name in (row["name"], *row.get("aliases", "").split("|")) if name)
+
+
+def _bare(name: str) -> str:
+    return plain(re.sub(CELLS["region"], "", name[:_LONGEST]).lower())
+
+
+def is_region(cell: str) -> bool:
+    return looks_like("region", cell) or _bare(cell) in _known("regions")
+
+
+def is_town(cell: str) -> bool:
+    return _bare(cell) in _known("towns") or (looks_like("town", cell) and not re.search(r"\d[\s.]*(г\.?)?$", cell))
+
+
+def is_address(cell: str) -> bool:
+    """A house number, and a street or a town beside it."""
+    if not looks_like("numbered", cell) or looks_like("house", cell) or looks_like("block", cell):
+        return False
+    if (
+        looks_like("street", cell)
+        or looks_like("town", cell)
+        or re.search(r"(?i)[а-я]{3}.*(,\s*\d|\bд(ом)?\b)", cell[:_LONGEST])
+    ):
+        return True
+    words = _bare(cell).split()
+    return any(" ".join(words[at : at + size]) in _known("towns") for at in range(len(words)) for size in (1, 2))
+
+
+def is_value(cell: str) -> bool:
+    """Something that a row of data holds and a header does not."""
+    return is_address(cell) or looks_like("house", cell) or re.fullmatch(r"[-+]?\d[\d\s.,:/-]*", cell) is not None
+
+
+class Sample:
+    """Cells from all along each column."""
+
+    def __init__(self, column: Callable[[int], pl.Series]) -> None:
+        self._column = column
+        self._cells: dict[int, list[str]] = {}
+
+    def cells(self, place: int) -> list[str]:
+        if place not in self._cells:
+            column = self._column(place).drop_nulls()
+            taken = (cell.strip() for cell in column.gather_every(len(column) // SAMPLE_ROWS + 1))
+            self._cells[place] = [cell for cell in taken if not looks_like("nothing", cell)]
+        return self._cells[place]
+
+    def share(self, place: int, test: str | Callable[[str], bool]) -> float:
+        """The share of a column's filled cells that pass `test`, a function or a kind in the vocabulary."""
+        cells = self.cells(place)
+        passed = (looks_like(test, cell) if isinstance(test, str) else test(cell) for cell in cells)
+        return sum(passed) / len(cells) if cells else 0
+
+    def fullness(self, place: int) -> float:
+        column = self._column(place)
+        return int((column.str.len_bytes() > 0).sum()) / max(len(column), 1)

@@ -1,0 +1,172 @@
+"""CSV and its kin. A fault in one line stays in that line."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+
+import charset_normalizer
+import polars as pl
+
+from etazh.errors import BadInput
+from etazh.tables import limits
+from etazh.tables.grid import Dialect, Grid, positions
+from etazh.tables.options import ReadOptions
+from etazh.tables.vocabulary import header_role
+
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1251"]
+DELIMITERS = "\t;|,"
+DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "semicolon": ";", "comma": ",", "none": None}
+NO_DELIMITER = "\x1f"
+SAMPLE_LINES = 200
+QUOTED = r'"[^"]*(?:""[^"]*)*"'
+
+
+def read_delimited(data: bytes, options: ReadOptions, sheet: str | None = None) -> Grid:
+    data, encoding = _as_utf8(data, options.encoding)
+    if b"\r" in data:
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    hint = re.match(rb'"?sep=([\t -~])"?\n', data)  # Excel's way to name the delimiter
+    data = data[hint.end() if hint else 0 :].rstrip(b"\n\x1a") + b"\n"
+    limits.check_shape(data.count(b"\n"), 1)
+    lines = pl.read_lines(data).to_series()
+    if named := options.delimiter or (hint and hint[1].decode()):
+        delimiter = _named_delimiter(named)
+    else:
+        delimiter = _likely_delimiter([line[:10_000] for line in lines.head(SAMPLE_LINES)])
+
+    separator = delimiter or NO_DELIMITER
+    cell = f'(?:{QUOTED}|[^"{_literal(separator)}]*)'
+    odd = (~lines.str.contains(f"^{cell}(?:{_literal(separator)}{cell})*$")).arg_true()
+    remarks: tuple[str, ...] = ()
+    if len(odd):
+        lines, remarks = _mend(lines, odd, separator)
+        data = (lines.str.join("\n").item() + "\n").encode()
+    widths = _widths(lines, separator)
+    width = widths.sort()[-1]
+    limits.check_shape(len(lines), width)
+    del lines
+    # Polars skips blank lines at the top of a file, so a full line goes first.
+    cells = pl.read_csv(
+        separator.join(positions(width)).encode() + b"\n" + data,
+        separator=separator,
+        infer_schema=False,
+        missing_columns="insert",
+    )
+    return Grid(cells, sheet, Dialect(encoding, delimiter, widths), remarks=remarks)
+
+
+def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    if encoding is None:
+        guess = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False)
+        if (best := guess.best()) is None:
+            raise BadInput("it is not a table, or not in UTF-8, UTF-16 or Windows-1251; name another with --encoding")
+        encoding = best.encoding
+    try:
+        text = data.decode(encoding)
+    except LookupError:
+        raise BadInput(f"--encoding: there is no encoding {encoding!r}") from None
+    except ValueError as error:
+        raise BadInput(f"it is not in {encoding} ({error}); name its encoding with --encoding") from None
+    if "\0" in text:
+        raise BadInput("it is not a table: it holds binary data; save it as XLSX or CSV")
+    if re.match(r"\ufeff?\s*(<[?!]|<(html|table|meta)\b|%PDF|\{\s*\"|\[\s*\{|\{\\rtf)", text, re.IGNORECASE):
+        raise BadInput("it holds HTML, XML, JSON or a document, not a table; save it as XLSX or CSV")
+    return text.lstrip("\ufeff").encode(), codecs.lookup(encoding).name
+
+
+def _literal(character: str) -> str:
+    return f"\\x{ord(character):02x}"
+
+
+def _named_delimiter(name: str) -> str | None:
+    delimiter = DELIMITER_NAMES.get(name.lower(), name)
+    if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
+        raise BadInput(f"--delimiter takes one character, tab or none, not {name!r}")
+    return delimiter
+
+
+def _likely_delimiter(sample: list[str]) -> str | None:
+    """The character that parts the most lines. A comma before a space is an address's own punctuation."""
+    lines = [
+        line for line in re.sub(f"(?m)(?:^|(?<=[{DELIMITERS}])) *{QUOTED}", "x", "\n".join(sample)).split("\n") if line
+    ]
+    counts = {d: [line.count(d) - (d == ",") * line.count(", ") for line in lines] for d in DELIMITERS}
+
+    def support(delimiter: str) -> tuple[int, int]:
+        found = Counter(count for count in counts[delimiter] if count)
+        return found.total(), max(found.values(), default=0)
+
+    def parts_a_header(delimiter: str) -> bool:
+        return any(
+            delimiter in line and not re.search(r"\d|\([^)]*,", line) and any(map(header_role, line.split(delimiter)))
+            for line in lines[:5]
+        )
+
+    best = max(DELIMITERS, key=support)
+    parted, alike = support(best)
+    if parted and (alike if best == "," else parted) * 2 > len(lines):
+        return best
+    return next(filter(parts_a_header, DELIMITERS), None)
+
+
+def _widths(lines: pl.Series, separator: str) -> pl.Series:
+    return lines.str.replace_all('"[^"]*"', "").str.count_matches(separator, literal=True) + 1
+
+
+def _mend(lines: pl.Series, odd: pl.Series, separator: str) -> tuple[pl.Series, tuple[str, ...]]:
+    """Rewrite the `odd` lines as strict CSV records: a quote that does not enclose a whole cell is text."""
+    usual = _widths(lines.head(SAMPLE_LINES), separator).mode().sort()[-1]
+    source = lines.to_list()
+    ends = f"(?={_literal(separator)}|$)"
+    cell = re.compile(f" *({QUOTED}) *{ends}|[^{_literal(separator)}]*")
+    opens = re.compile(r' *"[^"]*(?:""[^"]*)*$')
+    closes = re.compile(f'[^"]*(?:""[^"]*)*" *{ends}')
+    continues = re.compile(r'[^"]*(?:""[^"]*)*$')
+    spanning, unclosed = [], []
+
+    def closing_line(first: int) -> int | None:
+        length = 0
+        for last in range(first + 1, len(source)):
+            if closes.match(source[last]):
+                return None if _are_rows(source[first : last + 1], separator, usual) else last
+            length += len(source[last]) + 1
+            if not continues.match(source[last]) or length > limits.CELL_CHARACTERS:
+                break
+        return None
+
+    records = source.copy()
+    for first in odd:
+        if records[first] is None:
+            continue
+        text, last, at, values = source[first], first, 0, []
+        if text.count(separator) > limits.CELL_CHARACTERS:
+            limits.check_shape(1, text.count(separator))
+        while at <= len(text):
+            if opens.match(text, at):
+                if (closing := closing_line(last)) is None:
+                    unclosed.append(first + 1)
+                else:
+                    text, last = "\n".join([text, *source[last + 1 : closing + 1]]), closing
+            found = cell.match(text, at)
+            assert found  # the pattern matches empty text too
+            values.append(found[1][1:-1].replace('""', '"') if found[1] else found[0])
+            at = found.end() + 1
+        if last > first:
+            spanning.append(first + 1)
+        record = io.StringIO()
+        csv.writer(record, delimiter=separator, lineterminator="\n").writerow(values)
+        records[first : last + 1] = [record.getvalue()[:-1], *[None] * (last - first)]
+
+    faults = ((spanning, "rows that span several lines"), (unclosed, "unclosed quotes kept as text"))
+    remarks = tuple(f"{what}: {len(found):,} (first at line {found[0]:,})" for found, what in faults if found)
+    return pl.Series(records, dtype=pl.String).drop_nulls(), remarks
+
+
+def _are_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether lines between two quotes are whole rows, which two stray quotes would otherwise merge."""
+    rows = [re.sub(QUOTED, "", line).split(separator) for line in lines]
+    if width == 1 or any(len(row) != width for row in rows):
+        return False
+    return len({row[0].isdigit() for row in rows}) == 1 and not (separator == "," and ", " in "".join(lines))

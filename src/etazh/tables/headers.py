@@ -1,0 +1,115 @@
+"""Where a sheet's header is, and where its data begins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from etazh.errors import BadInput
+from etazh.tables.contents import is_address, is_value, looks_like
+from etazh.tables.grid import Grid, Row
+from etazh.tables.vocabulary import PARTS, header_role
+
+TOP_ROWS = 100
+LETTERHEAD_ROWS = 3  # rows of a title that may hold an address or a number of their own
+
+
+@dataclass(frozen=True)
+class Header:
+    row: int | None  # from 0; None if there is no header
+    names: Row
+    start: int  # the first row of data
+
+
+def find_header(grid: Grid, header_row: int | None) -> Header:
+    if header_row is not None:
+        if not 0 <= header_row <= grid.cells.height:
+            raise BadInput(f"--header-row {header_row}: the table has {grid.cells.height:,} rows")
+        if header_row == 0:
+            return Header(None, (None,) * grid.cells.width, 0)
+        return Header(header_row - 1, grid.cells.row(header_row - 1), header_row)
+
+    top = grid.cells.head(TOP_ROWS).rows()
+    rows = [[cell.strip() for cell in row if cell and cell.strip()] for row in top]
+    if not any(rows):
+        return Header(None, (None,) * grid.cells.width, 0)
+    sizes = sorted(len(row) for row in rows if row)
+    full = (sizes[len(sizes) // 2] + 1) // 2 + (sizes[len(sizes) // 2] == 2)  # cells in a row that is no title
+
+    data: list[int] = []
+    candidates: list[int] = []
+    for at, row in enumerate(rows):
+        if len(row) >= full and _is_data(row):
+            data.append(at)
+            if len(data) > LETTERHEAD_ROWS:
+                break
+        elif row and not any(map(is_address, row)):
+            candidates.append(at)
+
+    scores = {at: _score(rows[at], full) for at in candidates}
+    # Below rows of data only a plain header counts: a cell saying "дом" may be a value.
+    named = [at for at, score in scores.items() if score[1] and (not data or at < data[0] or score[0])]
+    if named:
+        return _with_neighbours(top, max(named, key=scores.__getitem__))
+    first = data[0] if data else next(at for at, row in enumerate(rows) if len(row) >= full) + 1
+    above = [at for at in candidates if at < first and len(rows[at]) >= full]
+    if above and not any(looks_like("street", cell) or looks_like("town", cell) for cell in rows[above[-1]]):
+        return _with_neighbours(top, above[-1])
+    return Header(None, (None,) * grid.cells.width, next(at for at, row in enumerate(rows) if row))
+
+
+def _parts(row: Sequence[str | None]) -> dict[str, int]:
+    """The parts of an address that a row names, each with its best rank."""
+    roles = sorted((role for role in map(header_role, row) if role and role.name in PARTS), reverse=True)
+    return dict(roles)
+
+
+def _is_data(row: Sequence[str]) -> bool:
+    """Headers may hold years and dates, so numbers count only in a row that names no address."""
+    if any(map(is_address, row)):
+        return True
+    return not _names_address(row) and any(map(is_value, row))
+
+
+def _names_address(row: Sequence[str | None]) -> bool:
+    parts = _parts(row)
+    return "address" in parts or len(parts) > 1
+
+
+def _score(row: Sequence[str], full: int) -> tuple[bool, int, int, int]:
+    parts = _parts(row)
+    return len(row) >= full and _names_address(row), len(parts), len(row), -min(parts.values(), default=0)
+
+
+def _with_neighbours(top: Sequence[Row], at: int) -> Header:
+    """Take in the header's second storey, above or below it, and a row that only numbers the columns."""
+    names, start = top[at], at + 1
+    if at and sum(map(bool, top[at - 1])) > 1 and not any(is_value(cell) for cell in top[at - 1] if cell):
+        names = tuple(name or upper for name, upper in zip(names, top[at - 1], strict=True))
+    if start < len(top) and _continues(names, top[start]):
+        names = _joined(names, top[start])
+        start += 1
+    numbers = [cell.strip() for cell in top[start] if cell] if start < len(top) else []
+    if len(numbers) > 1 and numbers == [str(number + 1) for number in range(len(numbers))]:
+        start += 1
+    return Header(at, names, start)
+
+
+def _continues(names: Row, row: Row) -> bool:
+    if any(is_value(cell.strip()) for cell in row if cell):
+        return False
+    pairs = list(zip(names, row, strict=True))
+    if _names_address(row) and any(header_role(name) and header_role(cell) for name, cell in pairs):
+        return True
+    under_address = any(cell for name, cell in pairs if _parts([name]))
+    return not under_address and any(cell and not name for name, cell in pairs) and sum(map(bool, row)) > 1
+
+
+def _joined(names: Row, row: Row) -> Row:
+    """A name that spans several columns goes in front of each name beneath it."""
+    joined, group = [], None
+    for name, lower in zip(names, row, strict=True):
+        group = name or group
+        if not lower or (name and header_role(name) == header_role(lower) and all(names)):
+            joined.append(name)
+        else:
+            joined.append(lower if header_role(lower) or not group else name if all(names) else f"{group} {lower}")
+    return tuple(joined)

@@ -1,0 +1,97 @@
+"""From a path to sheets. The kind of a file is told by its content, since names often lie."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+import polars as pl
+
+from etazh.errors import BadInput
+from etazh.tables import limits
+from etazh.tables.delimited import read_delimited
+from etazh.tables.grid import Grid
+from etazh.tables.options import ReadOptions
+from etazh.tables.vocabulary import pick
+
+ZIP, OLE, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+PACKED_TABLES = {".csv", ".tsv", ".xlsx", ".xls", ".ods"}
+SUMMARY_SHEET = "etazh summary"
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name in front of whatever is wrong with it."""
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(f"{path}: {' '.join(str(error).split())}") from None
+
+
+def open_sheets(path: Path, options: ReadOptions) -> Iterator[Grid | pl.DataFrame]:
+    """The sheets that `options` asks for, else the visible ones. Parquet has its header, so it gives a frame."""
+    try:
+        limits.check_size(path.stat().st_size)
+        with path.open("rb") as file:
+            data = file.read() if path.is_file() else file.read(limits.FILE_BYTES + 1)
+    except FileNotFoundError:
+        raise BadInput("no such file") from None
+    except OSError as error:
+        raise BadInput(f"cannot read it: {error.strerror}") from None
+    limits.check_size(len(data))
+    if not data or data.isspace():
+        raise BadInput("the file is empty")
+    if data.startswith(PARQUET):
+        return iter([_parquet(data)])
+    return _sheets(data, options, None)
+
+
+def _sheets(data: bytes, options: ReadOptions, member: str | None) -> Iterator[Grid]:
+    if data.startswith(OLE):
+        yield from _workbook(data, options, merges=True)
+    elif not data.startswith(ZIP):
+        yield read_delimited(data, options, member)
+    else:
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                limits.check_packing(len(data), sum(entry.file_size for entry in archive.infolist()))
+                names = archive.namelist()
+                if "content.xml" in names or "[Content_Types].xml" in names:
+                    yield from _workbook(data, options, merges="content.xml" not in names)
+                    return
+                name = _packed_table(names, nested=member is not None)
+                limits.check_size(archive.getinfo(name).file_size)
+                data = archive.read(name)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise BadInput(f"it is damaged, cut short or has a password ({error})") from None
+        yield from _sheets(data, options, name)
+
+
+def _packed_table(names: Sequence[str], *, nested: bool) -> str:
+    paths = map(PurePosixPath, names)
+    tables = [str(path) for path in paths if path.suffix.lower() in PACKED_TABLES and not path.name.startswith(".")]
+    if nested or len(tables) != 1:
+        raise BadInput(f"the archive must hold one CSV file or workbook, not {len(tables)}; unpack it")
+    return tables[0]
+
+
+def _workbook(data: bytes, options: ReadOptions, *, merges: bool) -> Iterator[Grid]:
+    from etazh.tables.workbooks import Workbook
+
+    book = Workbook(data, merges=merges)
+    if options.sheet is None:
+        names = [name for name in book.sheets if name not in book.hidden and name != SUMMARY_SHEET]
+    else:
+        names = [book.sheets[pick(options.sheet, book.sheets, "sheet")]]
+    return map(book.grid, names)
+
+
+def _parquet(data: bytes) -> pl.DataFrame:
+    try:
+        scan = pl.scan_parquet(io.BytesIO(data))
+        limits.check_shape(scan.select(pl.len()).collect().item(), scan.collect_schema().len())
+        return scan.collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise BadInput(f"the Parquet file is damaged ({error})") from None

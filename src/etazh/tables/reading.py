@@ -1,0 +1,186 @@
+"""A user's list, read as its author meant it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from etazh.errors import BadInput
+from etazh.tables import limits
+from etazh.tables.addresses import compose
+from etazh.tables.contents import Sample
+from etazh.tables.grid import Grid, renamed
+from etazh.tables.layout import Layout
+from etazh.tables.opening import naming, open_sheets
+from etazh.tables.options import AUTOMATIC, ReadOptions
+from etazh.tables.results import earlier_result
+from etazh.tables.roles import NoAddress, Part, chosen_parts, find_parts, ranked
+from etazh.tables.sheets import OVERFLOW, REPEAT, Sheet, sheet_of_frame, sheet_of_grid, unescaped
+from etazh.tables.vocabulary import listed, pick, plain
+
+
+@dataclass(frozen=True)
+class Table:
+    own: pl.DataFrame  # the input's columns, less those of an earlier result
+    addresses: pl.Series  # null where the row has none
+    ids: pl.Series | None  # text; may repeat or be null
+    problems: pl.Series  # null, or why the row's address cannot be trusted
+    layout: Layout
+
+
+@dataclass(frozen=True)
+class _Listed:
+    """A sheet that holds addresses."""
+
+    sheet: Sheet
+    own: list[int]
+    names: list[str]  # blank for the columns of an earlier result
+    parts: list[Part]
+
+    def header(self) -> list[str]:
+        return [plain(self.sheet.names[place]) or self.sheet.names[place] for place in self.own]
+
+
+def read_list(path: Path, options: ReadOptions = AUTOMATIC, *, keep_result: bool = False) -> Table:
+    """Read every sheet that holds the list. `keep_result` takes an earlier result's columns as the list's own."""
+    with naming(path):
+        found, skipped, reasons = [], [], []
+        for sheet in _sheets(path, options):
+            try:
+                if sheet.cells.is_empty():
+                    raise NoAddress("there are no rows" + (" under the header" if sheet.header_row else ""))
+                found.append(_listed(sheet, options, keep_result=keep_result))
+            except NoAddress as reason:
+                reasons.append((sheet.cells.height, str(reason)))
+                skipped += [sheet.name] if sheet.name and sheet.cells.height else []
+            limits.check_shape(sum(one.sheet.cells.height for one in found), sheet.cells.width)
+        if not found:
+            raise BadInput(max(reasons, default=(0, "it has no visible sheet; name one with --sheet"))[1])
+        return _table(found, options, skipped)
+
+
+def from_frame(frame: pl.DataFrame, options: ReadOptions = AUTOMATIC) -> Table:
+    return _table([_listed(sheet_of_frame(frame), options, keep_result=False)], options, [])
+
+
+def read_cells(path: Path, options: ReadOptions = AUTOMATIC) -> pl.DataFrame:
+    """Any table as text under its header: the first sheet, and those that go on under the same header."""
+    with naming(path):
+        frames = []
+        for sheet in _sheets(path, options):
+            if sheet.dialect and not earlier_result(sheet.names):
+                sheet = unescaped(sheet)
+            if used := sheet.used():
+                frames.append(renamed(pl.DataFrame([sheet.text(at) for at in used]), [sheet.names[at] for at in used]))
+        if not frames:
+            raise BadInput("there are no rows")
+        return pl.concat(frame for frame in frames if frame.columns == frames[0].columns)
+
+
+def _sheets(path: Path, options: ReadOptions) -> Iterator[Sheet]:
+    for source in open_sheets(path, options):
+        if not isinstance(source, Grid):
+            yield sheet_of_frame(source)
+        elif source.cells.width:
+            yield sheet_of_grid(source, options)
+        else:
+            yield sheet_of_frame(source.cells)
+
+
+def _listed(sheet: Sheet, options: ReadOptions, *, keep_result: bool) -> _Listed:
+    earlier = set() if keep_result else earlier_result(sheet.names)
+    own = [place for place in sheet.used() if place not in earlier]
+    # A repeated name gets a suffix in the output, but means what it says.
+    names = [
+        ""
+        if place not in own
+        else name
+        if sheet.header.count(sheet.header[place]) == 1
+        else sheet.header[place] or name
+        for place, name in enumerate(sheet.names)
+    ]
+    sample = Sample(lambda place: sheet.text(place) if names[place] else pl.Series(dtype=pl.String))
+    if not options.address_columns:
+        return _Listed(sheet, own, names, find_parts(names, sample))
+    try:
+        places = [pick(column, sheet.names, "column") for column in options.address_columns]
+    except BadInput as error:
+        raise NoAddress(str(error)) from None
+    return _Listed(sheet, own, names, chosen_parts(list(dict.fromkeys(places)), names, sample))
+
+
+def _table(found: Sequence[_Listed], options: ReadOptions, skipped: Sequence[str]) -> Table:
+    first = found[0]
+    sheets = [one.sheet.name for one in found if one.sheet.name]
+    if any(sorted(one.header()) != sorted(first.header()) for one in found):
+        raise BadInput(f"sheets {listed(sheets)} hold addresses under different headers; choose one with --sheet")
+    id_columns = [_id_column(one, options) for one in found]
+    ids = [one.sheet.text(place) for one, place in zip(found, id_columns, strict=True) if place is not None]
+    addresses, problems = zip(*map(_addresses, found), strict=True)
+    names, dialect = first.sheet.names, first.sheet.dialect
+    layout = Layout(
+        sheets=tuple(sheets),
+        skipped_sheets=tuple(skipped),
+        encoding=dialect.encoding if dialect else None,
+        delimiter=dialect.delimiter if dialect else None,
+        header_row=first.sheet.header_row,
+        columns=tuple(names[place] for place in first.own),
+        address_columns=tuple(names[part.column] for part in first.parts),
+        id_column=None if id_columns[0] is None else names[id_columns[0]],
+        remarks=first.sheet.remarks,
+    )
+    return Table(
+        own=renamed(_own(found), list(layout.columns)),
+        addresses=pl.concat(addresses),
+        ids=pl.concat(ids).str.strip_chars().replace("", None).alias("id") if len(ids) == len(found) else None,
+        problems=pl.concat(problems),
+        layout=layout,
+    )
+
+
+def _id_column(one: _Listed, options: ReadOptions) -> int | None:
+    if options.id_column is not None:
+        return pick(options.id_column, one.sheet.names, "column")
+    return next((place for _, place in ranked(one.names, "id")), None)
+
+
+def _addresses(one: _Listed) -> tuple[pl.Series, pl.Series]:
+    sheet = one.sheet
+    places = {place for part in one.parts for place in (part.column, part.type_column) if place is not None}
+    cells = pl.DataFrame([sheet.text(place) for place in places])
+    addresses, problems = compose(cells, one.parts)
+    if sheet.header_row:
+        repeats = pl.all_horizontal(pl.col(str(place)) == (sheet.header[place] or "") for place in places)
+        problems = problems.scatter(cells.select(repeats).to_series().arg_true(), REPEAT)
+    if sheet.overflow is not None and sheet.dialect:
+        # A spare cell after a whole address is harmless, unless a comma may have cut the address itself.
+        risky = sheet.overflow
+        if len(one.parts) == 1:
+            risky = risky & ~addresses.str.contains(",", literal=True) & (sheet.dialect.delimiter == ",")
+        problems = problems.scatter(risky.arg_true(), OVERFLOW)
+    return addresses, problems
+
+
+def _own(found: Sequence[_Listed]) -> pl.DataFrame:
+    """The sheets' columns end to end, in the first one's order, as numbers and dates where they all are."""
+    header = found[0].header()
+    orders = [_rearranged(one, header) for one in found]
+    columns = []
+    for order, places in enumerate(zip(*orders, strict=True)):
+        pieces = [(one.sheet, place) for one, place in zip(found, places, strict=True)]
+        column = pl.concat(sheet.cells.to_series(place) for sheet, place in pieces)
+        dtypes = {sheet.dtypes.get(place) for sheet, place in pieces if sheet.cells.to_series(place).count()}
+        if len(dtypes) == 1 and (dtype := dtypes.pop()):
+            from etazh.tables.workbooks import restore
+
+            column = restore(column, dtype)
+        columns.append(column.alias(str(order)))
+    return pl.DataFrame(columns)
+
+
+def _rearranged(one: _Listed, header: Sequence[str]) -> list[int]:
+    places: dict[str, list[int]] = {}
+    for name, place in zip(one.header(), one.own, strict=True):
+        places.setdefault(name, []).append(place)
+    return [places[name].pop(0) for name in header]

@@ -1,0 +1,63 @@
+"""What a header says its column holds."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from functools import lru_cache
+from importlib.resources import files
+from typing import NamedTuple
+
+from etazh.errors import BadInput
+
+_WORDS = tomllib.loads(files("etazh.tables").joinpath("vocabulary.toml").read_text(encoding="utf-8"))
+CELLS: dict[str, str] = {kind: f"(?i){pattern}" for kind, pattern in _WORDS["cells"].items()}
+
+PLACES = ("region", "district", "town", "settlement")
+NUMBERS = ("house", "block", "building", "letter")
+PARTS = (*PLACES, "street", "address", *NUMBERS)  # in the order that an address is put together
+
+_LONGEST_HEADER = 200
+_CYRILLIC = str.maketrans("aceopxykmthb", "асеорхукмтнв")
+
+
+class Role(NamedTuple):
+    name: str
+    rank: int  # lower is surer
+
+
+def plain(header: str | None) -> str:
+    """A header with case, punctuation and look-alike letters levelled."""
+    spaced = re.sub(r"(?<=[a-zа-я])(?=[A-ZА-Я])", " ", header or "").lower().replace("ё", "е")
+    words = re.findall(r"[^\W_]+|№", spaced)
+    return " ".join(word if word.isascii() else word.translate(_CYRILLIC) for word in words)
+
+
+@lru_cache(maxsize=4096)
+def header_role(header: str | None) -> Role | None:
+    if not header or len(header) > _LONGEST_HEADER:
+        return None
+    text = plain(header)
+    for name, patterns in _WORDS["headers"].items():
+        for rank, pattern in enumerate(patterns):
+            if re.fullmatch(pattern, text):
+                return None if name == "other" else Role(name, rank)
+    return None
+
+
+def pick(wanted: str | int, names: Sequence[str], what: str) -> int:
+    """The place of the sheet or column that the user named or numbered."""
+    if isinstance(wanted, str):
+        if wanted in names:
+            return names.index(wanted)
+        alike = [place for place, name in enumerate(names) if plain(wanted) and plain(name) == plain(wanted)]
+        if len(alike) == 1:
+            return alike[0]
+    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
+        return int(wanted) - 1
+    raise BadInput(f'there is no {what} "{wanted}"; the {what}s are {listed(names)}')
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    names = [name for name in names if name]
+    shown = ", ".join(f'"{" ".join(name.split())[:40]}"' for name in names[:most])
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,0 +1,108 @@
+"""A workbook that opens ready to use."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from rustpy_xlsxwriter import Format, write_worksheets
+
+from etazh.columns import ATTRIBUTION
+from etazh.tables import limits
+from etazh.tables.grid import as_text
+from etazh.tables.opening import SUMMARY_SHEET
+
+SHEET = "etazh"
+SHEET_ROWS = 1_048_575  # Excel's limit, less the header; further rows go on further sheets
+EXACT_DIGITS = 15
+NARROWEST, WIDEST = 8, 50
+AMBER, GREY, RED = "#FFF2CC", "#EDEDED", "#F8D7DA"
+TINTS = {
+    "probable": AMBER,
+    "ambiguous": AMBER,
+    "street": GREY,
+    "settlement": GREY,
+    "pending": GREY,
+    "not_found": RED,
+    "invalid": RED,
+}
+LEGEND = (
+    ("Amber rows", "the building is in doubt; see note"),
+    ("Grey rows", "the house is not located"),
+    ("Red rows", "nothing was found, or the row holds no address"),
+)
+DATE_FORMATS: dict[object, str] = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
+
+
+def write_xlsx(
+    frame: pl.DataFrame, path: Path, statuses: pl.Series | None = None, summary: Sequence[tuple[str, object]] = ()
+) -> None:
+    """With `statuses`, doubtful rows are tinted and a summary sheet follows."""
+    frame = pl.DataFrame([_storable(column) for column in frame])
+    starts = {
+        f"{SHEET} {start // SHEET_ROWS + 1}" if start else SHEET: start
+        for start in range(0, max(frame.height, 1), SHEET_ROWS)
+    }
+    sheets: list[tuple[str, Any]] = [(name, frame.slice(start, SHEET_ROWS)) for name, start in starts.items()]
+    widths = {name: list(map(_width, part)) for name, part in sheets}
+    dates = {
+        name: Format().set_num_format(DATE_FORMATS[dtype.base_type()])
+        for name, dtype in frame.schema.items()
+        if dtype.base_type() in DATE_FORMATS
+    }
+    tints = {}
+    if statuses is not None:
+        tints = {name: _tints(statuses.slice(start, SHEET_ROWS)) for name, start in starts.items()}
+        lines = [*(summary or statuses.value_counts(sort=True).rows()), *LEGEND, ("Map data", ATTRIBUTION)]
+        sheets.append((SUMMARY_SHEET, [{"Summary": label, "Value": _summary_value(value)} for label, value in lines]))
+        widths[SUMMARY_SHEET] = [WIDEST * 0.7, WIDEST]
+    texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
+    write_worksheets(
+        sheets,
+        str(path),
+        freeze_panes={name: {"row": 1, "col": 0} for name in starts},
+        autofilter=dict.fromkeys(starts, True),
+        header_format={"general": Format().set_bold().set_background_color("#DDE5F0")},
+        column_widths=dict(widths),
+        column_formats=dict.fromkeys(starts, dates),
+        row_formats=tints,
+        ignore_errors=dict.fromkeys(starts, texts),
+    )
+
+
+def _storable(column: pl.Series) -> pl.Series:
+    """Numbers and dates stay as they are where a cell can hold them exactly. All else is text."""
+    dtype = column.dtype
+    if dtype.is_integer():
+        exact = (column.cast(pl.Float64).abs() < 10**EXACT_DIGITS).all()
+        column = column.cast(pl.Int64) if exact else column
+    elif dtype.is_decimal():
+        exact = (as_text(column).str.count_matches(r"\d") <= EXACT_DIGITS).all()
+        column = column.cast(pl.Float64) if exact else column
+    elif dtype in (pl.Date, pl.Datetime):
+        exact = not getattr(dtype, "time_zone", None) and column.dt.year().is_between(1900, 9999).all()
+    else:
+        exact = dtype.is_float() or dtype == pl.Boolean
+    if exact:
+        return column
+    column = as_text(column)
+    too_long = (column.str.len_bytes() > limits.CELL_CHARACTERS).any()
+    return column.str.slice(0, limits.CELL_CHARACTERS) if too_long else column
+
+
+def _width(column: pl.Series) -> float:
+    """Room for the header with its filter button, and for nearly all the cells."""
+    filled = column.drop_nulls()
+    lengths = as_text(filled.gather_every(len(filled) // 1000 + 1)).str.len_chars()
+    return min(WIDEST, max(NARROWEST, len(column.name) + 4, (lengths.quantile(0.95) or 0) + 2))
+
+
+def _tints(statuses: pl.Series) -> dict[int, Format]:
+    tints: dict[int, Format] = {}
+    for status, colour in TINTS.items():
+        tints |= dict.fromkeys((statuses == status).arg_true() + 1, Format().set_background_color(colour))
+    return tints
+
+
+def _summary_value(value: object) -> object:
+    return value if value is None or isinstance(value, int | float) else str(value)[: limits.CELL_CHARACTERS]
