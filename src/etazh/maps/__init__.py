@@ -1,0 +1,1 @@
+"""OpenStreetMap extracts for the regions of a list, downloaded once and kept."""
