@@ -28,7 +28,7 @@ BUILDINGS = pl.Schema(
         **dict.fromkeys(("west", "south", "east", "north"), pl.Float64),
         # For the estimate:
         **dict.fromkeys(("perimeter_m", "corners", "length_m", "width_m"), pl.Float32),
-        **dict.fromkeys(("flats", "entrances", "entrance_flats", "organisations", "year"), pl.Int16),
+        **dict.fromkeys(("flats", "entrances", "entrance_flats", "organisations", "year", "planned_floors"), pl.Int16),
         **dict.fromkeys(("roof", "material", "series"), pl.String),
         "named": pl.Boolean,
     }

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from etazh.atlas.purposes import ORGANISATION_KEYS, organisation_purpose
-from etazh.atlas.tags import FACT_KEYS, describe
+from etazh.atlas.tags import FACT_KEYS, MAX_FLOORS, describe
 
 FACTS = pl.Schema(
     {"floors": pl.Int32, "height_m": pl.Float64, "purpose": pl.String, "standing": pl.Boolean, "note": pl.String}
@@ -28,9 +28,13 @@ def organisation_purposes(tags: pl.DataFrame) -> pl.Series:
 
 def hints() -> list[pl.Expr]:
     year = pl.col("start_date").str.extract(r"\b(1\d{3}|20\d\d)").cast(pl.Int16, strict=False)
+    levels = pl.col("building:levels").cast(pl.Int16, strict=False)
     return [
         pl.col("building:flats").cast(pl.Int16, strict=False).alias("flats"),
         year.alias("year"),
+        pl.when(pl.col("building") == "construction", levels.is_between(1, MAX_FLOORS))
+        .then(levels)
+        .alias("planned_floors"),
         pl.col("roof:shape").alias("roof"),
         pl.col("building:material").alias("material"),
         pl.col("design:ref").alias("series"),
