@@ -113,8 +113,8 @@ class RemoteSettings(Section):
     batch_size: int = Field(default=10, ge=1, le=500)
     threads: int = Field(default=30, ge=1, le=1_000)
     attempts: int = Field(default=10, ge=1, le=100)
-    first_pause: Duration = 0.5  # before the second attempt; each later pause doubles
-    longest_pause: Duration = 60
+    first_pause: Duration = 0.25  # before the second attempt; each later pause doubles
+    longest_pause: Duration = 30
     patience: Duration = 600  # how long a dead source is probed before the run goes on without it
     stop_grace: Duration = 30  # how long the batches in hand may take after a signal
     lease: Duration = 30  # how long a worker or a run may be silent before it counts as dead

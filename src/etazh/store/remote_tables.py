@@ -60,7 +60,7 @@ sources = sa.Table(
     sa.Column("limits", sa.JSON),  # as the latest run set them
     _moment("next_slot"),
     _moment("paused_until"),
-    sa.Column("trouble", sa.Text),  # throttled | down | refused; null while all is well
+    sa.Column("trouble", sa.Text),  # throttled | down | spent | refused; null while all is well
     sa.Column("trouble_since", sa.Double),
     sa.Column("message", sa.Text),
     _count("day"),  # 20270102
@@ -84,6 +84,7 @@ runs = sa.Table(
     _moment("started_at"),
     _moment("seen_at"),
     sa.Column("stop_at", sa.Double),  # no request for this run may outlast it
+    sa.Column("stopping", sa.Boolean, nullable=False, default=False),  # no further batch may start
     sa.Column("ended_at", sa.Double),
     sa.Column("outcome", sa.Text),  # finished | failed | stopped | deadline | work_left | killed
     sa.Column("message", sa.Text),

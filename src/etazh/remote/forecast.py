@@ -1,0 +1,64 @@
+"""How many requests a job needs, and how long they will take."""
+
+import math
+import statistics
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from etazh.remote.chain import Chain, Gap
+from etazh.remote.gate import SPACING
+from etazh.settings.durations import format_duration
+from etazh.sources.limits import Limits, least
+from etazh.store.answers import Heard
+from etazh.store.reply_times import load_reply_times
+
+ASSUMED_REPLY = 0.25  # seconds, for a source that was never asked
+
+
+@dataclass(frozen=True)
+class Forecast:
+    source: str
+    certain: int  # requests that are due now
+    at_most: int  # with those that depend on earlier sources' answers
+    reply_seconds: float
+    per_second: float
+
+    @property
+    def seconds(self) -> float:
+        return self.at_most / self.per_second
+
+    def __str__(self) -> str:
+        count = f"{self.certain:,}" if self.certain == self.at_most else f"{self.certain:,} to {self.at_most:,}"
+        bound = "about" if self.certain == self.at_most else "up to"
+        return f"{self.source}: {count} requests, expected to take {bound} {format_duration(max(1, self.seconds))}"
+
+
+def requests_for(source: str, rows: int, batch_size: int) -> int:
+    return math.ceil(rows / batch_size) if source == "overpass" else rows
+
+
+def count_rows(
+    chain: Chain, gaps: Mapping[str, Gap], heard: Mapping[str, Mapping[str, Heard]]
+) -> dict[str, tuple[int, int]]:
+    """For each source with work, the rows that it will surely be asked about, and the most that it may be."""
+    counts: dict[str, tuple[int, int]] = {}
+    for key, gap in gaps.items():
+        due = [source for source, _ in chain.steps(gap, heard.get(key, {}))]
+        later = ["overpass"] if due and chain.overpass and not (gap.located or gap.has_floors) else []
+        for source in dict.fromkeys(due + later):
+            certain, at_most = counts.get(source, (0, 0))
+            counts[source] = certain + (source == due[0]), at_most + 1
+    return counts
+
+
+def usual_reply(engine: sa.Engine, source: str) -> float:
+    latest = load_reply_times(engine, source, latest=30)
+    return statistics.median(spell.median_seconds for spell in latest) if latest else ASSUMED_REPLY
+
+
+def requests_a_second(limits: Limits, threads: int, reply_seconds: float) -> float:
+    """What the limits and the threads allow at a given reply time."""
+    by_threads = (least(threads, limits.connections) or 1) / max(reply_seconds, 0.001)
+    return min(by_threads, limits.rate / SPACING if limits.rate else math.inf)

@@ -1,0 +1,118 @@
+"""One request to one source, over HTTP."""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from urllib.parse import quote, quote_plus
+
+import httpx
+
+from etazh.settings import Settings
+from etazh.settings.remote import TwoGisSettings
+from etazh.sources.faults import Fault, TryLater
+from etazh.sources.protocol import Request, Source
+from etazh.sources.records import Answer, Question
+from etazh.sources.replies import Reply, read_retry_after
+
+CONNECT_RETRIES = 2
+LARGEST_REPLY = 64 * 2**20
+LONGEST_MESSAGE = 300
+
+# httpx logs each URL, and 2GIS takes its key in the URL.
+logging.getLogger("httpx").addFilter(lambda record: "key=" not in record.getMessage())
+
+
+@dataclass(frozen=True)
+class Exchange:
+    answers: list[Answer]
+    seconds: float
+    size: int
+
+
+def source_named(name: str, settings: Settings) -> Source:
+    if name == "2gis":
+        from etazh.sources.twogis import TwoGis
+
+        assert settings.sources.twogis is not None
+        return TwoGis(settings.sources.twogis.key.get_secret_value())
+    if name == "nominatim":
+        from etazh.sources.nominatim import Nominatim
+
+        return Nominatim()
+    from etazh.sources.overpass import Overpass
+
+    return Overpass()
+
+
+def user_agent(contact: str | None) -> str:
+    printable = quote(contact or "", safe=" @:/+,;=?&<>")
+    return f"etazh/{version('etazh')}" + (f" ({printable})" if printable else "")
+
+
+class Client:
+    """Safe to share between threads. It obeys no limit: ask through `remote.line.Line`."""
+
+    def __init__(self, name: str, settings: Settings, transport: httpx.BaseTransport | None = None) -> None:
+        self.source = source_named(name, settings)
+        self._setup = setup = settings.sources.enabled[name]
+        self._url = httpx.URL(setup.url)
+        key = setup.key.get_secret_value() if isinstance(setup, TwoGisSettings) else ""
+        secrets = filter(None, (key, self._url.password, *self._url.params.values()))
+        self._secrets = [form for secret in secrets for form in (secret, quote_plus(secret))]
+        # Batches bound the connections, so the pool need not.
+        pool = httpx.Limits(max_connections=None, max_keepalive_connections=None)
+        self._http = httpx.Client(
+            headers={"User-Agent": user_agent(settings.contact), "Accept": "application/json"},
+            transport=transport or httpx.HTTPTransport(retries=CONNECT_RETRIES, limits=pool),
+        )
+
+    def ask(self, questions: Sequence[Question], within: float = math.inf) -> Exchange:
+        """Send one request, and give it up after `within` seconds. A `Fault`'s message holds no secret."""
+        try:
+            started = time.monotonic()
+            reply = self._fetch(self.source.request(questions), min(self._setup.timeout, within))
+            seconds = time.monotonic() - started
+            return Exchange(self.source.read(questions, reply), seconds, len(reply.body))
+        except Fault as fault:
+            message = fault.message
+            for secret in self._secrets:
+                message = message.replace(secret, "***")
+            fault.message = " ".join("".join(c if c.isprintable() else " " for c in message[:LONGEST_MESSAGE]).split())
+            fault.args = (fault.message,)
+            raise fault from None
+
+    def _fetch(self, request: Request, seconds: float) -> Reply:
+        end = time.monotonic() + seconds
+        timeout = httpx.Timeout(seconds, connect=min(self._setup.connect_timeout, seconds))
+        method = "GET" if request.form is None else "POST"
+        try:
+            with self._http.stream(method, self._locate(request), data=request.form, timeout=timeout) as response:
+                body = bytearray()
+                for piece in response.iter_bytes():
+                    body += piece
+                    # httpx times each read alone, so a trickle would never end.
+                    if time.monotonic() > end:
+                        raise httpx.ReadTimeout("too slow")
+                    if len(body) > LARGEST_REPLY:
+                        raise TryLater("unreadable", f"the reply is over {LARGEST_REPLY // 2**20} MB")
+        except httpx.TimeoutException:
+            raise TryLater("timeout", f"{self._setup.host} did not answer in time") from None
+        except httpx.RequestError as error:
+            raise TryLater("network", f"{self._setup.host}: {error or type(error).__name__}") from None
+        return Reply(response.status_code, bytes(body), read_retry_after(response.headers.get("Retry-After")))
+
+    def _locate(self, request: Request) -> httpx.URL:
+        """The setting may name the server, the endpoint, or any path between them."""
+        base = self._url.path.rstrip("/").removesuffix(".php")
+        steps = request.path.split("/")
+        overlap = max(count for count in range(1, len(steps) + 1) if base.endswith("/".join(steps[:count])))
+        path = "/".join([base, *steps[overlap:]])
+        if not base and request.usual_prefix:
+            path = request.usual_prefix + path
+        return self._url.copy_with(path=path).copy_merge_params(request.parameters)
+
+    def close(self) -> None:
+        self._http.close()

@@ -1,0 +1,71 @@
+"""Running the remote stage in the test's own process."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from etazh.columns import LOCAL, RESULT
+from etazh.remote.gaps import find_gaps, remote_states
+from etazh.remote.locks import lane_lock
+from etazh.remote.stage import Terms, run_remote
+from etazh.remote.stopping import Stop
+from etazh.remote.windows import lane_of
+from etazh.reporting import Reporter
+from etazh.settings import Settings
+from etazh.store.answers import load_answers
+from etazh.store.database import open_store
+
+QUICK = {"first_pause": 0.005, "longest_pause": 0.05}
+
+
+class Notes(Reporter):
+    def __init__(self):
+        self.lines = []
+
+    def say(self, text):
+        self.lines.append(text)
+
+    warn = say
+
+
+def settings_for(*servers, limits=None, remote=None, **more):
+    """`limits` go into every server's table."""
+    sources = {server.NAME: server.settings | (limits or {}) for server in servers}
+    return Settings(**{"sources": sources, "remote": QUICK | (remote or {})} | more)
+
+
+def unlocated(houses, **known):
+    """The local stage's rows for houses that the map lacks, unless `known` says otherwise."""
+    rows = [
+        dict.fromkeys(("address", "key", "query"), house.address) | {"status": "not_found"} | known for house in houses
+    ]
+    return pl.DataFrame(rows, LOCAL)
+
+
+@dataclass
+class Asked:
+    answers: pl.DataFrame
+    states: list
+    said: str
+    stopped_by: str | None
+
+    def floors(self, source):
+        """By address, for the buildings that `source` matched."""
+        return dict(self.answers.filter(source=source, status="matched").select("key", "floors").rows())
+
+
+def ask(settings, local, *, atlas=None, lane="default", stop=None, **terms):
+    engine, notes, stop = open_store(settings), Notes(), stop or Stop()
+    merged = RESULT.to_frame().clear(local.height)
+    try:
+        with lane_lock(engine, settings, lane, "list", stop) as run:
+            terms = Terms(run, lane_of(settings, lane), stop, **terms)
+            cause = run_remote(engine, settings, find_gaps(local, merged), atlas, notes, terms)
+        states = remote_states(engine, settings, local, merged).to_list()
+        return Asked(load_answers(engine).sort("key", "source"), states, "\n".join(notes.lines), cause)
+    finally:
+        engine.dispose()
+
+
+def floors_of(houses):
+    return {house.address: house.floors for house in houses}
