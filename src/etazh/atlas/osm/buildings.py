@@ -9,8 +9,9 @@ import shapely
 from etazh.atlas.osm import opl
 from etazh.atlas.osm.addresses import ADDRESS_KEYS, addresses, has_address
 from etazh.atlas.osm.facts import HINT_KEYS, facts, hints
-from etazh.atlas.osm.measures import measure, square_metres
-from etazh.atlas.osm.shapes import Geometries, PointIndex, as_wkb, outlines
+from etazh.atlas.osm.measures import MEASURES
+from etazh.atlas.osm.point_index import PointIndex
+from etazh.atlas.osm.shapes import BOUNDS, geometries, outlines
 from etazh.atlas.osm.surroundings import Surroundings, is_building
 from etazh.atlas.purposes import ANCILLARY, INSTITUTIONS
 from etazh.atlas.tags import FACT_KEYS
@@ -25,14 +26,15 @@ BUILDINGS = pl.Schema(
         "height_m": pl.Float64,
         **dict.fromkeys(("purpose", "note", "osm_tags"), pl.String),
         "footprint": pl.Binary,
-        **dict.fromkeys(("west", "south", "east", "north"), pl.Float64),
+        **dict.fromkeys(BOUNDS, pl.Float64),
         # For the estimate:
-        **dict.fromkeys(("perimeter_m", "corners", "length_m", "width_m"), pl.Float32),
+        **dict.fromkeys(MEASURES, pl.Float32),
         **dict.fromkeys(("flats", "entrances", "entrance_flats", "organisations", "year", "planned_floors"), pl.Int16),
         **dict.fromkeys(("roof", "material", "series"), pl.String),
         "named": pl.Boolean,
     }
 )
+_ADDRESS_PAIR = r'"addr[^"\\]*":"[^"\\]*",?'
 # The share of a part that has to lie within an outline to belong to it.
 _PART_INSIDE = 0.8
 # Parts this low that cover less than half of an outline are a porch or an annex, and say nothing of the rest.
@@ -53,29 +55,17 @@ class Batch:
 
 def read_buildings(text: bytes, around: Surroundings) -> Batch:
     objects = opl.read_objects(text).filter(is_building())
-    shapes, points = outlines(objects, around.ways)
+    objects = objects.drop("refs").hstack(outlines(objects, around.ways)).drop_nulls("lat")
     # Neighbours go into the same row groups, so that a search by bounds can skip the others.
-    located = np.flatnonzero(~np.isnan(points[:, 0]))
-    order = located[np.lexsort((points[located, 0], np.floor(points[located, 1] * 10)))]
-    shapes = shapes[order]
-    objects = objects.drop("refs").with_columns(lon=points[:, 0], lat=points[:, 1])[order]
-    objects = opl.with_tags(objects, (*FACT_KEYS, *HINT_KEYS))
-    bounds = pl.DataFrame(shapely.bounds(shapes), schema=["west", "south", "east", "north"], orient="row")
-    buildings = described(objects).with_columns(
-        square_metres(shapes, objects["lat"]).round(1),
-        *measure(shapes, objects["lat"]),
-        *bounds.fill_nan(None),
-        footprint=as_wkb(shapes),
-    )
-    buildings = buildings.with_row_index("building")
+    objects = objects.sort((pl.col("lat") * 10).floor() * 360 + pl.col("lon"), maintain_order=True)
+    buildings = described(objects.with_columns(opl.tags_as_json(objects["tags"]))).with_row_index("building")
 
-    pairs = around.index.within(shapes)
-    inside = around.occupants[pairs["point"]].with_columns(building=pairs["shape"])
-    inside = _belonging(inside, shapes, buildings)
+    pairs = around.index.within(buildings)
+    inside = _belonging(around.occupants[pairs["point"]].with_columns(building=pairs["shape"]), buildings)
     on_grounds = _on_grounds(buildings, around.grounds)
     buildings = _with_occupants(_with_parts(buildings, inside.filter("part")), inside, on_grounds)
 
-    addressed = objects.select("id", "osm_tags").with_row_index("owner").filter(has_address())
+    addressed = buildings.select("id", "osm_tags").with_row_index("owner").filter(has_address())
     own = addresses(addressed.hstack(opl.tag_columns(addressed["osm_tags"], ADDRESS_KEYS)), around.associated)
     hosts = inside.filter(pl.col("carrier").is_not_null()).select("building", "point")
     return Batch(
@@ -87,34 +77,45 @@ def read_buildings(text: bytes, around: Surroundings) -> Batch:
 
 
 def described(objects: pl.DataFrame) -> pl.DataFrame:
-    """The columns that come from an object's own tags."""
-    own = objects.select("lat", "lon", "osm_tags", *hints(), osm_id=opl.osm_id(pl.col("id")), kind="building")
-    return own.hstack(facts(objects))
+    """The objects with the columns that their own `osm_tags` give."""
+    # Without their addresses, most buildings' tags are the same as many others'.
+    kinds = objects["osm_tags"].str.replace_all(_ADDRESS_PAIR, "").str.replace(",}", "}", literal=True)
+    distinct = kinds.unique()
+    tags = opl.tag_columns(distinct, (*FACT_KEYS, *HINT_KEYS))
+    own = tags.select(*hints(), kind="building").hstack(facts(tags)).with_columns(distinct)
+    own = kinds.to_frame().join(own, on="osm_tags", how="left", maintain_order="left").drop("osm_tags")
+    return objects.with_columns(*own, osm_id=opl.osm_id(pl.col("id")))
 
 
 def conformed(buildings: pl.DataFrame) -> pl.DataFrame:
     """The layer's columns. Without a footprint, the bounds are the point."""
+    buildings = buildings.rename({"outline": "footprint"}, strict=False)
     buildings = pl.concat([pl.DataFrame(schema=BUILDINGS), buildings], how="diagonal_relaxed")
     bounds = pl.col("west", "east").fill_null(pl.col("lon")), pl.col("south", "north").fill_null(pl.col("lat"))
-    return buildings.with_columns(*bounds, pl.col("lat", "lon").round(7)).select(BUILDINGS.names()).cast(BUILDINGS)
+    return (
+        buildings.with_columns(*bounds, pl.col("lat", "lon").round(7), pl.col("area_m2").round(1))
+        .select(BUILDINGS.names())
+        .cast(BUILDINGS)
+    )
 
 
-def _belonging(inside: pl.DataFrame, shapes: Geometries, buildings: pl.DataFrame) -> pl.DataFrame:
+def _belonging(inside: pl.DataFrame, buildings: pl.DataFrame) -> pl.DataFrame:
     """Drop the parts and plots whose point is in an outline while much of their area is not."""
     areas = np.flatnonzero(inside["outline"].is_not_null().to_numpy())
-    theirs, hosts = shapely.from_wkb(inside["outline"].gather(areas).to_numpy()), inside["building"].to_numpy()[areas]
+    needed, which = np.unique(inside["building"].to_numpy()[areas], return_inverse=True)
+    theirs, hosts = geometries(inside["outline"].gather(areas)), geometries(buildings["outline"].gather(needed))[which]
     belongs = np.ones(inside.height, bool)
-    doubtful = ~shapely.covers(shapes[hosts], theirs)
-    shared = shapely.area(shapely.intersection(shapes[hosts[doubtful]], theirs[doubtful]))
+    doubtful = ~shapely.covers(hosts, theirs)
+    shared = shapely.area(shapely.intersection(hosts[doubtful], theirs[doubtful]))
     belongs[areas[doubtful]] = shared >= _PART_INSIDE * shapely.area(theirs[doubtful])
     return inside.filter(belongs)
 
 
 def _on_grounds(buildings: pl.DataFrame, grounds: pl.DataFrame) -> pl.DataFrame:
     """Pairs of a plot and a building on it that is more than a shed."""
-    main = buildings.filter("standing", ~pl.col("purpose").is_in(ANCILLARY).fill_null(False))
-    main = main.select("building", "lon", "lat", "area_m2")
-    pairs = PointIndex(main).within(shapely.from_wkb(grounds["outline"].to_numpy()))
+    main = buildings.select("building", "lon", "lat", "area_m2", "standing", "purpose")
+    main = main.filter("standing", ~pl.col("purpose").is_in(ANCILLARY).fill_null(False)).drop("purpose")
+    pairs = PointIndex(main).within(grounds)
     plots = grounds.select("point", "carrier", "purpose", "grounds", plot_m2="area_m2")[pairs["shape"]]
     return plots.hstack(main[pairs["point"]]).filter(pl.col("plot_m2") >= _PART_INSIDE * pl.col("area_m2"))
 

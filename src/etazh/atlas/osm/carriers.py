@@ -5,9 +5,7 @@ import polars as pl
 from etazh.atlas.osm import opl
 from etazh.atlas.osm.addresses import ADDRESS_KEYS, addresses
 from etazh.atlas.osm.buildings import conformed, described
-from etazh.atlas.osm.facts import HINT_KEYS
 from etazh.atlas.osm.surroundings import Surroundings
-from etazh.atlas.tags import FACT_KEYS
 
 CARRIERS = pl.Schema(
     {
@@ -45,7 +43,6 @@ def settle(
     hosts = pl.concat([hosts, alone.select("point").with_row_index("building", first_free).select(hosts.columns)])
     carried = carried.join(hosts, on="point", maintain_order="left")
     carried = carried.join(occupants.select("point", "carrier"), on="point", maintain_order="left")
-    alone = alone.hstack(opl.tag_columns(alone["osm_tags"], (*FACT_KEYS, *HINT_KEYS)))
     return carried.select(CARRIERS.names()), conformed(described(alone))
 
 

@@ -7,6 +7,7 @@ as `%hex%`, and a node that the extract lacks has no coordinates.
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -25,14 +26,14 @@ class Lines:
     counts: NDArray[np.int64]
     whole: NDArray[np.bool_]  # no node is missing
 
-    @property
+    @cached_property
     def starts(self) -> NDArray[np.int64]:
         return np.cumsum(self.counts) - self.counts
 
     def take(self, wanted: NDArray[np.bool_]) -> "Lines":
         if wanted.all():
             return self
-        return Lines(self.xy[np.repeat(wanted, self.counts)], self.counts[wanted], self.whole[wanted])
+        return Lines(self.xy.compress(np.repeat(wanted, self.counts), axis=0), self.counts[wanted], self.whole[wanted])
 
 
 def batches(path: Path, size: int | None = None) -> Iterator[bytes]:
@@ -92,7 +93,13 @@ def tags_as_json(tags: pl.Series) -> pl.Series:
 
 def tag_columns(osm_tags: pl.Series, keys: Iterable[str]) -> pl.DataFrame:
     """A column for each key, null where the tag is absent."""
-    return osm_tags.str.json_decode(pl.Struct(dict.fromkeys(keys, pl.String))).struct.unnest()
+    # Decoding takes time for each key asked for, and most of them occur nowhere in a batch.
+    quoted = {f'"{key}":': key for key in keys}
+    present = osm_tags.to_frame().select(pl.first().str.extract_many(list(quoted)).explode().unique().drop_nulls())
+    fields = dict.fromkeys([*map(quoted.__getitem__, present.to_series()), ""], pl.String)
+    found = osm_tags.str.json_decode(pl.Struct(fields)).struct.unnest()
+    absent = {key: pl.lit(None, pl.String) for key in quoted.values() if key not in fields}
+    return found.with_columns(**absent).select(quoted.values())
 
 
 def with_tags(objects: pl.DataFrame, keys: Iterable[str]) -> pl.DataFrame:

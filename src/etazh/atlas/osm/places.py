@@ -7,7 +7,7 @@ import polars as pl
 from etazh.atlas.osm import opl
 from etazh.atlas.osm.addresses import ADDRESS_KEYS, locality
 from etazh.atlas.osm.dump import ADMIN_LEVELS
-from etazh.atlas.osm.shapes import as_wkb, middle_vertices, outlines
+from etazh.atlas.osm.shapes import middle_vertices, outlines
 from etazh.atlas.osm.surroundings import area_batches, has_tag
 
 _OTHER_NAMES = ("name", "name:ru", "official_name", "short_name", "alt_name", "old_name", "loc_name")
@@ -68,12 +68,11 @@ def read_places(dumps: Path, ways: pl.DataFrame) -> pl.DataFrame:
 
 
 def _outlined(areas: pl.DataFrame, ways: pl.DataFrame) -> pl.DataFrame:
-    shapes, points = outlines(areas, ways)
     centres = [pl.col("refs").str.extract(rf"(?:^|,)(n-?\d+)@{role}(?:,|$)") for role in ("label", "admin_centre")]
-    areas = areas.with_columns(lon=points[:, 0], lat=points[:, 1], outline=as_wkb(shapes), centre=pl.coalesce(centres))
+    areas = areas.with_columns(*outlines(areas, ways).select("lon", "lat", "outline"), centre=pl.coalesce(centres))
     # The edge of a region that is cut open says nothing of where the region is; that of a village does.
     known = pl.col("outline").is_not_null() | pl.col("id").str.starts_with("w")
-    return areas.with_columns(pl.when(known).then(pl.col("lon", "lat").fill_nan(None))).drop("refs")
+    return areas.with_columns(pl.when(known).then(pl.col("lon", "lat"))).drop("refs")
 
 
 def _names(*preferred: str) -> list[pl.Expr]:

@@ -8,23 +8,34 @@ import shapely
 from numpy.typing import NDArray
 
 from etazh.atlas.osm import opl
+from etazh.atlas.osm.measures import MEASURES, measure, square_metres
 
 Geometries = NDArray[Any]
 
+BOUNDS = ("west", "south", "east", "north")
+_OUTLINES = pl.Schema(
+    {
+        "row": pl.Int64,
+        "outline": pl.Binary,
+        **dict.fromkeys(("lon", "lat", *BOUNDS, "area_m2"), pl.Float64),
+        **dict.fromkeys(MEASURES, pl.Float32),
+    }
+)
 
-def outlines(objects: pl.DataFrame, ways: pl.DataFrame) -> tuple[Geometries, NDArray[np.float64]]:
-    """Each object's valid outline, None if it is open, and a point in it or else on it, NaN if it has no node.
 
+def outlines(objects: pl.DataFrame, ways: pl.DataFrame) -> pl.DataFrame:
+    """For each object its `outline` (valid WKB), a point inside (`lon`, `lat`), BOUNDS, `area_m2` and MEASURES.
+
+    An object that does not close has only the point, which is then one of its nodes, if the extract has any.
     The objects are all ways, or all relations whose members are among `ways`.
     """
     if objects.height and objects["id"][0].startswith("r"):
-        shapes, points = _multipolygons(objects, ways)
-    else:
-        shapes, points = _polygons(objects)
-    drawn = np.flatnonzero(~shapely.is_missing(shapes))
-    off = drawn[~shapely.contains_xy(shapes[drawn], points[drawn, 0], points[drawn, 1])]
-    points[off] = shapely.get_coordinates(shapely.point_on_surface(shapes[off]))
-    return shapes, points
+        return _multipolygons(objects, ways)
+    return _polygons(opl.vertices(objects["refs"]))
+
+
+def geometries(outline: pl.Series) -> Geometries:
+    return np.asarray(shapely.from_wkb(outline.to_numpy()))
 
 
 def middle_vertices(lines: opl.Lines) -> NDArray[np.float64]:
@@ -34,30 +45,65 @@ def middle_vertices(lines: opl.Lines) -> NDArray[np.float64]:
     return points
 
 
-def _polygons(ways: pl.DataFrame) -> tuple[Geometries, NDArray[np.float64]]:
-    lines = opl.vertices(ways["refs"])
-    points, shapes = middle_vertices(lines), np.full(ways.height, None)
+def _polygons(lines: opl.Lines) -> pl.DataFrame:
     ringed = lines.whole & (lines.counts >= 4)
     starts = lines.starts[ringed]
     ringed[ringed] = (lines.xy[starts] == lines.xy[starts + lines.counts[ringed] - 1]).all(axis=1)
-    rings = lines.take(ringed)
     if not ringed.any():
-        return shapes, points
-    offsets = np.append(rings.starts, len(rings.xy)), np.arange(len(rings.counts) + 1)
-    polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, rings.xy, offsets)
-    shapes[ringed] = _repaired(polygons)
-    points[ringed] = (np.add.reduceat(rings.xy, rings.starts) - rings.xy[rings.starts]) / (rings.counts[:, None] - 1)
-    return shapes, points
+        return _gathered(middle_vertices(lines), [])
+    rings, rows = lines.take(ringed), np.flatnonzero(ringed)
+    centres, areas, plain = _seen_from_centre(rings)
+    found = _frame(rows, _as_wkb(rings), centres, _bounds(rings), areas, rings)
+
+    # Shapely is left the few that may be invalid, or whose centre may be outside.
+    others = rings.take(~plain)
+    offsets = np.append(others.starts, len(others.xy)), np.arange(len(others.counts) + 1)
+    polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, others.xy, offsets)
+    return _gathered(middle_vertices(lines), [found.filter(plain), _from_shapes(rows[~plain], polygons)])
 
 
-def _multipolygons(relations: pl.DataFrame, ways: pl.DataFrame) -> tuple[Geometries, NDArray[np.float64]]:
+def _seen_from_centre(rings: opl.Lines) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]:
+    """Each ring's mean vertex, its area, and whether it goes round that point once without turning back.
+
+    Such a ring cannot cross itself, and the point is inside it.
+    """
+    starts, last = rings.starts, rings.starts + rings.counts - 1
+    centres = ((np.add.reduceat(rings.xy, starts) - rings.xy[starts]) / (rings.counts[:, None] - 1)).round(7)
+    x, y = (rings.xy[:, axis] - np.repeat(centres[:, axis], rings.counts) for axis in (0, 1))
+    next_y = np.roll(y, -1)
+    sweeps, rises = x * next_y - y * np.roll(x, -1), (y <= 0) & (next_y > 0)
+    sweeps[last], rises[last] = 0, False
+    turns = np.add.reduceat(np.sign(sweeps) * (np.abs(sweeps) > 1e-16), starts)
+    plain = (np.abs(turns) == rings.counts - 1) & (np.add.reduceat(rises, starts, dtype=np.int32) == 1)
+    return centres, np.abs(np.add.reduceat(sweeps, starts)) / 2, plain
+
+
+def _bounds(rings: opl.Lines) -> NDArray[np.float64]:
+    starts = rings.starts
+    return np.column_stack(
+        [end.reduceat(rings.xy[:, axis], starts) for end in (np.minimum, np.maximum) for axis in (0, 1)]
+    )
+
+
+def _as_wkb(rings: opl.Lines) -> pl.Series:
+    """A polygon of one ring is a header of 13 bytes, then the coordinates just as they lie in memory."""
+    headers = np.zeros(len(rings.counts), "3u1, u1, <u4, <u4, <u4")  # padded to the size of a vertex
+    headers["f1"], headers["f2"], headers["f3"], headers["f4"] = 1, shapely.GeometryType.POLYGON, 1, rings.counts
+    buffer = np.insert(
+        rings.xy.astype("<f8", order="C", copy=False).view("V16").ravel(), rings.starts, headers.view("V16")
+    )
+    spans = pl.DataFrame({"at": 16 * (rings.starts + np.arange(len(headers))) + 3, "size": 16 * rings.counts + 13})
+    return spans.select(pl.lit(buffer.tobytes()).bin.slice(pl.col("at"), pl.col("size"))).to_series()
+
+
+def _multipolygons(relations: pl.DataFrame, ways: pl.DataFrame) -> pl.DataFrame:
     listed = opl.members(relations).filter(pl.col("member").str.starts_with("w")).unique(maintain_order=True)
     listed = listed.filter(pl.col("role").is_in(["outer", "inner", "", "exclave", "enclave"]))
     listed = listed.join(ways.select("id", "refs"), left_on="member", right_on="id", maintain_order="left")
     lines = opl.vertices(listed["refs"])
     rows = listed["row"].to_numpy()
     outer = ~listed["role"].is_in(["inner", "enclave"]).to_numpy()
-    points, shapes = np.full((relations.height, 2), np.nan), np.full(relations.height, None)
+    points = np.full((relations.height, 2), np.nan)
     seen = outer & (lines.counts > 0)
     points[rows[seen]] = middle_vertices(lines)[seen]
 
@@ -71,68 +117,57 @@ def _multipolygons(relations: pl.DataFrame, ways: pl.DataFrame) -> tuple[Geometr
     ends = ends.with_columns(row=pl.Series(np.tile(rows[outer & usable], 2))).group_by("row", "x", "y").len()
     sound[ends.filter(pl.col("len") % 2 == 1)["row"].to_numpy()] = False
     if not sound.any():
-        return shapes, points
+        return _gathered(points, [])
 
     kept = usable & sound[rows]
     lines = lines.take(kept)
-    offsets = (
-        np.append(lines.starts, len(lines.xy)),
-        np.append(0, np.cumsum(np.bincount(rows[kept])[sound[: rows[kept].max() + 1]])),
-    )
+    ways_before = np.searchsorted(rows[kept], np.flatnonzero(sound))
+    offsets = np.append(lines.starts, len(lines.xy)), np.append(ways_before, kept.sum())
     borders = shapely.from_ragged_array(shapely.GeometryType.MULTILINESTRING, lines.xy, offsets)
-    areas = np.full(len(borders), None)
-    simple = shapely.is_simple(borders)
-    areas[simple] = shapely.build_area(borders[simple])
     # Ways that cross or touch away from their ends have to be cut there first.
-    areas[~simple] = shapely.build_area(shapely.union_all(borders[~simple, None], axis=1))
-    shapes[sound] = _repaired(areas)
-    return shapes, points
+    tangled = ~shapely.is_simple(borders)
+    borders[tangled] = shapely.union_all(borders[tangled, None], axis=1)
+    return _gathered(points, [_from_shapes(np.flatnonzero(sound), shapely.build_area(borders))])
 
 
-def _repaired(polygons: Geometries) -> Geometries:
-    broken = ~shapely.is_valid(polygons)
-    polygons[broken] = shapely.make_valid(polygons[broken], method="structure", keep_collapsed=False)
-    polygons[shapely.area(polygons) == 0] = None
-    return polygons
+def _from_shapes(rows: NDArray[np.int64], shapes: Geometries) -> pl.DataFrame:
+    broken = ~shapely.is_valid(shapes)
+    shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
+    areas = shapely.area(shapes)
+    rows, shapes, areas = rows[areas > 0], shapes[areas > 0], areas[areas > 0]
+    if not len(rows):
+        return pl.DataFrame(schema=_OUTLINES)
+    wkb = pl.Series(shapely.to_wkb(shapes).tolist(), dtype=pl.Binary)
+    points = shapely.get_coordinates(shapely.point_on_surface(shapes))
+    return _frame(rows, wkb, points, shapely.bounds(shapes), areas, _outer_rings(shapes))
 
 
-def as_wkb(shapes: Geometries) -> pl.Series:
-    return pl.Series(shapely.to_wkb(shapes).tolist(), dtype=pl.Binary)
+def _outer_rings(shapes: Geometries) -> opl.Lines:
+    """The outer ring of each shape's largest piece."""
+    rings = shapes.copy()
+    several = shapely.get_type_id(shapes) != shapely.GeometryType.POLYGON
+    intricate = np.flatnonzero(several | (shapely.get_num_interior_rings(shapes) > 0))
+    pieces, owner = shapely.get_parts(shapes[intricate], return_index=True)
+    order = np.argsort(shapely.area(pieces), kind="stable")
+    rings[intricate[owner[order]]] = shapely.get_exterior_ring(pieces[order])
+    return opl.Lines(shapely.get_coordinates(rings), shapely.get_num_coordinates(rings), np.ones(len(rings), bool))
 
 
-class PointIndex:
-    """Points sorted into strips of latitude, to find those within outlines without making a geometry of each."""
-
-    _STRIPS_PER_DEGREE = 2000
-
-    def __init__(self, points: pl.DataFrame) -> None:
-        self._lon, self._lat = points["lon"].to_numpy(), points["lat"].to_numpy()
-        keys = self._keys(self._strips(self._lat), self._lon)
-        self._order = np.argsort(keys, kind="stable")
-        self._sorted = keys[self._order]
-
-    def within(self, shapes: Geometries) -> pl.DataFrame:
-        """Every pair of an outline (`shape`) and a point (`point`) in it or on its edge, as row numbers."""
-        drawn = np.flatnonzero(~shapely.is_missing(shapes))
-        west, south, east, north = shapely.bounds(shapes[drawn]).T
-        box, strip = _ranges(self._strips(south), self._strips(north) + 1)
-        begin = np.searchsorted(self._sorted, self._keys(strip, west[box]), "left")
-        run, at = _ranges(begin, np.searchsorted(self._sorted, self._keys(strip, east[box]), "right"))
-        box, point = box[run], self._order[at]
-        boxed = (south[box] <= self._lat[point]) & (self._lat[point] <= north[box])
-        shape, point = drawn[box[boxed]], point[boxed]
-        hit = shapely.intersects_xy(shapes[shape], self._lon[point], self._lat[point])
-        return pl.DataFrame({"shape": shape[hit], "point": point[hit]}).cast(pl.UInt32)
-
-    def _strips(self, lat: NDArray[np.float64]) -> NDArray[np.int64]:
-        return np.floor(lat * self._STRIPS_PER_DEGREE).astype(np.int64)
-
-    def _keys(self, strips: NDArray[np.int64], lon: NDArray[np.float64]) -> NDArray[np.int64]:
-        return strips * 2**32 + np.rint((lon + 180) * 1e7).astype(np.int64)
+def _frame(
+    rows: NDArray[np.int64],
+    wkb: pl.Series,
+    points: NDArray[np.float64],
+    bounds: NDArray[np.float64],
+    square_degrees: NDArray[np.float64],
+    rings: opl.Lines,
+) -> pl.DataFrame:
+    columns = [rows, wkb, *points.T, *bounds.T, square_metres(square_degrees, points[:, 1]), *measure(rings)]
+    return pl.DataFrame(dict(zip(_OUTLINES, columns, strict=True))).cast(_OUTLINES)
 
 
-def _ranges(begin: NDArray[np.int64], end: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Every value of every range, and the range that each belongs to."""
-    sizes = end - begin
-    owner = np.repeat(np.arange(len(sizes)), sizes)
-    return owner, np.arange(len(owner)) + (end - np.cumsum(sizes))[owner]
+def _gathered(fallback: NDArray[np.float64], found: list[pl.DataFrame]) -> pl.DataFrame:
+    """A row for every object, in order, with the `fallback` point for those that got no outline."""
+    closed = pl.concat([pl.DataFrame(schema=_OUTLINES), *found])
+    rows = np.delete(np.arange(len(fallback)), closed["row"].to_numpy())
+    rest = pl.DataFrame({"row": rows, "lon": fallback[rows, 0], "lat": fallback[rows, 1]}, nan_to_null=True)
+    return pl.concat([closed, rest], how="diagonal").sort("row").drop("row")

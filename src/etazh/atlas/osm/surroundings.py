@@ -10,8 +10,8 @@ from etazh.atlas.osm import opl
 from etazh.atlas.osm.addresses import has_address
 from etazh.atlas.osm.dump import GROUNDS
 from etazh.atlas.osm.facts import facts, organisation_purposes
-from etazh.atlas.osm.measures import square_metres
-from etazh.atlas.osm.shapes import PointIndex, as_wkb, outlines
+from etazh.atlas.osm.point_index import PointIndex
+from etazh.atlas.osm.shapes import BOUNDS, outlines
 from etazh.atlas.tags import FACT_KEYS
 
 # A relation's line is short, but stands for all the nodes of its members.
@@ -84,19 +84,16 @@ def _areas(areas: pl.DataFrame, ways: pl.DataFrame) -> pl.DataFrame:
     grounds = has_tag("amenity", "|".join(GROUNDS))
     addressed = has_tag(r"addr\d?:housenumber") & ~has_tag("boundary")
     areas = areas.filter(~is_building(), part | grounds | addressed).with_columns(part=part, grounds=grounds)
-    shapes, points = outlines(areas, ways)
-    areas = opl.with_tags(areas, FACT_KEYS).with_columns(lon=points[:, 0], lat=points[:, 1])
+    areas = opl.with_tags(areas, FACT_KEYS).hstack(outlines(areas, ways)).drop_nulls("lat")
     own = facts(areas)
     return areas.select(
-        *("id", "lon", "lat", "part", "grounds"),
-        square_metres(shapes, areas["lat"]),
+        *("id", "lon", "lat", "part", "grounds", "outline", *BOUNDS, "area_m2"),
         organisation_purposes(areas),
         *own.select("floors", "height_m", "note"),
         osm_tags=pl.when(has_address()).then("osm_tags"),
         carrier=pl.when(has_address()).then(pl.when("part").then(pl.lit("part")).otherwise(pl.lit("plot"))),
         entrance=False,
-        outline=as_wkb(shapes),
-    ).filter(pl.col("lat").is_not_nan())
+    )
 
 
 def _associated(dumps: Path) -> pl.DataFrame:
