@@ -36,7 +36,7 @@ def download_maps(
     """Fetch the maps that are missing or out of date. A kept map stays in use if it cannot be renewed."""
     agent = f"etazh/{version('etazh')}" + (f" ({settings.contact})" if settings.contact else "")
     with httpx.Client(
-        headers={"User-Agent": agent.encode(), "Accept-Encoding": b"identity"},
+        headers={b"User-Agent": agent.encode(), b"Accept-Encoding": b"identity"},
         timeout=settings.maps.timeout,
         follow_redirects=True,
         transport=transport,

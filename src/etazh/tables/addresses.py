@@ -18,23 +18,29 @@ DATE = (
     r"(?i)^(?:\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?|\d\d?[./-]\d\d?[./-]\d{4}(?: [\d:]+)?|\d\d\.\d\d(?:\.\d\d)?"
     rf"|\d\d?[ .-]{_MONTH}(?:[ .-]\d+)?|{_MONTH}[ .-]\d+|[34]\d{{4}})$"
 )
+ADJECTIVE = r"[а-я-]+(?:ая|[иыо]й|ое)\b"
 STREET_TYPE = CELLS["street"].removeprefix("(?i)")
+# A new line after a house number, with a postcode or a numbered street of its own. After ";" it is a remark.
+SECOND_ADDRESS = rf"(?i)(\D\d{{1,4}} ?[^\d\s]{{0,2}})[ ,;]*[\n\r]\s*(\d{{6}}.*\d|.*{STREET_TYPE}.*\d)"
 
 
 def compose(cells: pl.DataFrame, parts: Sequence[Part]) -> tuple[pl.Series, pl.Series]:
     """Each row's address, and why it cannot be trusted, if so. `cells` is text with columns named by position."""
     places = {place for part in parts for place in (part.column, part.type_column) if place is not None}
     tidy = cells.select(_tidy(pl.col(str(place))) for place in places)
-    pieces = tidy.select(_piece(part).alias(str(order)) for order, part in enumerate(parts))
-    whole = [pl.col(str(order)) for order, part in enumerate(parts) if part.role == "address"]
-    if whole and len(parts) > 1:
-        pieces = pieces.with_columns(whole=_words(pl.concat_str(whole, separator=" ", ignore_nulls=True)))
-        pieces = pieces.select(_unless_said(pl.col(str(order)), part.role) for order, part in enumerate(parts))
-    address = pl.all()
+    pieces = [_piece(part) for part in parts]
+    whole = [pl.col(str(part.column)) for part in parts if part.role == "address"]
+    if whole and len(whole) < len(parts):
+        words = _words(pl.concat_str(whole, separator=" ", ignore_nulls=True))
+        tidy = tidy.with_columns(words=words).with_columns(places=_without_streets(pl.col("words")))
+        pieces = [pl.when(~_is_said(part).fill_null(False)).then(_piece(part)) for part in parts]
+    address = pieces[0]
     if len(parts) > 1:
         # "1" and "-я линия, 3" are one name that was split as if it began with a house number.
-        address = pl.concat_str(pl.all(), separator=", ", ignore_nulls=True).str.replace(r"д\. (\d+), (-[а-я])", "$1$2")
-    addresses = pieces.select(address.alias("address")).to_series().replace("", None)
+        address = pl.concat_str(pieces, separator=", ", ignore_nulls=True).str.replace(r"д\. (\d+), (-[а-я])", "$1$2")
+    if exact := [pl.col(str(part.column)).is_not_null() for part in parts if part.role not in PLACES]:
+        address = pl.when(pl.any_horizontal(exact)).then(address)
+    addresses = tidy.select(address.alias("address")).to_series().replace("", None)
 
     problems = pl.repeat(None, cells.height, dtype=pl.String, eager=True).alias("problem")
     for part in parts:
@@ -49,7 +55,8 @@ def compose(cells: pl.DataFrame, parts: Sequence[Part]) -> tuple[pl.Series, pl.S
 
 
 def _tidy(cell: pl.Expr) -> pl.Expr:
-    cell = cell.str.replace_all(r"\s*[\n\r]\s*", ", ").str.strip_chars(" \t\xa0\u200b\ufeff,")
+    cell = cell.str.replace(SECOND_ADDRESS, "$1; $2").str.replace_all(r"[\s,]*[\n\r]\s*", ", ")
+    cell = cell.str.strip_chars(" \t\xa0\u200b\ufeff,")
     return pl.when(~cell.str.contains(CELLS["nothing"])).then(cell)
 
 
@@ -77,24 +84,28 @@ def _words(text: pl.Expr) -> pl.Expr:
     return " " + plain.str.replace_all(r"[^\w,-]+", " ").str.replace_all(",", " , ", literal=True) + " "
 
 
-def _unless_said(piece: pl.Expr, role: str) -> pl.Expr:
-    """Leave out a town or a корпус that the address column names too."""
-    whole = pl.col("whole")
-    if role in PLACES:
-        name = piece
+def _without_streets(words: pl.Expr) -> pl.Expr:
+    """Тульская улица does not name Тульская область, nor Берёзовский тракт the town of Берёзовский."""
+    words = words.str.replace_all(rf" (г|п|с|пос|пгт|рп|город|поселок|село) +{ADJECTIVE}", "$0 ,")
+    return words.str.replace_all(f"{STREET_TYPE} +{ADJECTIVE}|{ADJECTIVE} +{STREET_TYPE}", " ")
+
+
+def _is_said(part: Part) -> pl.Expr:
+    """Whether the address column names this town or корпус too."""
+    if part.role in PLACES:
+        name = pl.col(str(part.column))
         for kind in ("region", "district", "town"):
             name = name.str.replace_all(CELLS[kind], " ")
-        name = " " + _words(name).str.strip_chars() + " "
-        if role in ("region", "district"):  # Тульская улица does not name Тульская область
-            whole = whole.str.replace_all(rf"{STREET_TYPE} +[\w-]+(ая|ий) |[\w-]+(ая|ий) +{STREET_TYPE}", " ")
-        return pl.when(~whole.str.contains(name, literal=True).fill_null(False)).then(piece)
-    if role in NUMBERS:
-        said = piece.str.to_lowercase().str.replace(r"^(\w)\w*\. ", "$1")
-        short = whole.str.replace_all(
-            r"(\b|\d)(?:(к)(?:орпус|орп|ор)?|(с)(?:троение|тр)?|(л)ит(?:ера?)?|(д)(?:ом)?) *", "$1 $2$3$4$5"
-        )
-        return pl.when(~short.str.contains(" " + said + " ", literal=True).fill_null(False)).then(piece)
-    return piece
+        return pl.col("places").str.contains(" " + _words(name).str.strip_chars() + " ", literal=True)
+    if part.role in NUMBERS:
+        return _initials(pl.col("words")).str.contains(_initials(_words(_piece(part))), literal=True)
+    return pl.lit(False)
+
+
+def _initials(words: pl.Expr) -> pl.Expr:
+    """Every spelling of "корпус 2" as "к2"."""
+    markers = r"(\b|\d)(?:(к)(?:орпус|орп|ор)?|(с)(?:троение|тр)?|(л)ит(?:ера?)?|(д)(?:ом)?) *"
+    return words.str.replace_all(markers, "$1 $2$3$4$5").str.replace_all(" +", " ")
 
 
 def _date_note(cell: str) -> str:

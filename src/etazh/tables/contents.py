@@ -1,14 +1,12 @@
 """What a column holds, judged by its cells."""
 
-import csv
 import re
 from collections.abc import Callable
-from functools import cache
-from importlib.resources import files
 
 import polars as pl
 
-from etazh.tables.vocabulary import CELLS, plain
+from etazh.address.regions import FEDERAL_CITIES, NAMES, large_towns, region_named
+from etazh.tables.vocabulary import CELLS
 
 SAMPLE_ROWS = 120
 _LONGEST = 300
@@ -18,23 +16,17 @@ def looks_like(kind: str, cell: str) -> bool:
     return re.search(CELLS[kind], cell[:_LONGEST]) is not None
 
 
-@cache
-def _known(table: str) -> frozenset[str]:
-    text = files("etazh.address").joinpath("data", f"{table}.csv").read_text(encoding="utf-8")
-    rows = csv.DictReader(text.splitlines())
-    return frozenset(_bare(name) for row in rows for name in (row["name"], *row.get("aliases", "").split("|")) if name)
-
-
-def _bare(name: str) -> str:
-    return plain(re.sub(CELLS["region"], "", name[:_LONGEST]).lower())
-
-
 def is_region(cell: str) -> bool:
-    return looks_like("region", cell) or _bare(cell) in _known("regions")
+    return looks_like("region", cell) or region_named(cell[:_LONGEST]) in NAMES
 
 
 def is_town(cell: str) -> bool:
-    return _bare(cell) in _known("towns") or (looks_like("town", cell) and not re.search(r"\d[\s.]*(г\.?)?$", cell))
+    return _is_large_town(cell) or (looks_like("town", cell) and not re.search(r"\d[\s.]*(г\.?)?$", cell))
+
+
+def _is_large_town(name: str) -> bool:
+    key = region_named(name[:_LONGEST])
+    return key in large_towns() or key in FEDERAL_CITIES.values()
 
 
 def is_address(cell: str) -> bool:
@@ -47,8 +39,8 @@ def is_address(cell: str) -> bool:
         or re.search(r"(?i)[а-я]{3}.*(,\s*\d|\bд(ом)?\b)", cell[:_LONGEST])
     ):
         return True
-    words = _bare(cell).split()
-    return any(" ".join(words[at : at + size]) in _known("towns") for at in range(len(words)) for size in (1, 2))
+    words = re.findall(r"[\w-]+", cell[:_LONGEST])
+    return any(_is_large_town(" ".join(words[at : at + size])) for at in range(len(words)) for size in (1, 2))
 
 
 def is_value(cell: str) -> bool:
@@ -75,6 +67,16 @@ class Sample:
         cells = self.cells(place)
         passed = (looks_like(test, cell) if isinstance(test, str) else test(cell) for cell in cells)
         return sum(passed) / len(cells) if cells else 0
+
+    def repeated(self, place: int, whole: int) -> float:
+        """The share of a column's filled cells that also stand in the same row of column `whole`."""
+        pairs = pl.DataFrame([self._column(place), self._column(whole)]).drop_nulls()
+        found = [
+            re.search(rf"(?<!\d){re.escape(first[0])}(?!\d)", text.lower()) is not None
+            for cell, text in pairs.gather_every(len(pairs) // SAMPLE_ROWS + 1).iter_rows()
+            if (first := re.search(r"[1-9]\d*|\b[^\W\d]$", cell.lower())) and not looks_like("nothing", cell)
+        ]
+        return sum(found) / len(found) if found else 1
 
     def fullness(self, place: int) -> float:
         column = self._column(place)

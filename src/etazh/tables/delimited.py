@@ -1,8 +1,6 @@
 """CSV and its kin. A fault in one line stays in that line."""
 
 import codecs
-import csv
-import io
 import re
 from collections import Counter
 
@@ -15,7 +13,7 @@ from etazh.tables.grid import Dialect, Grid, positions
 from etazh.tables.options import ReadOptions
 from etazh.tables.vocabulary import header_role
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1251"]
+ENCODINGS = ["utf_8", "utf_16", "cp1251"]
 DELIMITERS = "\t;|,"
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "semicolon": ";", "comma": ",", "none": None}
 NO_DELIMITER = "\x1f"
@@ -69,11 +67,11 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
         raise BadInput(f"--encoding: there is no encoding {encoding!r}") from None
     except ValueError as error:
         raise BadInput(f"it is not in {encoding} ({error}); name its encoding with --encoding") from None
-    if "\0" in text:
-        raise BadInput("it is not a table: it holds binary data; save it as XLSX or CSV")
+    if text.count("\0") * 100 > len(text):
+        raise BadInput("it is not a table: it holds binary data, or UTF-16 that needs --encoding utf-16-le")
     if re.match(r"\ufeff?\s*(<[?!]|<(html|table|meta)\b|%PDF|\{\s*\"|\[\s*\{|\{\\rtf)", text, re.IGNORECASE):
         raise BadInput("it holds HTML, XML, JSON or a document, not a table; save it as XLSX or CSV")
-    return text.lstrip("\ufeff").encode(), codecs.lookup(encoding).name
+    return text.lstrip("\ufeff").replace("\0", "").encode(), codecs.lookup(encoding).name
 
 
 def _literal(character: str) -> str:
@@ -127,12 +125,10 @@ def _mend(lines: pl.Series, odd: pl.Series, separator: str) -> tuple[pl.Series, 
     spanning, unclosed = [], []
 
     def closing_line(first: int) -> int | None:
-        length = 0
         for last in range(first + 1, len(source)):
             if closes.match(source[last]):
                 return None if _are_rows(source[first : last + 1], separator, usual) else last
-            length += len(source[last]) + 1
-            if not continues.match(source[last]) or length > limits.CELL_CHARACTERS:
+            if not continues.match(source[last]):
                 break
         return None
 
@@ -151,13 +147,12 @@ def _mend(lines: pl.Series, odd: pl.Series, separator: str) -> tuple[pl.Series, 
                     text, last = "\n".join([text, *source[last + 1 : closing + 1]]), closing
             found = cell.match(text, at)
             assert found  # the pattern matches empty text too
-            values.append(found[1][1:-1].replace('""', '"') if found[1] else found[0])
+            value = found[1] or found[0]
+            values.append(value if found[1] or '"' not in value else '"' + value.replace('"', '""') + '"')
             at = found.end() + 1
         if last > first:
             spanning.append(first + 1)
-        record = io.StringIO()
-        csv.writer(record, delimiter=separator, lineterminator="\n").writerow(values)
-        records[first : last + 1] = [record.getvalue()[:-1], *[None] * (last - first)]
+        records[first : last + 1] = [separator.join(values), *[None] * (last - first)]
 
     faults = ((spanning, "rows that span several lines"), (unclosed, "unclosed quotes kept as text"))
     remarks = tuple(f"{what}: {len(found):,} (first at line {found[0]:,})" for found, what in faults if found)
@@ -166,7 +161,7 @@ def _mend(lines: pl.Series, odd: pl.Series, separator: str) -> tuple[pl.Series, 
 
 def _are_rows(lines: list[str], separator: str, width: int) -> bool:
     """Whether lines between two quotes are whole rows, which two stray quotes would otherwise merge."""
-    rows = [re.sub(QUOTED, "", line).split(separator) for line in lines]
-    if width == 1 or any(len(row) != width for row in rows):
+    rows = [row for line in lines if len(row := line.split(separator)) == width]
+    if width == 1 or len(rows) < max(2, 0.7 * sum(map(bool, lines))):
         return False
     return len({row[0].isdigit() for row in rows}) == 1 and not (separator == "," and ", " in "".join(lines))

@@ -12,7 +12,10 @@ ROWS_AT_ONCE = 50_000
 
 
 def write_geojson(frame: pl.DataFrame, lat: pl.Series, lon: pl.Series, path: Path) -> None:
-    plain = [as_text(column) if column.dtype in (pl.Binary, pl.Object) else column for column in frame]
+    plain = [
+        as_text(column.alias("")).alias(column.name) if column.dtype in (pl.Binary, pl.Object) else column
+        for column in frame
+    ]
     rows = pl.DataFrame({"lat": lat, "lon": lon, "properties": pl.DataFrame(plain).to_struct()})
     point = pl.struct(type=pl.lit("Point"), coordinates=pl.concat_list("lon", "lat"))
     located = pl.col("lat").is_finite() & pl.col("lon").is_finite()

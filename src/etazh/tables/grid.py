@@ -45,6 +45,7 @@ class Grid:
     typed: Mapping[int, Typed] = field(default_factory=dict)
     merged: tuple[Merged, ...] = ()
     remarks: tuple[str, ...] = ()
+    hidden: bool = False  # the sheet is hidden, so its cells were left unread
 
     def __post_init__(self) -> None:
         for place, column in enumerate(self.cells):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from etazh.errors import BadInput
-from etazh.tables.contents import is_address, is_value, looks_like
+from etazh.tables.contents import is_address, is_town, is_value, looks_like
 from etazh.tables.grid import Grid, Row
 from etazh.tables.vocabulary import PARTS, header_role
 
@@ -51,7 +51,7 @@ def find_header(grid: Grid, header_row: int | None) -> Header:
         return _with_neighbours(top, max(named, key=scores.__getitem__))
     first = data[0] if data else next(at for at, row in enumerate(rows) if len(row) >= full) + 1
     above = [at for at in candidates if at < first and len(rows[at]) >= full]
-    if above and not any(looks_like("street", cell) or looks_like("town", cell) for cell in rows[above[-1]]):
+    if above and not any(looks_like("street", cell) or is_town(cell) for cell in rows[above[-1]]):
         return _with_neighbours(top, above[-1])
     return Header(None, (None,) * grid.cells.width, next(at for at, row in enumerate(rows) if row))
 
@@ -97,7 +97,8 @@ def _continues(names: Row, row: Row) -> bool:
     if any(is_value(cell.strip()) for cell in row if cell):
         return False
     pairs = list(zip(names, row, strict=True))
-    if _names_address(row) and any(header_role(name) and header_role(cell) for name, cell in pairs):
+    parts = _parts(row)
+    if (len(parts) > 1 or parts.get("address") == 0) and any(_parts([name]) and _parts([cell]) for name, cell in pairs):
         return True
     under_address = any(cell for name, cell in pairs if _parts([name]))
     return not under_address and any(cell and not name for name, cell in pairs) and sum(map(bool, row)) > 1
@@ -105,11 +106,10 @@ def _continues(names: Row, row: Row) -> bool:
 
 def _joined(names: Row, row: Row) -> Row:
     """A name that spans several columns goes in front of each name beneath it."""
+    if all(names):
+        return names
     joined, group = [], None
     for name, lower in zip(names, row, strict=True):
         group = name or group
-        if not lower or (name and header_role(name) == header_role(lower) and all(names)):
-            joined.append(name)
-        else:
-            joined.append(lower if header_role(lower) or not group else name if all(names) else f"{group} {lower}")
+        joined.append(f"{group} {lower}" if group and lower and not header_role(lower) else lower or name)
     return tuple(joined)

@@ -10,7 +10,7 @@ DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", None: "one column"
 @dataclass(frozen=True)
 class Layout:
     sheets: tuple[str, ...]
-    skipped_sheets: tuple[str, ...]  # they have rows, but no addresses
+    skipped_sheets: tuple[str, ...]  # hidden, or without addresses
     encoding: str | None  # of a text file
     delimiter: str | None
     header_row: int | None  # from 1; 0 if there is no header; None for Parquet and frames
@@ -32,5 +32,5 @@ class Layout:
         if self.id_column:
             facts.append(f"id from {listed([self.id_column])}")
         if self.skipped_sheets:
-            facts.append(f"no addresses on {listed(self.skipped_sheets)}")
+            facts.append(f"sheets not read: {listed(self.skipped_sheets)}")
         return "; ".join([*facts, *self.remarks])

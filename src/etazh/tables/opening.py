@@ -81,11 +81,12 @@ def _workbook(data: bytes, options: ReadOptions, *, merges: bool) -> Iterator[Gr
     from etazh.tables.workbooks import Workbook
 
     book = Workbook(data, merges=merges)
-    if options.sheet is None:
-        names = [name for name in book.sheets if name not in book.hidden and name != SUMMARY_SHEET]
-    else:
-        names = [book.sheets[pick(options.sheet, book.sheets, "sheet")]]
-    return map(book.grid, names)
+    if options.sheet is not None:
+        yield book.grid(book.sheets[pick(options.sheet, book.sheets, "sheet")])
+        return
+    for name in book.sheets:
+        if name != SUMMARY_SHEET:
+            yield Grid(pl.DataFrame(), name, hidden=True) if name in book.hidden else book.grid(name)
 
 
 def _parquet(data: bytes) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """A user's list, read as its author meant it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,17 +46,19 @@ def read_list(path: Path, options: ReadOptions = AUTOMATIC, *, keep_result: bool
     """Read every sheet that holds the list. `keep_result` takes an earlier result's columns as the list's own."""
     with naming(path):
         found, skipped, reasons = [], [], []
-        for sheet in _sheets(path, options):
+        for source in open_sheets(path, options):
+            sheet = _sheet(source, options)
             try:
                 if sheet.cells.is_empty():
                     raise NoAddress("there are no rows" + (" under the header" if sheet.header_row else ""))
                 found.append(_listed(sheet, options, keep_result=keep_result))
             except NoAddress as reason:
                 reasons.append((sheet.cells.height, str(reason)))
-                skipped += [sheet.name] if sheet.name and sheet.cells.height else []
-            limits.check_shape(sum(one.sheet.cells.height for one in found), sheet.cells.width)
+                if isinstance(source, Grid) and source.sheet and (source.hidden or source.cells.height):
+                    skipped.append(source.sheet)
+            limits.check_shape(sum(one.sheet.cells.height for one in found), found[0].sheet.cells.width if found else 0)
         if not found:
-            raise BadInput(max(reasons, default=(0, "it has no visible sheet; name one with --sheet"))[1])
+            raise BadInput(max(reasons, default=(0, "it has no sheet to read; name one with --sheet"))[1])
         return _table(found, options, skipped)
 
 
@@ -68,7 +70,8 @@ def read_cells(path: Path, options: ReadOptions = AUTOMATIC) -> pl.DataFrame:
     """Any table as text under its header: the first sheet, and those that go on under the same header."""
     with naming(path):
         frames = []
-        for sheet in _sheets(path, options):
+        for source in open_sheets(path, options):
+            sheet = _sheet(source, options)
             if sheet.dialect and not earlier_result(sheet.names):
                 sheet = unescaped(sheet)
             if used := sheet.used():
@@ -78,14 +81,10 @@ def read_cells(path: Path, options: ReadOptions = AUTOMATIC) -> pl.DataFrame:
         return pl.concat(frame for frame in frames if frame.columns == frames[0].columns)
 
 
-def _sheets(path: Path, options: ReadOptions) -> Iterator[Sheet]:
-    for source in open_sheets(path, options):
-        if not isinstance(source, Grid):
-            yield sheet_of_frame(source)
-        elif source.cells.width:
-            yield sheet_of_grid(source, options)
-        else:
-            yield sheet_of_frame(source.cells)
+def _sheet(source: Grid | pl.DataFrame, options: ReadOptions) -> Sheet:
+    if not isinstance(source, Grid):
+        return sheet_of_frame(source)
+    return sheet_of_grid(source, options) if source.cells.width else sheet_of_frame(source.cells)
 
 
 def _listed(sheet: Sheet, options: ReadOptions, *, keep_result: bool) -> _Listed:

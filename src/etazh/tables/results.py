@@ -1,6 +1,6 @@
 """How result columns sit beside a list's own, on the way out and when a result comes back as input."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
@@ -40,21 +40,22 @@ def _unprefixed(name: str) -> str:
     return name
 
 
-def _runs(text: pl.Expr) -> pl.Expr:
-    return text.str.contains(FORMULA) & ~text.str.contains(HARMLESS)
-
-
 def escape(frame: pl.DataFrame) -> pl.DataFrame:
     """Put an apostrophe before each cell and header that a spreadsheet would run."""
-    text = pl.col(pl.String)
-    return _rewritten(frame, pl.when(_runs(text)).then(text.str.replace("^", "'")).otherwise(text).name.keep())
+    return _rewritten(frame, lambda formulas: "'" + formulas)
 
 
 def unescape(frame: pl.DataFrame) -> pl.DataFrame:
-    text = pl.col(pl.String)
-    return _rewritten(frame, pl.when(_runs(text)).then(text.str.strip_prefix("'")).otherwise(text).name.keep())
+    return _rewritten(frame, lambda formulas: formulas.str.strip_prefix("'"))
 
 
-def _rewritten(frame: pl.DataFrame, rule: pl.Expr) -> pl.DataFrame:
-    names = pl.DataFrame({"name": frame.columns}, {"name": pl.String}).select(rule).to_series().to_list()
-    return renamed(by_position(frame).with_columns(rule), names if len(set(names)) == len(names) else frame.columns)
+def _rewritten(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    def rewrite(column: pl.Series) -> pl.Series:
+        if column.dtype != pl.String or not len(rows := column.str.contains(FORMULA).arg_true()):
+            return column
+        rows = rows.filter(~column.gather(rows).str.contains(HARMLESS))
+        return column.clone().scatter(rows, change(column.gather(rows)))
+
+    names = rewrite(pl.Series(frame.columns, dtype=pl.String)).to_list()
+    cells = pl.DataFrame([rewrite(column) for column in by_position(frame)])
+    return renamed(cells, names if len(set(names)) == len(names) else frame.columns)

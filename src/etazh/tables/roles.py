@@ -8,7 +8,8 @@ from etazh.errors import BadInput
 from etazh.tables.contents import Sample, is_address, is_region, is_town, looks_like
 from etazh.tables.vocabulary import NUMBERS, PARTS, PLACES, header_role, listed
 
-MOST = 0.5
+MOST, NEARLY_ALL = 0.5, 0.9
+UNTELLING = re.compile(r"(?i)column_\d+|№|номер|number|\w{1,2}\d*")  # names that a column of house numbers may bear
 HINT = "name it with --address-column, once for each part"
 
 
@@ -38,9 +39,14 @@ def find_parts(names: Sequence[str], sample: Sample) -> list[Part]:
 
     if "house" in found and sample.share(found["house"], is_address) >= MOST:
         found.setdefault("address", found.pop("house"))
-    if "address" in found and sample.share(found["address"], "numbered") >= MOST:
-        for role in ("street", *NUMBERS) if "house" in found else ("street",):
-            found.pop(role, None)  # the same address once more, in pieces
+    for _, place in ranked(names, "address"):  # "Адрес 1" may be the town and "Адрес 2" the rest
+        if place not in found.values() and (role := _role_by_cells(place, sample)) in PLACES:
+            found.setdefault(role, place)
+    if _has_whole_address(found, sample):
+        found.pop("street", None)
+        for role in NUMBERS if "house" in found else ():
+            if role in found and (role == "house" or sample.repeated(found[role], found["address"]) >= NEARLY_ALL):
+                del found[role]  # the same address once more, in pieces
     elif "address" in found and {"street", "house"} <= found.keys():
         if sample.share(found["address"], "street") >= MOST or not sample.cells(found["address"]):
             del found["address"]
@@ -51,6 +57,12 @@ def find_parts(names: Sequence[str], sample: Sample) -> list[Part]:
             raise BadInput(f"no column of house numbers was found among {listed(names)}; {HINT}")
         raise NoAddress(f"no address column was found among {listed(names)}; {HINT}")
     return _in_order(list(found.items()), names)
+
+
+def _has_whole_address(found: dict[str, int], sample: Sample) -> bool:
+    if "address" not in found or sample.share(found["address"], "numbered") < MOST:
+        return False
+    return "house" not in found or sample.repeated(found["house"], found["address"]) >= MOST
 
 
 def chosen_parts(places: Sequence[int], names: Sequence[str], sample: Sample) -> list[Part]:
@@ -103,7 +115,7 @@ def _role_by_cells(place: int, sample: Sample) -> str | None:
 
 def _complete(found: dict[str, int], names: Sequence[str], sample: Sample) -> None:
     """Fill in from the cells what the header leaves unsaid."""
-    if "street" in found and sample.share(found["street"], "numbered") >= MOST:
+    if found.keys() & {"street", "address"} == {"street"} and sample.share(found["street"], "numbered") >= MOST:
         found["address"] = found.pop("street")
         return
     free = [place for place, name in enumerate(names) if name and not header_role(name)]
@@ -151,10 +163,7 @@ def _house(
 ) -> int | None:
     """Among columns of small numbers, the one after the street, else the one with letters and fractions."""
     numbers = [
-        place
-        for place in numbers
-        if re.fullmatch(r"(?i)column_\d+|№|n|no|номер|number|\w{1,2}\d*", names[place].strip())
-        or not _all_digits(place, sample)
+        place for place in numbers if UNTELLING.fullmatch(names[place].strip()) or not _all_digits(place, sample)
     ]
     if "street" not in found:
         towns = [found[role] for role in ("town", "settlement") if role in found]

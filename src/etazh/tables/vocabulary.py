@@ -37,6 +37,14 @@ def header_role(header: str | None) -> Role | None:
     if not header or len(header) > _LONGEST_HEADER:
         return None
     text = plain(header)
+    role = _role(text)
+    if role and role.name == "address" and role.rank > 1:  # "Адрес (улица)" is the street
+        part = _role(re.sub(r"^(адрес|address|addr) ", "", text))
+        return part if part and part.name in PARTS and part.name != "address" else role
+    return role
+
+
+def _role(text: str) -> Role | None:
     for name, patterns in _WORDS["headers"].items():
         for rank, pattern in enumerate(patterns):
             if re.fullmatch(pattern, text):

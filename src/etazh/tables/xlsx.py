@@ -9,7 +9,7 @@ from rustpy_xlsxwriter import Format, write_worksheets
 
 from etazh.columns import ATTRIBUTION
 from etazh.tables import limits
-from etazh.tables.grid import as_text
+from etazh.tables.grid import as_text, by_position, renamed
 from etazh.tables.opening import SUMMARY_SHEET
 
 SHEET = "etazh"
@@ -38,7 +38,7 @@ def write_xlsx(
     frame: pl.DataFrame, path: Path, statuses: pl.Series | None = None, summary: Sequence[tuple[str, object]] = ()
 ) -> None:
     """With `statuses`, doubtful rows are tinted and a summary sheet follows."""
-    frame = pl.DataFrame([_storable(column) for column in frame])
+    frame = renamed(pl.DataFrame([_storable(column) for column in by_position(frame)]), frame.columns)
     starts = {
         f"{SHEET} {start // SHEET_ROWS + 1}" if start else SHEET: start
         for start in range(0, max(frame.height, 1), SHEET_ROWS)
@@ -92,7 +92,7 @@ def _storable(column: pl.Series) -> pl.Series:
 
 def _width(column: pl.Series) -> float:
     """Room for the header with its filter button, and for nearly all the cells."""
-    filled = column.drop_nulls()
+    filled = column.alias("").drop_nulls()
     lengths = as_text(filled.gather_every(len(filled) // 1000 + 1)).str.len_chars()
     return min(WIDEST, max(NARROWEST, len(column.name) + 4, (lengths.quantile(0.95) or 0) + 2))
 
