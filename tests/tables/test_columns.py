@@ -45,6 +45,7 @@ def lines(text):
         ("Aдpec;Имя / Тула, ул. Мира, 5;Заря", "Тула, ул. Мира, 5"),
         ("Имя;Где / Магазин 12;Тула Мира 5", "Тула Мира 5"),
         ("Адрес (дом);Адрес (улица);Адрес (город) / 5;Мира;Тула", "Тула, Мира, д. 5"),
+        ("Адрес;Строение / ул. Мира, 5;склад", "ул. Мира, 5"),
         ("address_1;address_2 / Тула;ул. Мира, 5", "Тула, ул. Мира, 5"),
         ("1;Тула, ул. Мира, 5;дом / 2;Тула, ул. Мира, 6;дом", "Тула, ул. Мира, 5"),
         ("1;Тула;Мира;5 / 2;Тула;Щорса;6", "Тула, Мира, д. 5"),
@@ -78,15 +79,20 @@ def test_the_header_is_found_under_titles_and_no_row_is_lost(top, names, row):
     assert table.addresses.to_list() == ["Тула, ул. Мира, 4", "Тула, ул. Мира, 6"]
 
 
+def test_a_name_that_spans_columns_goes_before_the_names_beneath_it():
+    table = read_text(lines("Адрес;Этажность; / ;от;до / ул. Мира, 4;5;9"))
+    assert table.own.to_dicts() == [{"Адрес": "ул. Мира, 4", "Этажность от": "5", "Этажность до": "9"}]
+
+
 def test_a_header_may_split_the_address_on_its_second_row():
     table = read_text(lines("№;Адрес;;;Этажей / ;Город;Улица;Дом; / 1;Тула;Мира;4;5"))
     assert table.own.columns == ["№", "Город", "Улица", "Дом", "Этажей"]
     assert table.addresses.to_list() == ["Тула, Мира, д. 4"]
 
 
-@pytest.mark.parametrize("first", ["Заря;нет адреса", "Заря;", "Заря;адрес уточняется", "Заря;Тула"])
+@pytest.mark.parametrize("first", ["Заря;нет адреса", "Заря;", "Заря;адрес уточняется", "Заря;Тула", "Заря;;новый"])
 def test_a_first_row_with_a_bad_address_is_no_header(first):
-    assert read_text(lines(f"Имя;Адрес / {first} / Мак;Тула, ул. Мира, 6")).own["Имя"].to_list() == ["Заря", "Мак"]
+    assert read_text(lines(f"Имя;Адрес; / {first} / Мак;Тула, ул. Мира, 6")).own["Имя"].to_list() == ["Заря", "Мак"]
 
 
 def test_a_list_with_no_header_keeps_a_bad_first_row():
@@ -114,6 +120,7 @@ def test_a_house_number_saved_as_a_date_is_flagged(cell, typed):
     [
         ("Имя;Телефон / Анна;123", 'no address column was found among "Имя", "Телефон"'),
         ("name,qty / Товар 1,5 / Товар 2,7", "no address column"),
+        ("Товар;Цена / Молоко, 1 л;50", "no address column"),
         ("Город;Улица / Тула;Мира", "no column of house numbers"),
         ("Адрес отправителя;Адрес получателя / ул. Мира, 4;ул. Щорса, 1", "could each hold an address"),
         ("5;9;ул. Мира / 7;2;ул. Щорса", "could each hold the house number"),

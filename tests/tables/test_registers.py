@@ -6,8 +6,8 @@ from etazh.tables.reading import read_list
 from etazh.tables.registers import read_register
 from tests.tables.saving import text_file, workbook, zipped
 
-EXPORT = """\ufeffid;shortname_city;formalname_city;shortname_street;formalname_street;house_number;building;block;letter;\
-address;floor_count_max;floor_count_min;floor_type;area_total
+EXPORT = """\ufeffid;shortname_city;formalname_city;shortname_street;formalname_street;house_number;\
+building;block;letter;address;floor_count_max;floor_count_min;floor_type;area_total
 1;г;Тула;ул;Мира;4;;2;;г. Тула, ул. Мира, д. 4, к. 2;9;5;Железобетонные;781,32
 2;;;;;;;;;г Тула ул Щорса д.1;2;;Не заполнено;
 3;г;Тула;ул;Мира;6;;;;г. Тула, ул. Мира, д. 6;0;;;

@@ -75,6 +75,16 @@ def test_a_row_that_cannot_be_put_back_is_flagged_and_loses_no_cell():
     assert table.own.row(0) == ("1", "Тула ул. Мира 4", "к2", "5")
 
 
+def test_unquoted_commas_are_put_back_with_no_header_too():
+    table = read_text("1,Тула, ул. Мира, 4\n2,Тула, ул. Мира, 6, к. 2\n3,Тула, ул. Щорса, 1")
+    assert table.own.row(1) == ("2", "Тула, ул. Мира, 6, к. 2")
+
+
+def test_a_comma_file_that_russian_excel_saved_again_is_read():
+    table = read_text('id,адрес\n"1,""Тула, ул. Мира, 4"""\n2,Тула ул. Мира 6')
+    assert table.own.rows() == [("1", "Тула, ул. Мира, 4"), ("2", "Тула ул. Мира 6")]
+
+
 def test_a_space_after_each_comma_is_allowed():
     assert read_text('id, адрес\n1, "Тула, ул. Мира, 4"').addresses.to_list() == ["Тула, ул. Мира, 4"]
 

@@ -25,22 +25,22 @@ SECOND_ADDRESS = rf"(?i)(\D\d{{1,4}} ?[^\d\s]{{0,2}})[ ,;]*[\n\r]\s*(\d{{6}}.*\d
 
 
 def compose(cells: pl.DataFrame, parts: Sequence[Part]) -> tuple[pl.Series, pl.Series]:
-    """Each row's address, and why it cannot be trusted, if so. `cells` is text with columns named by position."""
-    places = {place for part in parts for place in (part.column, part.type_column) if place is not None}
-    tidy = cells.select(_tidy(pl.col(str(place))) for place in places)
+    """Each row's address, and why it cannot be trusted, if so. `cells` has the parts' columns, named by position."""
+    tidy = pl.DataFrame([_tidy(column) for column in cells])
     pieces = [_piece(part) for part in parts]
-    whole = [pl.col(str(part.column)) for part in parts if part.role == "address"]
+    whole = [str(part.column) for part in parts if part.role == "address"]
     if whole and len(whole) < len(parts):
-        words = _words(pl.concat_str(whole, separator=" ", ignore_nulls=True))
-        tidy = tidy.with_columns(words=words).with_columns(places=_without_streets(pl.col("words")))
-        pieces = [pl.when(~_is_said(part).fill_null(False)).then(_piece(part)) for part in parts]
+        text = tidy.select(pl.concat_str(whole, separator=" ", ignore_nulls=True)).to_series()
+        places = _by_distinct(text.str.replace_all("[0-9]+", "0"), _without_streets(_words(pl.first())))
+        said = [_is_said(part, tidy, text, places) for part in parts]
+        pieces = [pl.when(~pl.lit(twice)).then(piece) for piece, twice in zip(pieces, said, strict=True)]
     address = pieces[0]
     if len(parts) > 1:
         # "1" and "-я линия, 3" are one name that was split as if it began with a house number.
         address = pl.concat_str(pieces, separator=", ", ignore_nulls=True).str.replace(r"д\. (\d+), (-[а-я])", "$1$2")
     if exact := [pl.col(str(part.column)).is_not_null() for part in parts if part.role not in PLACES]:
         address = pl.when(pl.any_horizontal(exact)).then(address)
-    addresses = tidy.select(address.alias("address")).to_series().replace("", None)
+    addresses = tidy.lazy().select(address.alias("address")).collect().to_series().replace("", None)
 
     problems = pl.repeat(None, cells.height, dtype=pl.String, eager=True).alias("problem")
     for part in parts:
@@ -54,10 +54,17 @@ def compose(cells: pl.DataFrame, parts: Sequence[Part]) -> tuple[pl.Series, pl.S
     return addresses, problems
 
 
-def _tidy(cell: pl.Expr) -> pl.Expr:
-    cell = cell.str.replace(SECOND_ADDRESS, "$1; $2").str.replace_all(r"[\s,]*[\n\r]\s*", ", ")
-    cell = cell.str.strip_chars(" \t\xa0\u200b\ufeff,")
-    return pl.when(~cell.str.contains(CELLS["nothing"])).then(cell)
+def _by_distinct(column: pl.Series, rule: pl.Expr) -> pl.Series:
+    distinct = column.unique()
+    return column.replace_strict(distinct, distinct.to_frame().select(rule).to_series(), return_dtype=pl.String)
+
+
+def _tidy(column: pl.Series) -> pl.Series:
+    if len(rows := column.str.contains("[\n\r]").arg_true()):
+        lines = column.gather(rows).str.replace(SECOND_ADDRESS, "$1; $2")
+        column = column.clone().scatter(rows, lines.str.replace_all(r"[\s,]*[\n\r]\s*", ", "))
+    column = column.str.strip_chars(" \t\xa0\u200b\ufeff,")
+    return column.scatter(column.str.contains(CELLS["nothing"]).arg_true(), None)
 
 
 def _piece(part: Part) -> pl.Expr:
@@ -90,16 +97,20 @@ def _without_streets(words: pl.Expr) -> pl.Expr:
     return words.str.replace_all(f"{STREET_TYPE} +{ADJECTIVE}|{ADJECTIVE} +{STREET_TYPE}", " ")
 
 
-def _is_said(part: Part) -> pl.Expr:
-    """Whether the address column names this town or корпус too."""
+def _is_said(part: Part, cells: pl.DataFrame, text: pl.Series, places: pl.Series) -> pl.Series:
+    """Whether the address column, `text`, names this town or корпус too. `places` is its words, less streets."""
     if part.role in PLACES:
-        name = pl.col(str(part.column))
+        name = pl.first()
         for kind in ("region", "district", "town"):
             name = name.str.replace_all(CELLS[kind], " ")
-        return pl.col("places").str.contains(" " + _words(name).str.strip_chars() + " ", literal=True)
-    if part.role in NUMBERS:
-        return _initials(pl.col("words")).str.contains(_initials(_words(_piece(part))), literal=True)
-    return pl.lit(False)
+        within = places
+        sought = _by_distinct(cells[str(part.column)], " " + _words(name).str.strip_chars() + " ")
+    elif part.role in NUMBERS:
+        within = _by_distinct(text, _initials(_words(pl.first())))
+        sought = _by_distinct(cells.select(_piece(part)).to_series(), _initials(_words(pl.first())))
+    else:
+        return pl.repeat(False, len(text), eager=True)
+    return pl.select(pl.lit(within).str.contains(pl.lit(sought), literal=True).fill_null(False)).to_series()
 
 
 def _initials(words: pl.Expr) -> pl.Expr:

@@ -33,11 +33,7 @@ def is_address(cell: str) -> bool:
     """A house number, and a street or a town beside it."""
     if not looks_like("numbered", cell) or looks_like("house", cell) or looks_like("block", cell):
         return False
-    if (
-        looks_like("street", cell)
-        or looks_like("town", cell)
-        or re.search(r"(?i)[а-я]{3}.*(,\s*\d|\bд(ом)?\b)", cell[:_LONGEST])
-    ):
+    if any(looks_like(kind, cell) for kind in ("street", "town", "unmarked")):
         return True
     words = re.findall(r"[\w-]+", cell[:_LONGEST])
     return any(_is_large_town(" ".join(words[at : at + size])) for at in range(len(words)) for size in (1, 2))

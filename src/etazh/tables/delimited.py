@@ -36,11 +36,13 @@ def read_delimited(data: bytes, options: ReadOptions, sheet: str | None = None) 
 
     separator = delimiter or NO_DELIMITER
     cell = f'(?:{QUOTED}|[^"{_literal(separator)}]*)'
-    odd = (~lines.str.contains(f"^{cell}(?:{_literal(separator)}{cell})*$")).arg_true()
+    if separator == "," and len(wrapped := _wrapped_rows(lines)):
+        lines.scatter(wrapped, _unwrapped(lines.gather(wrapped)))
+        data = _joined(lines)
     remarks: tuple[str, ...] = ()
-    if len(odd):
+    if len(odd := (~lines.str.contains(f"^{cell}(?:{_literal(separator)}{cell})*$")).arg_true()):
         lines, remarks = _mend(lines, odd, separator)
-        data = (lines.str.join("\n").item() + "\n").encode()
+        data = _joined(lines)
     widths = _widths(lines, separator)
     width = widths.sort()[-1]
     limits.check_shape(len(lines), width)
@@ -56,22 +58,26 @@ def read_delimited(data: bytes, options: ReadOptions, sheet: str | None = None) 
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    checked = encoding is None  # a guess has been decoded once already
     if encoding is None:
         guess = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False)
         if (best := guess.best()) is None:
             raise BadInput("it is not a table, or not in UTF-8, UTF-16 or Windows-1251; name another with --encoding")
         encoding = best.encoding
     try:
-        text = data.decode(encoding)
+        name = codecs.lookup(encoding).name
+        if not (checked and name == "utf-8"):
+            data = data.decode(encoding).encode()
     except LookupError:
         raise BadInput(f"--encoding: there is no encoding {encoding!r}") from None
     except ValueError as error:
         raise BadInput(f"it is not in {encoding} ({error}); name its encoding with --encoding") from None
-    if text.count("\0") * 100 > len(text):
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if b"\0" in data and data.count(b"\0") * 200 > len(data):
         raise BadInput("it is not a table: it holds binary data, or UTF-16 that needs --encoding utf-16-le")
-    if re.match(r"\ufeff?\s*(<[?!]|<(html|table|meta)\b|%PDF|\{\s*\"|\[\s*\{|\{\\rtf)", text, re.IGNORECASE):
+    if re.match(rb"(?i)\s*(<[?!]|<(html|table|meta)\b|%PDF|\{\s*\"|\[\s*\{|\{\\rtf)", data):
         raise BadInput("it holds HTML, XML, JSON or a document, not a table; save it as XLSX or CSV")
-    return text.lstrip("\ufeff").replace("\0", "").encode(), codecs.lookup(encoding).name
+    return data.replace(b"\0", b""), name
 
 
 def _literal(character: str) -> str:
@@ -111,6 +117,23 @@ def _likely_delimiter(sample: list[str]) -> str | None:
 
 def _widths(lines: pl.Series, separator: str) -> pl.Series:
     return lines.str.replace_all('"[^"]*"', "").str.count_matches(separator, literal=True) + 1
+
+
+def _joined(lines: pl.Series) -> bytes:
+    return bytes(lines.str.join("\n").cast(pl.Binary).item()) + b"\n"
+
+
+def _wrapped_rows(lines: pl.Series) -> pl.Series:
+    """Russian Excel opens a comma file as one column, and saves each line that has quotes as one quoted cell."""
+    rows = lines.str.starts_with('"').arg_true()
+    quoted = lines.gather(rows)
+    rows = rows.filter(quoted.str.contains(f"^{QUOTED}$") & quoted.str.contains(',""|"",'))
+    width = _widths(lines.head(1), ",").item()
+    return rows.filter((_widths(_unwrapped(lines.gather(rows)), ",") == width) & (width > 1))
+
+
+def _unwrapped(lines: pl.Series) -> pl.Series:
+    return lines.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
 
 
 def _mend(lines: pl.Series, odd: pl.Series, separator: str) -> tuple[pl.Series, tuple[str, ...]]:

@@ -8,7 +8,7 @@ import polars as pl
 from etazh.columns import ATTRIBUTION
 from etazh.tables.grid import as_text
 
-ROWS_AT_ONCE = 50_000
+ROWS_AT_ONCE = 10_000
 
 
 def write_geojson(frame: pl.DataFrame, lat: pl.Series, lon: pl.Series, path: Path) -> None:

@@ -50,10 +50,14 @@ def find_header(grid: Grid, header_row: int | None) -> Header:
     if named:
         return _with_neighbours(top, max(named, key=scores.__getitem__))
     first = data[0] if data else next(at for at, row in enumerate(rows) if len(row) >= full) + 1
-    above = [at for at in candidates if at < first and len(rows[at]) >= full]
-    if above and not any(looks_like("street", cell) or is_town(cell) for cell in rows[above[-1]]):
-        return _with_neighbours(top, above[-1])
+    above = max((at for at in candidates if at < first), key=lambda at: len(rows[at]), default=None)
+    if above is not None and len(rows[above]) >= full and not any(map(_is_place, rows[above])):
+        return _with_neighbours(top, above)
     return Header(None, (None,) * grid.cells.width, next(at for at, row in enumerate(rows) if row))
+
+
+def _is_place(cell: str) -> bool:
+    return looks_like("street", cell) or is_town(cell)
 
 
 def _parts(row: Sequence[str | None]) -> dict[str, int]:
@@ -88,7 +92,7 @@ def _with_neighbours(top: Sequence[Row], at: int) -> Header:
         names = _joined(names, top[start])
         start += 1
     numbers = [cell.strip() for cell in top[start] if cell] if start < len(top) else []
-    if len(numbers) > 1 and numbers == [str(number + 1) for number in range(len(numbers))]:
+    if len(numbers) > 1 and _parts(names) and numbers == [str(number + 1) for number in range(len(numbers))]:
         start += 1
     return Header(at, names, start)
 
@@ -96,12 +100,13 @@ def _with_neighbours(top: Sequence[Row], at: int) -> Header:
 def _continues(names: Row, row: Row) -> bool:
     if any(is_value(cell.strip()) for cell in row if cell):
         return False
-    pairs = list(zip(names, row, strict=True))
     parts = _parts(row)
-    if (len(parts) > 1 or parts.get("address") == 0) and any(_parts([name]) and _parts([cell]) for name, cell in pairs):
-        return True
-    under_address = any(cell for name, cell in pairs if _parts([name]))
-    return not under_address and any(cell and not name for name, cell in pairs) and sum(map(bool, row)) > 1
+    if parts.get("address") == 0 or {"street", "house"} <= parts.keys():
+        return True  # the header again, in another language or in more detail
+    # Names beneath a name that spans several columns, and nothing beneath the others.
+    spans = [not name or not following for name, following in zip(names, (*names[1:], "end"), strict=True)]
+    beneath = [at for at, cell in enumerate(row) if cell]
+    return len(beneath) > 1 and all(spans[at] for at in beneath) and any(not names[at] for at in beneath)
 
 
 def _joined(names: Row, row: Row) -> Row:

@@ -34,7 +34,7 @@ def find_parts(names: Sequence[str], sample: Sample) -> list[Part]:
     found = {role: place for role in PARTS if (place := _named(role, names, sample)) is not None}
     if "region" in found and sample.share(found["region"], lambda cell: is_region(cell) or is_town(cell)) < MOST:
         del found["region"]  # a firm's own territories
-    if "building" in found and sample.share(found["building"], lambda cell: len(cell) < 15) < MOST:
+    if "building" in found and sample.cells(found["building"]) and sample.share(found["building"], _is_number) < MOST:
         del found["building"]  # a building's name
 
     if "house" in found and sample.share(found["house"], is_address) >= MOST:
@@ -176,6 +176,10 @@ def _house(
     if len(likely) > 1:
         raise _undecided("the house number", likely, names)
     return likely[0] if likely else None
+
+
+def _is_number(cell: str) -> bool:
+    return len(cell) < 3 or cell[0].isdigit() or looks_like("block", cell)
 
 
 def _is_words(cell: str) -> bool:

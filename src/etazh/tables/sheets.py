@@ -67,7 +67,7 @@ def sheet_of_grid(grid: Grid, options: ReadOptions) -> Sheet:
     if grid.dialect is None or cells.is_empty():
         return sheet
     widths = grid.dialect.widths
-    width = widths.mode().sort()[0] if header.row is None else widths[header.row]
+    width = _usual_width(grid.cells, grid.dialect) if header.row is None else widths[header.row]
     if width < cells.width:
         sheet = _fitted(sheet, width, widths.slice(header.start, cells.height))
     return unescaped(sheet) if earlier_result(sheet.names) else sheet
@@ -95,6 +95,14 @@ def _distinct(header: Row) -> list[str]:
             taken.add(name)
         names.append(name)
     return names
+
+
+def _usual_width(cells: pl.DataFrame, dialect: Dialect) -> int:
+    """The width of a table with no header, where a comma before a space parts no cells."""
+    widths = dialect.widths
+    if dialect.delimiter == "," and cells.width > 1:
+        widths = widths - cells.select(pl.sum_horizontal(pl.exclude("0").str.starts_with(" "))).to_series()
+    return int(widths.mode().sort()[-1])
 
 
 def _fitted(sheet: Sheet, width: int, widths: pl.Series) -> Sheet:

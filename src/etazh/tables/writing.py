@@ -83,8 +83,11 @@ def _writing(out: Path, formats: Sequence[str]) -> Iterator[Path]:
     try:
         with atomic_file(out.resolve()) as partial:
             yield partial
-    except OSError as error:
-        raise EtazhError(f"{out}: cannot write the output: {error.strerror or error}") from None
+    except BaseException as error:
+        # On a full disk the Parquet writer raises its own error, and the XLSX writer a Rust panic.
+        if not isinstance(error, OSError | pl.exceptions.ComputeError) and type(error).__name__ != "PanicException":
+            raise
+        raise EtazhError(f"{out}: cannot write the output: {getattr(error, 'strerror', None) or error}") from None
 
 
 def _write_csv(frame: pl.DataFrame, path: Path) -> None:
