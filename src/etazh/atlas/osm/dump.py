@@ -19,6 +19,7 @@ from osmium.osm import NODE, NOTHING, RELATION, WAY
 from etazh.errors import BadInput, EtazhError
 
 ADMIN_LEVELS = range(4, 11)
+NOT_BUILDINGS = ("no", "entrance")
 GROUNDS = ("school", "kindergarten", "college", "university", "hospital")
 _UNPLACED = re.compile(rb"n(-\d+)xy")
 _AREA_KEYS = ("building:part", "addr:housenumber", "addr2:housenumber", "place")
@@ -44,7 +45,8 @@ def _sift(source: osmium.io.File, folder: Path, from_editor: bool) -> None:
     # Ways get a pass of their own. It has to know the relations' members, and a file may list ways before nodes.
     locations = osmium.NodeLocationsForWays(osmium.index.create_map(f"sparse_file_array,{folder / 'locations'}"))
     locations.ignore_errors()
-    with ExitStack() as files, osmium.io.Reader(source, NODE | RELATION) as reader:
+    decoders = osmium.io.ThreadPool(2)
+    with ExitStack() as files, osmium.io.Reader(source, NODE | RELATION, decoders) as reader:
         node_keys = KeyFilter(*_NODE_KEYS)
         node_keys.enable_for(NODE)
         polygons = TagFilter(("type", "multipolygon"), ("type", "boundary"))
@@ -60,11 +62,12 @@ def _sift(source: osmium.io.File, folder: Path, from_editor: bool) -> None:
         members = [int(ref) for line in lines for ref in re.findall(rb"w(-?\d+)@", line.rpartition(b" ")[2])]
     # osmium's id sets and location tables hold no negative ids, which editors give to new objects.
     wanted = [IdFilter(members)] if min(members, default=0) >= 0 else []
-    with ExitStack() as files, osmium.io.Reader(source, WAY) as reader:
+    with ExitStack() as files, osmium.io.Reader(source, WAY, decoders) as reader:
+        building = KeyFilter("building"), InvertFilter(TagFilter(*(("building", no) for no in NOT_BUILDINGS)))
         branches = [
-            _branch(files, folder / "buildings.opl", KeyFilter("building"), locations),
+            _branch(files, folder / "buildings.opl", *building, locations),
             _branch(files, folder / "streets.opl", KeyFilter("highway"), KeyFilter("name", "name:ru"), locations),
-            _branch(files, folder / "areas.opl", _areas(), locations),
+            _branch(files, folder / "areas.opl", InvertFilter(*building), _areas(), locations),
             _branch(files, folder / "members.opl", *wanted, locations),
         ]
         osmium.apply(reader, *branches)

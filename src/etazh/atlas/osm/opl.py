@@ -36,6 +36,28 @@ class Lines:
         return Lines(self.xy.compress(np.repeat(wanted, self.counts), axis=0), self.counts[wanted], self.whole[wanted])
 
 
+class Ways:
+    """The nodes of ways by id. Unlike a join, a look-up costs no more when there are more ways."""
+
+    def __init__(self, path: Path) -> None:
+        ways = pl.concat(read_objects(text).select(_number(pl.col("id")), "refs") for text in batches(path))
+        ways = ways.sort("id").rechunk()
+        self._ids, self._refs = ways["id"].to_numpy(), ways["refs"]
+
+    def refs(self, ids: pl.Series) -> pl.Series:
+        """Null for a way that is not here, and for anything but a way."""
+        if not len(self._ids):
+            return pl.Series("refs", [None] * len(ids), pl.String)
+        numbers = ids.to_frame().select(_number(pl.first())).to_series().to_numpy()
+        at = np.searchsorted(self._ids, numbers).clip(max=len(self._ids) - 1)
+        found = ids.str.starts_with("w") & pl.Series(self._ids[at] == numbers)
+        return pl.select(refs=pl.when(found).then(self._refs.gather(at))).to_series()
+
+
+def _number(short: pl.Expr) -> pl.Expr:
+    return short.str.slice(1).cast(pl.Int64)
+
+
 def batches(path: Path, size: int | None = None) -> Iterator[bytes]:
     """Whole lines, about `size` bytes at a time. An empty file gives one empty batch."""
     with path.open("rb") as file:

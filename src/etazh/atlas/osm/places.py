@@ -33,16 +33,16 @@ def read_streets(dumps: Path, places: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([*streets, squares]).drop_nulls(["name", "lat"])
 
 
-def read_places(dumps: Path, ways: pl.DataFrame) -> pl.DataFrame:
+def read_places(dumps: Path, ways: opl.Ways) -> pl.DataFrame:
     """Named places and boundaries, squares included. `ways` are the members of multipolygons."""
     nodes = pl.concat(opl.read_nodes(text).filter(has_tag("place")) for text in opl.batches(dumps / "nodes.opl"))
     boundary = has_tag("boundary", "administrative") & has_tag("admin_level", "|".join(map(str, ADMIN_LEVELS)))
-    # A member way often repeats its boundary's tags, even when it is a ring.
-    boundary &= ~pl.col("id").is_in(ways["id"].implode())
-    wanted = (has_tag("place") | has_tag("landuse", "allotments") | boundary) & has_tag("name(?::ru)?")
+    place = has_tag("place") | has_tag("landuse", "allotments")
     found = [nodes]
     for batch in area_batches(dumps):
-        areas = batch.filter(wanted)
+        areas = batch.filter(place | boundary, has_tag("name(?::ru)?"))
+        # A member way often repeats its boundary's tags, even when it is a ring.
+        areas = areas.filter(place | ways.refs(areas["id"]).is_null())
         found += [_outlined(some, ways) for some in areas.iter_slices(_OUTLINES_AT_ONCE)]
     blank = pl.DataFrame(schema={"outline": pl.Binary, "centre": pl.String})
     places = opl.with_tags(pl.concat([*found, blank], how="diagonal"), _PLACE_KEYS)
@@ -67,7 +67,7 @@ def read_places(dumps: Path, ways: pl.DataFrame) -> pl.DataFrame:
     ).drop_nulls("name")
 
 
-def _outlined(areas: pl.DataFrame, ways: pl.DataFrame) -> pl.DataFrame:
+def _outlined(areas: pl.DataFrame, ways: opl.Ways) -> pl.DataFrame:
     centres = [pl.col("refs").str.extract(rf"(?:^|,)(n-?\d+)@{role}(?:,|$)") for role in ("label", "admin_centre")]
     areas = areas.with_columns(*outlines(areas, ways).select("lon", "lat", "outline"), centre=pl.coalesce(centres))
     # The edge of a region that is cut open says nothing of where the region is; that of a village does.

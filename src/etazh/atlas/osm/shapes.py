@@ -23,7 +23,7 @@ _OUTLINES = pl.Schema(
 )
 
 
-def outlines(objects: pl.DataFrame, ways: pl.DataFrame) -> pl.DataFrame:
+def outlines(objects: pl.DataFrame, ways: opl.Ways) -> pl.DataFrame:
     """For each object its `outline` (valid WKB), a point inside (`lon`, `lat`), BOUNDS, `area_m2` and MEASURES.
 
     An object that does not close has only the point, which is then one of its nodes, if the extract has any.
@@ -96,10 +96,10 @@ def _as_wkb(rings: opl.Lines) -> pl.Series:
     return spans.select(pl.lit(buffer.tobytes()).bin.slice(pl.col("at"), pl.col("size"))).to_series()
 
 
-def _multipolygons(relations: pl.DataFrame, ways: pl.DataFrame) -> pl.DataFrame:
-    listed = opl.members(relations).filter(pl.col("member").str.starts_with("w")).unique(maintain_order=True)
+def _multipolygons(relations: pl.DataFrame, ways: opl.Ways) -> pl.DataFrame:
+    listed = opl.members(relations).unique(["row", "member"], keep="first", maintain_order=True)
     listed = listed.filter(pl.col("role").is_in(["outer", "inner", "", "exclave", "enclave"]))
-    listed = listed.join(ways.select("id", "refs"), left_on="member", right_on="id", maintain_order="left")
+    listed = listed.with_columns(ways.refs(listed["member"])).drop_nulls("refs")
     lines = opl.vertices(listed["refs"])
     rows = listed["row"].to_numpy()
     outer = ~listed["role"].is_in(["inner", "enclave"]).to_numpy()

@@ -8,7 +8,7 @@ import polars as pl
 
 from etazh.atlas.osm import opl
 from etazh.atlas.osm.addresses import has_address
-from etazh.atlas.osm.dump import GROUNDS
+from etazh.atlas.osm.dump import GROUNDS, NOT_BUILDINGS
 from etazh.atlas.osm.facts import facts, organisation_purposes
 from etazh.atlas.osm.point_index import PointIndex
 from etazh.atlas.osm.shapes import BOUNDS, outlines
@@ -20,7 +20,7 @@ RELATION_BATCH_BYTES = 2 * 2**20
 
 @dataclass(frozen=True)
 class Surroundings:
-    ways: pl.DataFrame  # the members of multipolygons
+    ways: opl.Ways  # the members of multipolygons
     associated: pl.DataFrame  # id, street
     # Tagged nodes, building parts and addressed plots, each as a point. `carrier` is null for those with no address.
     occupants: pl.DataFrame
@@ -34,7 +34,7 @@ def has_tag(key: str, value: str = "[^,]*") -> pl.Expr:
 
 
 def is_building() -> pl.Expr:
-    return has_tag("building") & ~has_tag("building", "no|entrance")
+    return has_tag("building") & ~has_tag("building", "|".join(NOT_BUILDINGS))
 
 
 def area_batches(dumps: Path) -> Iterator[pl.DataFrame]:
@@ -46,8 +46,7 @@ def area_batches(dumps: Path) -> Iterator[pl.DataFrame]:
 
 
 def read_surroundings(dumps: Path) -> Surroundings:
-    ways = pl.concat(opl.read_objects(text).drop("tags") for text in opl.batches(dumps / "members.opl"))
-    ways = ways.unique("id")
+    ways = opl.Ways(dumps / "members.opl")
     nodes = [_nodes(opl.read_nodes(text)) for text in opl.batches(dumps / "nodes.opl")]
     areas = [_areas(batch, ways) for batch in area_batches(dumps)]
     occupants = pl.concat([*nodes, *areas], how="diagonal").unique("id", keep="first", maintain_order=True)
@@ -79,7 +78,7 @@ def _nodes(nodes: pl.DataFrame) -> pl.DataFrame:
     return nodes.filter(pl.col("entrance") | pl.col("purpose").is_not_null() | pl.col("carrier").is_not_null())
 
 
-def _areas(areas: pl.DataFrame, ways: pl.DataFrame) -> pl.DataFrame:
+def _areas(areas: pl.DataFrame, ways: opl.Ways) -> pl.DataFrame:
     part = has_tag("building:part") & ~has_tag("building:part", "no")
     grounds = has_tag("amenity", "|".join(GROUNDS))
     addressed = has_tag(r"addr\d?:housenumber") & ~has_tag("boundary")
