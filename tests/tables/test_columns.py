@@ -110,7 +110,7 @@ def test_a_header_repeated_on_each_page_is_flagged():
     [("12.май", "12/5"), ("12-May", "12/5"), ("12.05.2024", "12/5"), ("45424", "12/5"), ("янв.50", "1/50")],
 )
 def test_a_house_number_saved_as_a_date_is_flagged(cell, typed):
-    problems = read_text(lines(f"Улица;Дом / ул. Мира;{cell} / ул. Мира;12/5 / ул. Мира;21-23")).problems
+    problems = read_text(lines(f"Улица;Дом / ул. Мира;{cell} / ул. Мира;12/5 / ул. Мира;99.99")).problems
     assert problems[0].endswith(f"probably {typed}")
     assert problems.null_count() == 2
 

@@ -15,7 +15,7 @@ MONTHS = _MONTHS.split()
 _MONTH = f"(?:{'|'.join(MONTHS)})[a-zа-я]*\\.?"
 # What Excel makes of 12/5: a date, its text in some locale, or its serial number.
 DATE = (
-    r"(?i)^(?:\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?|\d\d?[./-]\d\d?[./-]\d{4}(?: [\d:]+)?|\d\d\.\d\d(?:\.\d\d)?"
+    r"(?i)^(?:\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?|\d\d?[./-]\d\d?[./-]\d{4}(?: [\d:]+)?|[0-3]\d\.[01]\d(?:\.\d\d)?"
     rf"|\d\d?[ .-]{_MONTH}(?:[ .-]\d+)?|{_MONTH}[ .-]\d+|[34]\d{{4}})$"
 )
 ADJECTIVE = r"[а-я-]+(?:ая|[иыо]й|ое)\b"
@@ -128,6 +128,6 @@ def _date_note(cell: str) -> str:
         day = pl.Series([numbers[0] - 25_569]).cast(pl.Date).item()  # Excel counts days from 1899-12-30
         typed = (day.day, day.month)
     else:
-        year, month, day = numbers[:3] if numbers[0] > 31 else (*numbers, 2000)[2::-1]
+        year, month, day = numbers[:3] if cell[:4].isdecimal() else (*numbers, 2000)[2::-1]
         typed = (month, year % 100) if day == 1 and 1900 < year < 2000 else (day, month)
     return f"the spreadsheet turned the house number into a date ({cell}); it was probably {typed[0]}/{typed[1]}"
