@@ -23,11 +23,15 @@ _NOT_STANDING = {
 }
 _STATES = {value: state for state, values in _NOT_STANDING.items() for value in values}
 
+# A building that is gone or yet to come may keep its address and floors under a prefixed key.
+_LIFECYCLE_KEYS = {f"{value}:building": state for value, state in _STATES.items() if state != "a roof"}
+
 _LEVEL_KEYS = ("building:levels", "building:levels:aboveground", "levels")
 _HEIGHT_KEYS = ("height", "building:height")
 # Every key that `describe` reads.
 FACT_KEYS = (
-    *("building", "building:part", "building:use", "residential", "ruins", "historic"),
+    *("building", "building:part", "building:use", "residential", "ruins", "historic", "landuse"),
+    *_LIFECYCLE_KEYS,
     *_LEVEL_KEYS,
     *_HEIGHT_KEYS,
     *ORGANISATION_KEYS,
@@ -57,10 +61,7 @@ class BuildingFacts:
 def describe(tags: Mapping[str, str]) -> BuildingFacts:
     """Read the tags of a building or of a building's part."""
     purpose = building_purpose(tags)
-    state = _STATES.get(tags.get("building") or tags.get("building:part", ""))
-    if tags.get("ruins") == "yes" or tags.get("historic") == "ruins":
-        state = "a ruin"
-    if state:
+    if state := _unless_standing(tags):
         return BuildingFacts(None, None, purpose, False, f"mapped as {state}, so it has no floors")
 
     height = next(filter(None, (read_height(tags[key]) for key in _HEIGHT_KEYS if key in tags)), None)
@@ -73,6 +74,14 @@ def describe(tags: Mapping[str, str]) -> BuildingFacts:
         # Of the two, the height is the usual slip: the floor count typed twice, or the height of a podium.
         note, height = note or f"a height of {height:g} m is too low for {floors} floors and is left out", None
     return BuildingFacts(floors, height, purpose, True, note)
+
+
+def _unless_standing(tags: Mapping[str, str]) -> str | None:
+    if tags.get("ruins") == "yes" or tags.get("historic") == "ruins":
+        return "a ruin"
+    if kind := tags.get("building") or tags.get("building:part") or tags.get("landuse"):
+        return _STATES.get(kind)
+    return next((state for key, state in _LIFECYCLE_KEYS.items() if key in tags), None)
 
 
 def read_levels(text: str, limit: int = MAX_FLOORS) -> tuple[int | None, str | None]:

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from etazh.atlas.osm import opl
+
 # A house number's key, then the keys of its street and its place.
 _SCHEMES = (
     ("addr:housenumber", "addr:street", "addr:place"),
@@ -27,16 +29,17 @@ _FRACTION = r"^(\d+\p{L}?)\s*/\s*(\d+(?:\p{L}\b)?)"
 
 
 def has_address() -> pl.Expr:
-    """Whether `osm_tags` may hold a house number."""
-    return pl.col("osm_tags").str.contains(r'"addr\d?:housenumber')
+    """Whether `tags` may hold a house number."""
+    return pl.col("tags").str.contains(r"addr\d?:housenumber")
 
 
 def locality(name: str) -> pl.Expr:
     return pl.coalesce(map(_text, _LOCALITY[name])).alias(name)
 
 
-def addresses(tags: pl.DataFrame, associated: pl.DataFrame) -> pl.DataFrame:
-    """A row for each address, from columns `owner`, `id` and ADDRESS_KEYS. `associated` has `id` and `street`."""
+def addresses(owners: pl.DataFrame, owner: str, associated: pl.DataFrame) -> pl.DataFrame:
+    """A row for each address in `osm_tags`, beside the column `owner`. `associated` gives streets by `id`."""
+    tags = owners.select(owner, "id").hstack(opl.tag_columns(owners["osm_tags"], ADDRESS_KEYS))
     objects = tags.lazy().join(associated.lazy(), on="id", how="left", maintain_order="left")
     first_street, first_place = pl.coalesce(_text("addr:street"), "street"), _text("addr:place")
     found = []
@@ -51,7 +54,7 @@ def addresses(tags: pl.DataFrame, associated: pl.DataFrame) -> pl.DataFrame:
             number = pl.coalesce(number, pl.when(street.is_not_null() & first.str.contains(_FRACTION)).then(turned))
         on_first = (street.is_null() & place.is_null()) if position else pl.lit(True)
         address = objects.filter(number.is_not_null()).select(
-            "owner",
+            owner,
             *map(locality, _LOCALITY),
             second=pl.lit(position > 0),
             housenumber=number,

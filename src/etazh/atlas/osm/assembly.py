@@ -20,7 +20,7 @@ _THREADS = min(4, os.cpu_count() or 1)
 
 
 def assemble(dumps: Path, folder: Path, reporter: Reporter) -> int:
-    """Write the four layers and return the number of buildings."""
+    """Write the four layers and return the number of building outlines."""
     total = sum((dumps / name).stat().st_size for name in ("buildings.opl", "relations.opl"))
     with reporter.task("Joining buildings and addresses", total) as advance:
         around = read_surroundings(dumps)
@@ -50,7 +50,7 @@ def _write_pieces(dumps: Path, around: Surroundings, advance: Callable[[int], No
     carriers, alone = settle(around, pl.concat(hosts), pl.concat(on_plots), pl.concat(numbered), count)
     alone.write_ipc(dumps / f"buildings-{len(hosts)}")
     carriers.write_ipc(dumps / f"carriers-{len(hosts)}")
-    return count + alone.height, len(hosts) + 1
+    return count, len(hosts) + 1
 
 
 def _batches(dumps: Path, around: Surroundings, advance: Callable[[int], None]) -> Iterator[Batch]:

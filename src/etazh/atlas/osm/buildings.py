@@ -7,7 +7,7 @@ import polars as pl
 import shapely
 
 from etazh.atlas.osm import opl
-from etazh.atlas.osm.addresses import ADDRESS_KEYS, addresses, has_address
+from etazh.atlas.osm.addresses import addresses, has_address
 from etazh.atlas.osm.facts import HINT_KEYS, facts, hints
 from etazh.atlas.osm.measures import MEASURES
 from etazh.atlas.osm.point_index import PointIndex
@@ -34,7 +34,6 @@ BUILDINGS = pl.Schema(
         "named": pl.Boolean,
     }
 )
-_ADDRESS_PAIR = r'"addr[^"\\]*":"[^"\\]*",?'
 # The share of a part that has to lie within an outline to belong to it.
 _PART_INSIDE = 0.8
 # Parts this low that cover less than half of an outline are a porch or an annex, and say nothing of the rest.
@@ -54,7 +53,7 @@ class Batch:
 
 
 def read_buildings(text: bytes, around: Surroundings) -> Batch:
-    objects = opl.read_objects(text).filter(is_building())
+    objects = opl.read_objects(text).filter(is_building(), pl.col("id").is_first_distinct())
     objects = objects.drop("refs").hstack(outlines(objects, around.ways)).drop_nulls("lat")
     # Neighbours go into the same row groups, so that a search by bounds can skip the others.
     objects = objects.sort((pl.col("lat") * 10).floor() * 360 + pl.col("lon"), maintain_order=True)
@@ -65,25 +64,23 @@ def read_buildings(text: bytes, around: Surroundings) -> Batch:
     on_grounds = _on_grounds(buildings, around.grounds)
     buildings = _with_occupants(_with_parts(buildings, inside.filter("part")), inside, on_grounds)
 
-    addressed = buildings.select("id", "osm_tags").with_row_index("owner").filter(has_address())
-    own = addresses(addressed.hstack(opl.tag_columns(addressed["osm_tags"], ADDRESS_KEYS)), around.associated)
+    addressed = buildings.select("building", "id", "tags", "osm_tags").filter(has_address())
     hosts = inside.filter(pl.col("carrier").is_not_null()).select("building", "point")
     return Batch(
         conformed(buildings),
-        own.rename({"owner": "building"}).with_columns(carrier=pl.lit("outline")),
+        addresses(addressed, "building", around.associated).with_columns(carrier=pl.lit("outline")),
         hosts.hstack(buildings.select("standing", "area_m2")[hosts["building"]]),
         on_grounds.filter(pl.col("carrier").is_not_null()).select("building", "point", "area_m2"),
     )
 
 
 def described(objects: pl.DataFrame) -> pl.DataFrame:
-    """The objects with the columns that their own `osm_tags` give."""
+    """The objects with the columns that their own `tags` give."""
     # Without their addresses, most buildings' tags are the same as many others'.
-    kinds = objects["osm_tags"].str.replace_all(_ADDRESS_PAIR, "").str.replace(",}", "}", literal=True)
-    distinct = kinds.unique()
-    tags = opl.tag_columns(distinct, (*FACT_KEYS, *HINT_KEYS))
-    own = tags.select(*hints(), kind="building").hstack(facts(tags)).with_columns(distinct)
-    own = kinds.to_frame().join(own, on="osm_tags", how="left", maintain_order="left").drop("osm_tags")
+    kinds = objects["tags"].str.replace_all("(?:^|,)addr[^,]*", "").str.strip_prefix(",")
+    distinct = opl.with_tags(kinds.unique().to_frame(), (*FACT_KEYS, *HINT_KEYS))
+    own = distinct.select("tags", *hints(), kind="building").hstack(facts(distinct))
+    own = kinds.to_frame().join(own, on="tags", how="left", maintain_order="left").drop("tags")
     return objects.with_columns(*own, osm_id=opl.osm_id(pl.col("id")))
 
 

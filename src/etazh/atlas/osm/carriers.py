@@ -3,7 +3,7 @@
 import polars as pl
 
 from etazh.atlas.osm import opl
-from etazh.atlas.osm.addresses import ADDRESS_KEYS, addresses
+from etazh.atlas.osm.addresses import addresses
 from etazh.atlas.osm.buildings import conformed, described
 from etazh.atlas.osm.surroundings import Surroundings
 
@@ -27,9 +27,9 @@ def settle(
     `numbered` has the `building` and `housenumber` of the outlines on plots.
     """
     occupants = around.occupants.filter(pl.col("carrier").is_not_null())
-    occupants = occupants.select("point", "id", "lat", "lon", "osm_tags", "carrier")
-    tags = occupants.select("id", owner="point").hstack(opl.tag_columns(occupants["osm_tags"], ADDRESS_KEYS))
-    carried = addresses(tags, around.associated).rename({"owner": "point"})
+    occupants = occupants.select("point", "id", "lat", "lon", "tags", "carrier")
+    occupants = occupants.with_columns(opl.tags_as_json(occupants["tags"]))
+    carried = addresses(occupants, "point", around.associated)
 
     # Of outlines that overlap, the innermost is the host, unless it is only a roof.
     hosts = hosts.sort("standing", "area_m2", "building", descending=[True, False, False]).unique("point", keep="first")

@@ -4,6 +4,7 @@ The files are in osmium's OPL format, with coordinates on the ways. This runs as
 holds the interpreter's lock while it reads, and gives back its table of node locations only at exit.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -110,7 +111,8 @@ def _has_new_nodes(path: Path) -> bool:
 
 if __name__ == "__main__":
     try:
-        _sift(osmium.io.File(sys.argv[1], sys.argv[2]), Path(sys.argv[3]), from_editor=sys.argv[2] != "pbf")
+        os.chdir(sys.argv[3])  # osmium would split the path of its location table at any comma
+        _sift(osmium.io.File(sys.argv[1], sys.argv[2]), Path(), from_editor=sys.argv[2] != "pbf")
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
         print(error, file=sys.stderr)
         sys.exit(1 if re.search("No space|Write failed|mmap|resize|quota", str(error)) else BadInput.exit_code)

@@ -22,7 +22,9 @@ def checked_format(path: Path) -> str:
                 kind, whole = "pbf", _blocks_fill(file, size)
             elif b"<osm " in head or b"<osm>" in head:
                 file.seek(max(0, size - 4096))
-                kind, whole = "osm", b"</osm>" in file.read()
+                tail = file.read()
+                # An Overpass server that runs out of time says so in a remark and closes the document.
+                kind, whole = "osm", b"</osm>" in tail and b"<remark> runtime error" not in tail
             else:
                 kind, whole = next((kind for magic, kind in _COMPRESSED.items() if head.startswith(magic)), ""), True
     except FileNotFoundError:

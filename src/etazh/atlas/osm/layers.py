@@ -25,4 +25,4 @@ def extract_layers(source: Path, folder: Path, reporter: Reporter = SILENT) -> N
         with reporter.task(f"Reading {source.name}"):
             dump(source, file_format, Path(scratch))
         if not assemble(Path(scratch), folder, reporter):
-            reporter.warn(f"The extract {source} holds no buildings with coordinates.")
+            reporter.warn(f"The extract {source} holds no building outlines; it may be cut short or filtered.")

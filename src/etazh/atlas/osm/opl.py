@@ -125,9 +125,9 @@ def tag_columns(osm_tags: pl.Series, keys: Iterable[str]) -> pl.DataFrame:
 
 
 def with_tags(objects: pl.DataFrame, keys: Iterable[str]) -> pl.DataFrame:
-    """The objects with `osm_tags` and a column for each key in place of `tags`."""
+    """The objects with `osm_tags` and a column for each key."""
     osm_tags = tags_as_json(objects["tags"])
-    return objects.drop("tags").with_columns(osm_tags).hstack(tag_columns(osm_tags, keys))
+    return objects.with_columns(osm_tags).hstack(tag_columns(osm_tags, keys))
 
 
 def vertices(refs: pl.Series) -> Lines:

@@ -66,7 +66,7 @@ def _nodes(nodes: pl.DataFrame) -> pl.DataFrame:
     flats = pl.col("addr:flats").str.extract_all(r"\d+").cast(pl.List(pl.Int16), strict=False)
     nodes = nodes.select(
         *("id", "lon", "lat", "purpose"),
-        osm_tags=pl.when(has_address()).then("osm_tags"),
+        tags=pl.when(has_address()).then("tags"),
         carrier=pl.when(has_address()).then(carrier),
         entrance=(
             entrance & (pl.col("entrance").is_in(["service", "emergency", "garage", "shop"]).not_().fill_null(True))
@@ -89,7 +89,7 @@ def _areas(areas: pl.DataFrame, ways: opl.Ways) -> pl.DataFrame:
         *("id", "lon", "lat", "part", "grounds", "outline", *BOUNDS, "area_m2"),
         organisation_purposes(areas),
         *own.select("floors", "height_m", "note"),
-        osm_tags=pl.when(has_address()).then("osm_tags"),
+        tags=pl.when(has_address()).then("tags"),
         carrier=pl.when(has_address()).then(pl.when("part").then(pl.lit("part")).otherwise(pl.lit("plot"))),
         entrance=False,
     )

@@ -1,0 +1,119 @@
+import json
+import random
+from pathlib import Path
+from tempfile import mkdtemp
+
+import polars as pl
+import pytest
+
+from etazh.atlas.osm.layers import extract_layers
+from etazh.floors import estimate
+from etazh.floors.estimate import estimates_for
+from tests.drawing import Drawing
+
+# Standard series: a footprint and its floors.
+SERIES = {(9, 8): 1, (64, 11): 5, (90, 14): 9, (26, 24): 16}
+
+
+def city(houses=400, stated=lambda number: number % 4):
+    """A drawing, and the true floors of the houses that state none."""
+    town, chance, hidden = Drawing(), random.Random(1), {}
+    for number in range(houses):
+        size, floors = chance.choice(list(SERIES.items()))
+        size = [side + chance.uniform(-0.5, 0.5) for side in size]
+        levels = floors if stated(number) else None
+        house = town.house(number % 20 * 200, number // 20 * 200, "улица Мира", number, levels=levels, size=size)
+        if not levels:
+            hidden[house] = floors
+    return town, hidden
+
+
+def estimated(town, register=None):
+    """(estimate, low, high) by OSM id, and the report."""
+    folder = Path(mkdtemp(dir="."))
+    extract_layers(town.save("map.osm"), folder)
+    buildings = pl.read_parquet(folder / "buildings.parquet", columns=["building", "osm_id"])
+    known = register and buildings.join(
+        pl.DataFrame({"osm_id": register.keys(), "floors": register.values()}), on="osm_id"
+    )
+    estimates_for(folder, known, folder)
+    found = pl.read_parquet(folder / "estimates.parquet")
+    assert found.schema == estimate.ESTIMATES
+    assert found.select(pl.col("floors_estimate").is_between("floors_low", "floors_high").all()).item()
+    rows = buildings.join(found, on="building").drop("building").rows()
+    return {osm_id: tuple(floors) for osm_id, *floors in rows}, json.loads((folder / "report.json").read_text())
+
+
+def share_right(estimates, truth):
+    return sum(estimates[house][0] == floors for house, floors in truth.items()) / len(truth)
+
+
+def test_buildings_of_a_series_get_its_floors_and_the_same_every_time():
+    town, hidden = city()
+    bare = town.address(-500, 0, "улица Мира", "999")
+    town.house(-900, 0)
+    estimates, report = estimated(town)
+    assert set(estimates) == {*hidden, bare}
+    assert share_right(estimates, hidden) > 0.95
+    assert estimates[bare][2] - estimates[bare][1] >= 4
+    assert (report["trained_on"], report["reason"]) == (300, None)
+    assert [band["band"] for band in report["bands"]] == ["1-2", "3-5", "6-9", "10-16"]
+    assert all(band["error"] < 1 for band in report["bands"])
+    assert estimated(town) == (estimates, report)
+
+
+def test_the_held_out_error_shows_when_floors_cannot_be_told():
+    town, chance = Drawing(), random.Random(2)
+    for number in range(400):
+        town.house(number % 20 * 200, number // 20 * 200, "улица Мира", number, levels=chance.choice([2, 16]))
+    estimates, report = estimated(town)
+    held = sum(band["buildings"] for band in report["bands"])
+    assert estimates == {}
+    assert 40 < held < 140
+    assert sum(band["error"] * band["buildings"] for band in report["bands"]) / held > 4
+
+
+def test_a_large_map_is_learnt_from_a_sample(monkeypatch):
+    for name, value in {"_POOL": 250, "_PLENTY": 100, "_ROWS_AT_ONCE": 30}.items():
+        monkeypatch.setattr(estimate, name, value)
+    town, hidden = city()
+    assert share_right(estimated(town)[0], hidden) > 0.95
+
+
+def test_too_little_to_learn_from_gives_no_estimate_and_says_so():
+    estimates, report = estimated(city(houses=40)[0])
+    assert (estimates, report["trained_on"], report["bands"]) == ({}, 0, [])
+    assert "too little to learn from: 30" in report["reason"]
+
+
+def test_a_register_teaches_where_the_map_has_no_floors():
+    town, hidden = city(stated=lambda number: False)
+    register, rest = dict(list(hidden.items())[::2]), dict(list(hidden.items())[1::2])
+    estimates, report = estimated(town, register)
+    assert report["trained_on"] == 200
+    assert share_right(estimates, rest) > 0.95
+
+
+def test_a_village_of_one_storey_is_estimated_at_one():
+    town = Drawing()
+    houses = [town.house(number * 30, 0, "улица Мира", number, levels=1 if number else None) for number in range(120)]
+    assert estimated(town)[0] == {houses[0]: (1, 1, 1)}
+
+
+def test_a_stated_height_or_plan_needs_no_model():
+    town = Drawing()
+    block, church = (
+        town.house(0, 0, "улица Мира", 1, height=29),
+        town.house(50, 0, "улица Мира", 2, building="church", height=12),
+    )
+    site = town.house(100, 0, "улица Мира", 3, building="construction", levels=25)
+    assert estimated(town)[0] == {block: (9, 7, 10), church: (2, 1, 3), site: (25, 24, 26)}
+
+
+@pytest.mark.parametrize(("metres_per_floor", "floors"), [(3, 12), (4, 9)])
+def test_the_height_of_a_floor_is_learnt_from_the_map(metres_per_floor, floors):
+    town = Drawing()
+    for number in range(40):
+        town.house(number * 50, 0, "улица Мира", number, levels=8, height=8 * metres_per_floor)
+    house = town.house(0, 90, "улица Мира", 99, height=36)
+    assert estimated(town)[0][house][0] == floors
