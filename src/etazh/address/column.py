@@ -27,6 +27,13 @@ class Parsed:
     def by_house(self, values: list[str]) -> pl.Series:
         return pl.Series(values, dtype=pl.String).gather(self.rows["house"])
 
+    def only(self, chosen: pl.Series) -> tuple["Parsed", pl.Series]:
+        """The chosen rows with just their own wheres, and the number that each of those has here."""
+        rows = self.rows.filter(chosen)
+        numbers = rows["where"].drop_nulls().unique().sort()
+        rows = rows.with_columns(where=pl.col("where").rank("dense") - 1)
+        return Parsed(rows, [self.wheres[number] for number in numbers], self.houses), numbers
+
     def regions(self) -> pl.Series:
         return self.by_where([where.region for where in self.wheres])
 

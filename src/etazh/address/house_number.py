@@ -59,6 +59,17 @@ class House(NamedTuple):
         """The number that every spelling of this house, and its near misses, share."""
         return self.number or self.korpus or self.stroenie or self.structure or self.plot
 
+    @property
+    def code(self) -> str:
+        """The parts as one text, to store and to join on."""
+        return "|".join((*self[:8], "1" * self.holding, "1" * self.doubtful))
+
+    @staticmethod
+    @lru_cache(maxsize=1 << 16)
+    def from_code(code: str) -> "House":
+        *parts, holding, doubtful = code.split("|")
+        return House._make((*parts, bool(holding), bool(doubtful)))
+
     def __str__(self) -> str:
         """The spelling of OpenStreetMap: 48А к2 с1."""
         first = "вл" * self.holding + (self.number + self.letter + self.second).upper()
@@ -67,9 +78,13 @@ class House(NamedTuple):
 
 
 @lru_cache(maxsize=1 << 17)
-def house_of(text: str) -> House | None:
-    """Read text that is known to be a house number, as on a map."""
-    return take_house(fold(text).lower().strip())[0]
+def house_of(text: str, litera: str = "") -> House | None:
+    """Read text that is known to be a house number, as on a map, which may keep the литера in a tag of its own."""
+    house = take_house(fold(text).lower().strip())[0]
+    litera = "".join(re.findall(r"\w", re.sub(r"^лит\w*\W", "", fold(litera).lower())))
+    if house and litera and not house.litera:
+        return house._replace(litera=litera, letter="" if house.letter == litera else house.letter)
+    return house
 
 
 def take_house(text: str) -> tuple[House | None, int]:

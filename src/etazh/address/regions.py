@@ -13,7 +13,7 @@ from etazh.address.vocabulary import TYPES, Words
 if TYPE_CHECKING:
     import polars as pl
 
-FEDERAL_CITIES = {"москва": "RU-MOW", "петербург санкт": "RU-SPE", "севастополь": "UA-40"}
+FEDERAL_CITIES = {"москва": "RU-MOW", "петербург санкт": "RU-SPE", "севастополь": "RU-SEV"}
 PETERSBURG = "RU-SPE"
 TYPE_TOKENS = frozenset(token for form, (kind, _) in TYPES.items() if kind == "region" for token in form)
 

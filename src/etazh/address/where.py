@@ -54,6 +54,9 @@ class Where:
 
     def readings(self) -> Iterator[Reading]:
         yield self.best
+        yield from self.other_readings()
+
+    def other_readings(self) -> Iterator[Reading]:
         seen = {self.best}
         options = [cuts_of(text) for text, _ in self._segments]
         changes = sorted(
@@ -71,6 +74,12 @@ class Where:
                 if (reading := _reading(names, guess_street)) not in seen:
                     seen.add(reading)
                     yield reading
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether some name lacks a type word, or has one that may be an initial."""
+        names = (name for text, _ in self._segments for name in cuts_of(text)[0][1])
+        return any(not name.kind for name in names) or any(re.match(r"[ДСПХ]\.", text) for text, _ in self._segments)
 
     @property
     def region(self) -> str | None:

@@ -27,6 +27,13 @@ class Fit(NamedTuple):
 EXACT = Fit(SAME, True)
 
 
+@lru_cache(maxsize=1 << 16)
+def name_of(kind: str, type_: str, words: str) -> Name:
+    """A name as the directory stores it."""
+    split = tuple(words.split())
+    return Name(kind, type_, split, " ".join(sorted(split)), split)
+
+
 def same_type(asked: Name, mapped: Name) -> bool:
     """Whether the type words agree. A missing type agrees with any."""
     types = {asked.type, mapped.type}

@@ -1,0 +1,3 @@
+from etazh.cli.app import main
+
+main()

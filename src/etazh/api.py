@@ -1,0 +1,109 @@
+"""etazh from Python. The heavy libraries load on the first call, since the command line imports this too."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+from etazh.errors import BadInput
+
+if TYPE_CHECKING:
+    import polars as pl
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Iterable[PathLike]
+
+
+def _paths(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+
+
+@overload
+def enrich(source: PathLike | pl.DataFrame, **options: Any) -> pl.DataFrame: ...
+@overload
+def enrich(source: object, **options: Any) -> Any: ...
+def enrich(
+    source: Any,
+    *,
+    osm: Paths = (),
+    no_osm: bool = False,
+    register: Paths = (),
+    city: str | None = None,
+    name: str | None = None,
+    address_columns: str | Iterable[str] = (),
+    id_column: str | None = None,
+    sheet: str | None = None,
+    yes: bool = False,
+    config: PathLike | None = None,
+) -> Any:
+    """Run a file, or a Polars or pandas frame, and return it with the result's columns added.
+
+    A pandas frame comes back as one, with its index; anything else as a Polars frame. The arguments are the flags of
+    `etazh run`. A frame is stored only if it has a `name`. Raises BadInput where the command would exit with 2.
+    """
+    import polars as pl
+
+    from etazh.columns import RESULT
+    from etazh.run.job import Job, run_list
+    from etazh.settings import load_settings
+    from etazh.tables.options import ReadOptions
+    from etazh.tables.writing import combine
+
+    is_pandas = type(source).__module__.startswith("pandas") and hasattr(source, "columns")
+    if not is_pandas and not isinstance(source, str | os.PathLike | pl.DataFrame):
+        raise BadInput(f"enrich takes a path, or a Polars or pandas frame, not {type(source).__name__}")
+    columns = (address_columns,) if isinstance(address_columns, str) else tuple(address_columns)
+    job = Job(
+        _from_pandas(source) if is_pandas else source if isinstance(source, pl.DataFrame) else Path(source),
+        name=name,
+        osm=_paths(osm),
+        no_osm=no_osm,
+        registers=_paths(register),
+        city=city,
+        options=ReadOptions(sheet=sheet, address_columns=columns, id_column=id_column),
+        yes=yes,
+    )
+    outcome = run_list(job, load_settings(None if config is None else Path(config)))
+    frame = combine(outcome.own, outcome.published.result.select(RESULT.names()))
+    return _to_pandas(source, frame, outcome.own.columns) if is_pandas else frame
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    """As text, which takes any column that pandas can hold. The caller's own columns go back untouched."""
+    import polars as pl
+
+    if frame.columns.astype(str).has_duplicates:
+        raise BadInput("the frame has two columns of the same name")
+    texts = frame.astype("string").astype(object).where(frame.notna(), None)
+    return pl.DataFrame([pl.Series(str(name), column.tolist(), pl.String) for name, column in texts.items()])
+
+
+def _to_pandas(source: Any, frame: pl.DataFrame, own: list[str]) -> Any:
+    import pandas as pd
+
+    kinds = {"Int32": "Int64", "Float64": "float64"}
+    added = {
+        column.name: pd.array(column.to_numpy(), dtype=kinds.get(str(column.dtype), "string"))
+        for column in frame.drop(own)
+    }
+    return source.drop(columns=[name for name in source.columns if str(name) in added]).assign(**added)
+
+
+def lookup(
+    address: str,
+    *,
+    osm: Paths = (),
+    register: Paths = (),
+    city: str | None = None,
+    explain: bool = False,
+    config: PathLike | None = None,
+) -> dict[str, Any]:
+    """Match one address against the maps and registers, and return the result's columns, with `explanation` if asked."""
+    from etazh.run.lookup import lookup as look_up
+    from etazh.settings import load_settings
+
+    settings = load_settings(None if config is None else Path(config))
+    found = look_up(address, settings, _paths(osm), _paths(register), city)
+    return {**found.result, "explanation": found.explanation} if explain else found.result

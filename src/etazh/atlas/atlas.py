@@ -1,0 +1,105 @@
+"""The atlas: the buildings and addresses of one or more extracts, numbered as one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from etazh.atlas.directory import Directory, rows_of
+
+FACTS = ("osm_id", "lat", "lon", "floors", "height_m", "purpose", "osm_tags")
+METRES_PER_DEGREE = 111_320
+CELLS_PER_DEGREE = 200  # about 550 m by 300 m
+
+
+@dataclass(frozen=True)
+class Part:
+    extract: Path
+    layers: Path
+    directory: Path
+
+    @property
+    def buildings(self) -> Path:
+        return self.layers / "buildings.parquet"
+
+
+def _cell(lat: pl.Expr, lon: pl.Expr) -> pl.Expr:
+    return (lat * CELLS_PER_DEGREE).floor().cast(pl.Int64) * 100_000 + (lon * CELLS_PER_DEGREE).floor().cast(pl.Int64)
+
+
+_CELL = _cell(pl.col("lat"), pl.col("lon"))
+_AROUND = [north * 100_000 + east for north in (-1, 0, 1) for east in (-1, 0, 1)]
+
+
+class Atlas:
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.parts = list(parts)
+        self.directory = Directory([part.directory for part in parts])
+
+    def gather(self, files: Sequence[Path], buildings: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
+        """The rows for these buildings from a file of each part."""
+        firsts = self.directory.first_building
+        return pl.concat(
+            rows_of(file, "building", buildings.drop_nulls(), *firsts[at : at + 2]).select(
+                pl.col("building") + firsts[at], *columns
+            )
+            for at, file in enumerate(files)
+        ).collect()
+
+    def facts(self, buildings: pl.Series, columns: Sequence[str] = (*FACTS, "note")) -> pl.DataFrame:
+        return self.gather([part.buildings for part in self.parts], buildings, columns)
+
+    def within(self, west: float, south: float, east: float, north: float, limit: int) -> pl.DataFrame:
+        """The facts and footprints of the buildings that reach into a box."""
+        overlaps = [pl.col("east") >= west, pl.col("west") <= east, pl.col("north") >= south, pl.col("south") <= north]
+        found = (scan.filter(overlaps).select(*FACTS, "footprint").head(limit) for scan in self._scans())
+        return pl.concat(found).collect().unique("osm_id", keep="first", maintain_order=True).head(limit)
+
+    def by_osm_id(self, osm_ids: Sequence[str]) -> pl.DataFrame:
+        wanted = pl.col("osm_id").is_in(list(osm_ids))
+        found = (scan.filter(wanted).select(*FACTS, "footprint") for scan in self._scans())
+        return pl.concat(found).collect().unique("osm_id", keep="first", maintain_order=True)
+
+    def _scans(self) -> Iterator[pl.LazyFrame]:
+        return (pl.scan_parquet(part.buildings) for part in self.parts)
+
+    @cached_property
+    def _cells(self) -> pl.DataFrame:
+        """The grid cell of every outline."""
+        return pl.concat(
+            scan.filter(pl.col("area_m2") > 0).select(pl.col("building") + first, cell=_CELL)
+            for scan, first in zip(self._scans(), self.directory.first_building, strict=False)
+        ).collect()
+
+    @cached_property
+    def _built_up(self) -> pl.Series:
+        return self._cells["cell"].unique()
+
+    def covers(self, points: pl.DataFrame) -> pl.Series:
+        """Whether the atlas has buildings within a few hundred metres of each point."""
+        near = pl.any_horizontal((_CELL + step).is_in(self._built_up.implode()) for step in _AROUND)
+        return points.select(covered=near.fill_null(False)).to_series()
+
+    def near(self, points: pl.DataFrame, metres: float = 50) -> pl.DataFrame:
+        """For each point (key, lat, lon), the buildings within `metres`, and whether each contains it."""
+        import shapely
+
+        cells = pl.concat(points.select(_CELL + step) for step in _AROUND).to_series()
+        numbers = self._cells.filter(pl.col("cell").is_in(cells.implode()))["building"]
+        around = self.facts(numbers, ("footprint",))
+        shapes = shapely.from_wkb(around["footprint"].to_numpy())
+        spots = shapely.points(points.select("lon", "lat").to_numpy().reshape(-1, 2))
+        # Degrees of longitude are the shorter, so this reach takes in too much; the true distance is checked below.
+        narrowing = points.select(pl.col("lat").radians().cos()).to_series().to_numpy()
+        at, found = shapely.STRtree(shapes).query(spots, "dwithin", metres / METRES_PER_DEGREE / narrowing)
+        ends: Any = shapely.get_coordinates(shapely.shortest_line(spots[at], shapes[found])).reshape(-1, 2, 2)
+        east, north = (ends[:, 1] - ends[:, 0]).T
+        distance = ((east * narrowing[at]) ** 2 + north**2) ** 0.5 * METRES_PER_DEGREE
+        pairs = pl.DataFrame(
+            {"key": points["key"].gather(at), "building": around["building"].gather(found), "contains": distance == 0}
+        ).filter(distance <= metres)
+        joined = pairs.join(self.facts(pairs["building"], FACTS), on="building", maintain_order="left")
+        return joined.drop("building").unique(["key", "osm_id"], keep="first", maintain_order=True)

@@ -1,0 +1,124 @@
+"""The directory: places, their streets and those streets' houses, in the form that the matcher joins against.
+
+Both an extract and a housing register are turned into one, so both are matched by the same code.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from etazh.address.names import Name
+
+PLACES = pl.Schema(
+    {
+        "name": pl.String,
+        "words": pl.List(pl.String),  # of each of its names, its own first
+        "rank": pl.UInt8,
+        "lat": pl.Float64,
+        "lon": pl.Float64,
+        "region": pl.String,  # an id
+        "region_name": pl.String,
+        "district": pl.String,  # to tell it from its namesakes
+        "districts": pl.List(pl.String),  # the words of each name
+        "parents": pl.List(pl.UInt32),
+        "rivals": pl.List(pl.UInt32),  # places that got addresses which may be this one's
+        "slash_blocks": pl.Boolean,
+    }
+)
+NAME = pl.Schema({"kind": pl.String, "type": pl.String, "words": pl.String, "key": pl.String})
+STREET_KINDS = ("street", "area", "settlement")
+
+# Where an address is written, the most trusted first.
+ON_OUTLINE, ON_NODE, ON_BUSINESS, ON_PLOT = range(4)
+ID_COLUMNS = {"places": (), "streets": ("place", "street"), "addresses": ("street", "building")}
+MIN_SLASHES, SLASH_BLOCK_SHARE = 5, 0.5
+
+
+def name_row(name: Name) -> tuple[str, str, str, str]:
+    return name.kind, name.type, " ".join(name.words), name.key
+
+
+def write_directory(
+    folder: Path, places: pl.DataFrame, streets: pl.DataFrame, addresses: pl.DataFrame, buildings: int
+) -> None:
+    """Write the three tables. A place's number is its row.
+
+    `streets` has street, place, name, alias, lat, lon and the columns of NAME, a row for each name of a street.
+    `addresses` has street, base, house, building, carrier, doubt, lat, lon, reach, weight and floors.
+    """
+    blocks = _slash_blocks(streets, addresses)
+    places = places.with_columns(slash_blocks=pl.int_range(pl.len()).is_in(blocks.implode()))
+    places.select(PLACES.names()).write_parquet(folder / "places.parquet", metadata={"buildings": str(buildings)})
+    streets.sort("place", "street", "alias", "key").write_parquet(folder / "streets.parquet", row_group_size=20_000)
+    addresses.sort("street", "building", "house").write_parquet(
+        folder / "addresses.parquet", row_group_size=50_000, compression="lz4"
+    )
+
+
+def _slash_blocks(streets: pl.DataFrame, addresses: pl.DataFrame) -> pl.Series:
+    """The places where 16/1 usually stands beside 16 or 16/2, so that the slash marks a корпус and not a corner."""
+    plain = addresses.filter(pl.col("house").str.contains(r"^\d+\|\|(/\d)?\|{7}$")).select("street", "base", "house")
+    slashes = plain.filter(pl.col("house").str.contains("/", literal=True))
+    family = plain.join(slashes, on=["street", "base"], how="semi").unique().group_by("street", "base").len()
+    return (
+        family.join(streets.select("street", "place").unique(), on="street")
+        .group_by("place")
+        .agg(count=pl.len(), share=(pl.col("len") > 1).mean())
+        .filter(pl.col("count") >= MIN_SLASHES, pl.col("share") >= SLASH_BLOCK_SHARE)["place"]
+    )
+
+
+class Directory:
+    """One or more written directories, numbered as one."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self.folders = list(folders)
+        self.first_building = [0]
+        self._first = {"place": [0], "street": [0], "building": self.first_building}
+        for folder in folders:
+            sizes = {
+                "place": pl.scan_parquet(folder / "places.parquet").select(pl.len()).collect().item(),
+                "street": pl.scan_parquet(folder / "streets.parquet").select(pl.len()).collect().item(),
+                "building": int(pl.read_parquet_metadata(folder / "places.parquet")["buildings"]),
+            }
+            for column, size in sizes.items():
+                self._first[column].append(self._first[column][-1] + size)
+
+    @cached_property
+    def places(self) -> pl.DataFrame:
+        frames = [
+            pl.read_parquet(folder / "places.parquet").with_columns(pl.col("parents", "rivals") + first)
+            for folder, first in zip(self.folders, self._first["place"], strict=False)
+        ]
+        return pl.concat(frames, rechunk=True)
+
+    def streets(self, places: Iterable[int]) -> pl.DataFrame:
+        return self._rows("streets", "place", pl.Series(list(places), dtype=pl.UInt32))
+
+    def street_words(self) -> frozenset[str]:
+        """Every word in a street's name."""
+        keys = pl.scan_parquet([folder / "streets.parquet" for folder in self.folders]).select(pl.col("key").unique())
+        return frozenset(keys.select(pl.col("key").str.split(" ").explode().unique()).collect().to_series())
+
+    def addresses(self, streets: pl.Series) -> pl.DataFrame:
+        return self._rows("addresses", "street", streets)
+
+    def _rows(self, table: str, by: str, wanted: pl.Series) -> pl.DataFrame:
+        return pl.concat(
+            rows_of(folder / f"{table}.parquet", by, wanted, *self._first[by][part : part + 2]).with_columns(
+                pl.col(column) + self._first[column][part] for column in ID_COLUMNS[table]
+            )
+            for part, folder in enumerate(self.folders)
+        ).collect()
+
+
+def rows_of(file: Path, column: str, wanted: pl.Series, first: int, end: int) -> pl.LazyFrame:
+    """The rows of a file sorted by `column` that hold the wanted numbers. The file counts from 0 what is `first` here."""
+    own = wanted.filter(wanted.is_between(first, end, "left")).unique() - first
+    if own.is_empty():
+        return pl.scan_parquet(file).head(0)
+    return pl.scan_parquet(file).filter(
+        pl.col(column).is_between(own.min(), own.max()), pl.col(column).is_in(own.implode())
+    )

@@ -1,0 +1,39 @@
+"""Distances and containment for many points at once."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+METRES_PER_DEGREE = 111_320.0
+
+
+def metres(lat: Any, lon: Any, other_lat: Any, other_lon: Any) -> Any:
+    """The distance between nearby points: numbers, arrays or Polars expressions."""
+    east = (lon - other_lon) * np.cos(lat * (np.pi / 180))
+    return ((lat - other_lat) ** 2 + east**2) ** 0.5 * METRES_PER_DEGREE
+
+
+def in_space(lat: Floats, lon: Floats) -> Floats:
+    """Coordinates in metres from the Earth's centre, in which straight distances are true."""
+    north, east, radius = np.radians(lat), np.radians(lon), METRES_PER_DEGREE * 180 / np.pi
+    return np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]) * radius
+
+
+def inside(shapes: Sequence[Any], lat: Floats, lon: Floats) -> Iterator[NDArray[np.intp]]:
+    """For each shape, the indexes of the points in it."""
+    import shapely
+
+    if not shapes:
+        return
+    order = np.argsort(lon)
+    lat, lon = lat[order], lon[order]
+    for shape in shapes:
+        west, south, east, north = shape.bounds
+        first, last = np.searchsorted(lon, (west, east))
+        near = first + np.flatnonzero((lat[first:last] >= south) & (lat[first:last] <= north))
+        shapely.prepare(shape)
+        yield order[near[shapely.contains_xy(shape, lon[near], lat[near])]]
+        shapely.destroy_prepared(shape)

@@ -1,0 +1,62 @@
+"""The commands, and how their failures end. Each command imports the core only once it runs, so --help is instant."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from etazh.cli import lookup, reports, run
+from etazh.cli.options import Config, remember_config
+from etazh.errors import EtazhError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (
+    run.run,
+    lookup.index,
+    lookup.lookup,
+    reports.status,
+    reports.stats,
+    reports.export,
+):
+    app.command()(command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"etazh {version('etazh')}")
+        raise typer.Exit
+
+
+@app.callback()
+def common(
+    config: Config = None,
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """Coordinates, purpose and floors for a list of Russian addresses."""
+    remember_config(config)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    try:
+        app(prog_name="etazh")
+    except EtazhError as error:
+        _fail(str(error), error.exit_code)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except Exception as error:
+        if not type(error).__module__.startswith("sqlalchemy.exc"):
+            raise
+        _fail(f"the database failed: {str(getattr(error, 'orig', error)).splitlines()[0]}", 1)
+
+
+def _fail(message: str, code: int) -> None:
+    from etazh.cli.terminal import printable
+
+    print(f"etazh: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,60 @@
+"""etazh index and etazh lookup."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from etazh.cli.options import City, Config, Json, Osm, Registers, settings_from
+from etazh.cli.terminal import print_json, printable, reporter
+
+
+def index(
+    extracts: Annotated[list[Path], typer.Argument(metavar="EXTRACT...", help=".osm.pbf or .osm maps.")],
+    register: Registers = None,
+    city: City = None,
+    config: Config = None,
+) -> None:
+    """Build the atlas ahead of a run."""
+    from etazh.atlas.osm.layers import check_extract
+    from etazh.run.local import open_sources
+
+    settings = settings_from(config)
+    for extract in extracts:
+        check_extract(extract)
+    atlas = open_sources(extracts, register or settings.registers, settings.home, city, reporter()).atlas
+    if atlas:
+        print(f"Indexed {atlas.directory.first_building[-1]:,} buildings in {settings.home / 'atlas'}")
+
+
+def lookup(
+    address: Annotated[str, typer.Argument(help="The address, in quotes.")],
+    osm: Osm = None,
+    register: Registers = None,
+    city: City = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show how the text was read and why a house won.")] = False,
+    as_json: Json = False,
+    config: Config = None,
+) -> None:
+    """Match one address against the maps, by default all that were indexed."""
+    from etazh.run.lookup import lookup as look_up
+
+    found = look_up(address, settings_from(config), osm or (), register or (), city, reporter())
+    if as_json:
+        print_json({**found.result, "explanation": found.explanation} if explain else found.result)
+        return
+    _print_fields(found.result)
+    if explain:
+        print()
+        _print_fields({**found.explanation, "candidates": list(map(_candidate, found.explanation["candidates"]))})
+
+
+def _candidate(house: dict[str, Any]) -> str:
+    floors = f", floors: {house['floors']}" if house["floors"] else ""
+    return f"{house['address']} ({house['osm_id']}{floors}){'  <- chosen' if house['chosen'] else ''}"
+
+
+def _print_fields(fields: dict[str, Any]) -> None:
+    for name, value in fields.items():
+        for at, line in enumerate(value if isinstance(value, list) else [] if value is None else [value]):
+            print(printable(f"{'' if at else name:<17}{line}"))

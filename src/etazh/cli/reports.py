@@ -1,0 +1,105 @@
+"""etazh status, etazh stats and etazh export."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from etazh.cli.options import Config, Json, Name, settings_from
+from etazh.cli.terminal import print_json, print_table, printable, share
+
+if TYPE_CHECKING:
+    from etazh.store.lists import StoredList
+
+FLOOR_BANDS = ((1, 1), (2, 2), (3, 4), (5, 5), (6, 9), (10, 16), (17, 25), (26, None))
+
+
+def print_summary(summary: dict[str, Any]) -> None:
+    from etazh.run.summary import summary_lines
+
+    print_table([(label, count, share(count, summary["rows"])) for label, count in summary_lines(summary)])
+
+
+def _heading(stored: "StoredList") -> dict[str, str]:
+    return {"list": stored.name, "run_at": datetime.fromtimestamp(stored.run_at, UTC).isoformat(timespec="seconds")}
+
+
+def status(name: Name = None, as_json: Json = False, config: Config = None) -> None:
+    """Show a list's rows by status, the remote work and the last runs."""
+    from etazh.cli.remote_status import show
+    from etazh.remote.status import remote_status
+    from etazh.store.database import open_store
+    from etazh.store.lists import all_lists, find_list
+
+    settings = settings_from(config)
+    engine = open_store(settings)
+    names = [stored.name for stored in all_lists(engine)]
+    stored = find_list(engine, name) if names or name else None
+    work = remote_status(engine, settings)
+    if as_json:
+        fields = ("rows", "status", "with_floors", "with_estimate", "remote")
+        about = {**_heading(stored), **{field: stored.summary[field] for field in fields}} if stored else {"list": None}
+        print_json({**about, "lists": names, "work": work})
+        return
+    if stored:
+        print(printable("{list}, run at {run_at}".format_map(_heading(stored))))
+        print_summary(stored.summary)
+        if others := [other for other in names if other != stored.name]:
+            print(printable(f"Other lists (--name): {', '.join(others[:10])}"))
+    else:
+        print("No list has been run yet.")
+    show(work)
+
+
+def stats(name: Name = None, as_json: Json = False, config: Config = None) -> None:
+    """Show a list's floors by source, by height and by region, and the estimate's error."""
+    from etazh.store.database import open_store
+    from etazh.store.lists import find_list
+
+    stored = find_list(open_store(settings_from(config)), name)
+    summary, models = stored.summary, stored.about["models"]
+    if as_json:
+        print_json({**_heading(stored), **summary, "models": models})
+        return
+    print(printable("{list}, run at {run_at}".format_map(_heading(stored))))
+    print_summary(summary)
+    print()
+    print_table([("floors", "stated", "estimated"), *(_band(summary["by_floors"], *band) for band in FLOOR_BANDS)])
+    print()
+    regions = [
+        (
+            row["region"] or "(unknown)",
+            row["rows"],
+            share(row["matched"], row["rows"]),
+            share(row["with_floors"], row["rows"]),
+        )
+        for row in summary["by_region"]
+    ]
+    print_table([("region", "rows", "matched", "with floors"), *regions])
+    for model in models:
+        verdict = model["reason"] or f"learnt from {model['trained_on']:,} buildings; on areas held out:"
+        print(printable(f"\nThe estimate for {model['map']}: {verdict}"))
+        bands = [(row["band"], row["buildings"], row["error"], row["in_range"]) for row in model["bands"]]
+        if bands:
+            print_table([("floors", "buildings", "mean error", "% in range"), *bands])
+
+
+def _band(by_floors: list[dict[str, int]], low: int, high: int | None) -> tuple[str, int, int]:
+    rows = [row for row in by_floors if low <= row["floors"] <= (high or row["floors"])]
+    label = f"{low}+" if high is None else str(low) if low == high else f"{low}-{high}"
+    return label, sum(row["stated"] for row in rows), sum(row["estimated"] for row in rows)
+
+
+def export(
+    out: Annotated[Path, typer.Option("-o", "--out", help="The result: .csv, .xlsx, .parquet or .geojson.")],
+    name: Name = None,
+    config: Config = None,
+) -> None:
+    """Write a stored list's result, with every answer and correction so far."""
+    from etazh.run.results import export as export_list
+    from etazh.store.database import open_store
+
+    settings = settings_from(config)
+    published = export_list(open_store(settings), settings, name, out)
+    print(printable(f"Wrote {published.summary['rows']:,} rows to {out}"))

@@ -1,0 +1,62 @@
+"""etazh run."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from etazh.cli.options import City, Config, Osm, Registers, settings_from
+from etazh.cli.reports import print_summary
+from etazh.cli.terminal import printable, reporter
+
+
+def run(
+    file: Annotated[Path, typer.Argument(help="The list: CSV, XLSX, XLS, ODS or Parquet.")],
+    out: Annotated[
+        Path | None,
+        typer.Option("-o", "--out", help="The result: .csv, .xlsx, .parquet or .geojson. [default: FILE.etazh.xlsx]"),
+    ] = None,
+    osm: Osm = None,
+    no_osm: Annotated[bool, typer.Option("--no-osm", help="Use no map, only registers and remote sources.")] = False,
+    register: Registers = None,
+    city: City = None,
+    name: Annotated[str | None, typer.Option(help="Store the list under this name, not under its path.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="Read only this sheet, by name or number.")] = None,
+    header_row: Annotated[int | None, typer.Option(min=0, help="The header's row; 0 for none.")] = None,
+    address_column: Annotated[
+        list[str] | None, typer.Option(help="A column of the address, by name or number. Repeat for several.")
+    ] = None,
+    id_column: Annotated[str | None, typer.Option(help="The column that identifies a row.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="The encoding of a text file, such as cp1251.")] = None,
+    delimiter: Annotated[str | None, typer.Option(help="What separates the cells of a text file.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Download maps above 1 GB without asking.")] = False,
+    refresh_maps: Annotated[bool, typer.Option("--refresh-maps", help="Download the maps anew.")] = False,
+    config: Config = None,
+) -> None:
+    """Find each address's building, and write the list with coordinates and floors."""
+    from etazh.run.job import Job, run_list
+    from etazh.tables.options import ReadOptions
+    from etazh.tables.writing import default_output
+
+    job = Job(
+        file,
+        out or default_output(file.absolute()),
+        name=name,
+        osm=osm or (),
+        no_osm=no_osm,
+        registers=register or (),
+        city=city,
+        options=ReadOptions(
+            sheet=sheet,
+            header_row=header_row,
+            address_columns=tuple(address_column or ()),
+            id_column=id_column,
+            encoding=encoding,
+            delimiter=delimiter,
+        ),
+        yes=yes,
+        refresh_maps=refresh_maps,
+    )
+    outcome = run_list(job, settings_from(config), reporter())
+    print_summary(outcome.published.summary)
+    print(printable(f"Result: {job.out}"))

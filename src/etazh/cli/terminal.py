@@ -1,0 +1,115 @@
+"""Progress bars on a terminal, timestamped lines anywhere else. Both go to standard error."""
+
+import json
+import re
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from etazh.reporting import Reporter
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+LOG_EVERY = 30  # seconds between the lines of a long step
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Text from a file or a map must not drive the terminal."""
+    return _CONTROL.sub("?", text)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def print_table(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
+    """The first column to the left, the others to the right."""
+    cells = [[f"{cell:,}" if isinstance(cell, int) else printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for first, *others in cells:
+        print(f"{indent}{'  '.join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])])}".rstrip())
+
+
+def share(count: int, total: int) -> str:
+    return f"{100 * count / total:.1f}%" if total else ""
+
+
+def reporter() -> Reporter:
+    return Bars() if sys.stderr.isatty() else Log()
+
+
+class Log(Reporter):
+    def say(self, text: str) -> None:
+        moment = datetime.now().astimezone().isoformat(timespec="seconds")
+        sys.stderr.write("".join(f"{moment} {printable(line)}\n" for line in text.splitlines()))
+        sys.stderr.flush()
+
+    def warn(self, text: str) -> None:
+        self.say(f"warning: {text}")
+
+    @contextmanager
+    def task(self, title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+        start = logged = time.monotonic()
+        done, lock = 0, threading.Lock()
+
+        def advance(count: int) -> None:
+            nonlocal done, logged
+            with lock:
+                done += count
+                if total and done and (now := time.monotonic()) - logged >= LOG_EVERY:
+                    logged, left = now, timedelta(seconds=round((now - start) * max(total - done, 0) / done))
+                    self.say(f"{title}: {done:,} of {total:,}, {left} left")
+
+        self.say(title)
+        yield advance
+
+
+class Bars(Reporter):
+    def __init__(self) -> None:
+        from rich.console import Console
+
+        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._progress: Progress | None = None
+
+    def say(self, text: str) -> None:
+        self._console.print(printable(text))
+
+    def warn(self, text: str) -> None:
+        self._console.print(printable(text), style="yellow")
+
+    def confirm(self, question: str) -> bool:
+        import typer
+
+        return sys.stdin.isatty() and typer.confirm(question, err=True)
+
+    @contextmanager
+    def task(self, title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+        from rich import progress as rich
+
+        outermost = self._progress is None
+        progress = self._progress = self._progress or rich.Progress(
+            rich.SpinnerColumn(),
+            rich.TextColumn("{task.description}", markup=False),
+            rich.BarColumn(),
+            rich.TaskProgressColumn(),
+            rich.TimeElapsedColumn(),
+            rich.TimeRemainingColumn(),
+            console=self._console,
+            transient=True,
+            refresh_per_second=4,
+        )
+        task = progress.add_task(printable(title), total=total)
+        progress.start()
+        try:
+            yield lambda count: progress.advance(task, count)
+        finally:
+            progress.remove_task(task)
+            if outermost:
+                progress.stop()
+                self._progress = None

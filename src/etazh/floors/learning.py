@@ -1,0 +1,62 @@
+"""What each extract learns from itself and from the registers: estimates, and registered floors by building."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from etazh.atlas.atlas import Atlas
+from etazh.atlas.cache import digest
+from etazh.atlas.directory import Directory
+from etazh.atomic import missing_folder
+from etazh.floors import estimate
+from etazh.floors.registers import Register, agreed
+from etazh.match.matcher import QUERY, match
+from etazh.reporting import Reporter
+
+ESTIMATE = ("floors_estimate", "floors_low", "floors_high")
+_REGISTERED = pl.Schema({"building": pl.UInt32, "floors": pl.Int32})
+
+
+@dataclass(frozen=True)
+class Learnt:
+    atlas: Atlas
+    folders: Sequence[Path]
+
+    def estimates(self, buildings: pl.Series) -> pl.DataFrame:
+        return self.atlas.gather([folder / "estimates.parquet" for folder in self.folders], buildings, ESTIMATE)
+
+    def registered(self, buildings: pl.Series) -> pl.DataFrame:
+        return self.atlas.gather([folder / "registered.parquet" for folder in self.folders], buildings, ["floors"])
+
+    def reports(self) -> list[dict[str, Any]]:
+        """How well each extract's model does on buildings that it was not shown."""
+        return [
+            {"map": part.extract.name, **json.loads((folder / "report.json").read_bytes())}
+            for part, folder in zip(self.atlas.parts, self.folders, strict=True)
+        ]
+
+
+def learn(atlas: Atlas, registers: Sequence[Register], reporter: Reporter) -> Learnt:
+    version = digest(estimate.VERSION, [register.folder.parts[-2:] for register in registers])
+    parsed = cache(lambda at: registers[at].parsed())
+    folders = [part.directory / f"estimates-{version}" for part in atlas.parts]
+    for part, folder in zip(atlas.parts, folders, strict=True):
+        with missing_folder(folder) as scratch:
+            if scratch is None:
+                continue
+            with reporter.task(f"Learning floors from {part.extract.name}"):
+                found = [pl.DataFrame(schema=_REGISTERED)]
+                for at, register in enumerate(registers):
+                    queries = match(parsed(at), Directory([part.directory])).queries
+                    entries = parsed(at).rows.select(*QUERY, floors=register.entries()["floors"])
+                    entries = entries.join(queries.filter(pl.col("status") == "matched"), on=QUERY)
+                    found.append(entries.group_by("building").agg(agreed(pl.col("floors"))).drop_nulls())
+                known = pl.concat(found).unique("building", keep="first").sort("building")
+                known.write_parquet(scratch / "registered.parquet")
+                estimate.estimates_for(part.layers, known if registers else None, scratch)
+    return Learnt(atlas, folders)

@@ -1,0 +1,200 @@
+"""Resolving a "where" text: choosing among its readings, and finding its street in its settlement."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from etazh.address.names import Name, shown
+from etazh.address.where import Reading, Where
+from etazh.atlas.directory import Directory
+from etazh.atlas.ranks import GARDEN, RADIUS_M, SUBURB, TOWN
+from etazh.match.names import EXACT, MISSPELT, OTHER_NAME, SHORTENED, Fit, NameIndex, compare_streets, name_of
+from etazh.match.places import Copies, Found, Gazetteer, Place
+
+NO_STREET = name_of("", "", "")
+FOCUS_RADII = 2.5
+
+
+class Street(NamedTuple):
+    number: int
+    place: int
+    name: str
+    kind: str
+    type: str
+    words: str
+    key: str
+    alias: bool
+    lat: float | None
+    lon: float | None
+
+
+class Link(NamedTuple):
+    street: Street
+    fit: Fit
+    option: tuple[int, str, str]  # the same for two extracts' copies of one street
+    focus: Place | None  # only houses near this place count
+
+
+class Resolved(NamedTuple):
+    reading: Reading
+    found: Found
+    links: Sequence[Link]
+
+    @property
+    def merit(self) -> int:
+        if self.links and self.reading.street:
+            return 6 if self.found.sure and self.links[0].fit.sure else 4
+        if self.links:
+            return 5 if self.found.sure else 3
+        return 0 if not self.found.options else 1 + self.found.sure
+
+
+class _Town:
+    """The streets of some places."""
+
+    def __init__(self, streets: list[Street]) -> None:
+        self.streets = streets
+        self.index = NameIndex([street.key for street in streets])
+
+
+class Resolver:
+    def __init__(self, directory: Directory) -> None:
+        self.directory = directory
+        self.gazetteer = Gazetteer(directory.places)
+        self._streets: dict[int, list[Street]] = {}
+        self._towns: dict[tuple[int, ...], _Town] = {}
+
+    def resolve(self, wheres: Sequence[Where]) -> list[Resolved]:
+        firsts = {id(found): found for found in (self._find(where.best) for where in wheres)}
+        self._load([place.number for found in firsts.values() for option in found.options for place in option])
+        return [self._best(where) for where in wheres]
+
+    def _find(self, reading: Reading) -> Found:
+        return self.gazetteer.find(*reading[:4])
+
+    def _best(self, where: Where) -> Resolved:
+        best = self._resolve(where.best)
+        if best.merit == 6 or (best.merit == 5 and not where.is_loose):
+            return best
+        for reading in where.other_readings():
+            other = self._resolve(reading)
+            # A later reading must do better, and must not turn a named town into no town at all.
+            if other.merit > best.merit and (reading.places or not where.best.places or where.is_loose):
+                best = other
+                if best.merit == 6:
+                    break
+        return best
+
+    def _resolve(self, reading: Reading) -> Resolved:
+        found = self._find(reading)
+        if found.outer_only:
+            return Resolved(reading, found, ())
+        links = self._links(found, reading.street or NO_STREET)
+        if not links and reading.street and reading.street.kind == "area" and reading.places:
+            # мкр. Северный may be on the map as a place whose houses have no street.
+            inner = self.gazetteer.find(reading.region, reading.districts, (*reading.places, reading.street), ())
+            if not inner.outer_only and (links := self._links(inner, NO_STREET)):
+                return Resolved(reading, inner, links)
+        return Resolved(reading, found, links)
+
+    def _links(self, found: Found, name: Name) -> list[Link]:
+        if len(found.options) == 1:
+            return self._in_place(found.options[0], name, found.focus)
+        links = [link for option in found.options for link in self._in_place(option, name, None)]
+        rank = min((link.fit.rank for link in links), default=0)
+        return [link for link in links if link.fit.rank == rank]
+
+    def _in_place(self, copies: Copies, name: Name, hint: Place | None) -> list[Link]:
+        doubtful: list[Link] = []
+        for places, focus, note in self._circles(copies, name, hint):
+            links = [
+                Link(street, Fit(fit.rank, False, note) if note else fit, self._option(copies, street), focus)
+                for street, fit in self._search(places, name)
+            ]
+            if links and links[0].fit.sure:
+                return links
+            doubtful = doubtful or links
+        return doubtful
+
+    def _option(self, copies: Copies, street: Street) -> tuple[int, str, str]:
+        own = len(copies) > 1 and any(place.number == street.place for place in copies)
+        return (copies[0].number if own else street.place, street.type, street.name if street.alias else street.key)
+
+    def _circles(
+        self, copies: Copies, name: Name, hint: Place | None
+    ) -> Iterator[tuple[tuple[int, ...], Place | None, str]]:
+        """Where to look, in order: the places, the place to stay near, and the doubt that goes with it."""
+        main, at = copies[0], self.gazetteer.place
+        if hint and hint.rank != SUBURB:
+            yield (hint.number,), None, ""
+        yield tuple(place.number for place in copies), hint, ""
+        children = [child for place in copies for child in self.gazetteer.children.get(place.number, ())]
+        if name is not NO_STREET:
+            yield tuple(child for child in children if at(child).rank < GARDEN), None, ""
+        around = tuple(parent for place in copies for parent in place.parents)
+        if main.rank == SUBURB and not around:
+            around = self.gazetteer.nearest_town(main.number)
+        if name is not NO_STREET or main.rank == SUBURB or main.rank <= TOWN:
+            yield around, main, ""
+        rivals = tuple(rival for place in copies for rival in place.rivals)
+        yield rivals, main, f"the street seems to lie outside {main.name}"
+
+    def _load(self, places: Sequence[int]) -> None:
+        """Read the streets of these places, and of those around them, in one go."""
+        wanted = {place for place in places if place not in self._streets}
+        for place in list(wanted):
+            one = self.gazetteer.place(place)
+            wanted.update(one.parents, one.rivals, self.gazetteer.children.get(place, ()))
+        if wanted := wanted - self._streets.keys():
+            self._streets.update((place, []) for place in wanted)
+            rows = self.directory.streets(wanted).select("street", *Street._fields[1:])
+            for street in map(Street._make, rows.iter_rows()):
+                self._streets[street.place].append(street)
+
+    def _search(self, places: tuple[int, ...], name: Name) -> list[tuple[Street, Fit]]:
+        """The closest streets. Without a type, the closest of each type: Горького may be a street or a square."""
+        if not places:
+            return []
+        if (town := self._towns.get(places)) is None:
+            self._load(places)
+            town = self._towns[places] = _Town([street for place in places for street in self._streets[place]])
+        exact = [town.streets[at] for at in town.index.exact(name)]
+        if typed := [street for street in exact if street.type == name.type and not street.alias]:
+            if name.type or name is NO_STREET:
+                return [(street, EXACT) for street in typed]
+        if name is NO_STREET:
+            return []
+        fits = []
+        for at in sorted({*town.index.exact(name), *town.index.similar(name, self._real_words)}):
+            street = town.streets[at]
+            if fit := compare_streets(name, name_of(street.kind, street.type, street.words)):
+                if street.alias:
+                    fit = Fit(max(fit.rank, OTHER_NAME), fit.sure, fit.note or f"{shown(name)} is now {street.name}")
+                fits.append((street, fit))
+        return _closest(fits, name)
+
+    @cached_property
+    def _real_words(self) -> frozenset[str]:
+        return self.directory.street_words()
+
+
+def _closest(fits: list[tuple[Street, Fit]], name: Name) -> list[tuple[Street, Fit]]:
+    if not fits:
+        return []
+    best = min(fit.rank for _, fit in fits)
+    by_type: dict[str, int] = {}
+    for street, fit in fits:
+        by_type[street.type] = min(fit.rank, by_type.get(street.type, fit.rank))
+    open_type = name.type in ("", "пр") and best <= SHORTENED
+    kept = [
+        (street, fit)
+        for street, fit in fits
+        if fit.rank == best or (open_type and fit.rank == by_type[street.type] <= SHORTENED)
+    ]
+    if best == MISSPELT and len({street.key for street, _ in kept}) > 1:
+        return []
+    return sorted({street.number: (street, fit) for street, fit in kept}.values(), key=lambda pair: not pair[1].sure)
+
+
+def focus_radius(place: Place) -> float:
+    return FOCUS_RADII * RADIUS_M[place.rank]

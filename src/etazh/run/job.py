@@ -1,0 +1,115 @@
+"""A run: read a list, match it, store it and write the result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+
+from etazh.address.column import Parsed, parse_column
+from etazh.atlas.osm.layers import check_extract
+from etazh.errors import BadInput
+from etazh.reporting import SILENT, Reporter
+from etazh.run.local import LocalSources, local_stage, open_sources
+from etazh.run.results import Draft, Published, publish, write
+from etazh.settings import Settings
+from etazh.store.database import open_store
+from etazh.tables.options import AUTOMATIC, ReadOptions
+from etazh.tables.reading import Table, from_frame, read_list
+from etazh.tables.writing import check_output
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path | pl.DataFrame
+    out: Path | None = None  # None writes no file
+    name: str | None = None  # a file's is its full path; a frame without one is not stored
+    osm: Sequence[Path] = ()  # with none here or in the settings, the maps are downloaded
+    no_osm: bool = False
+    registers: Sequence[Path] = ()
+    city: str | None = None
+    options: ReadOptions = AUTOMATIC
+    yes: bool = False
+    refresh_maps: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    own: pl.DataFrame
+    published: Published
+
+
+def run_list(job: Job, settings: Settings, reporter: Reporter = SILENT) -> Outcome:
+    _check(job, settings)
+    engine = open_store(settings)
+    try:
+        return _run(job, engine, settings, reporter)
+    finally:
+        engine.dispose()
+
+
+def _run(job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter) -> Outcome:
+    draft, _ = _draft(job, settings, reporter)
+    out = job.out
+    with reporter.task("Saving the result"):
+        published = publish(engine, settings, draft, (lambda result: write(draft.own, result, out)) if out else None)
+    return Outcome(draft.own, published)
+
+
+def _inputs(job: Job, settings: Settings) -> list[Path]:
+    files = [*(job.osm or settings.osm), *(job.registers or settings.registers)]
+    return [file.resolve() for file in ([job.source, *files] if isinstance(job.source, Path) else files)]
+
+
+def _check(job: Job, settings: Settings) -> None:
+    """Refuse what is plainly wrong before any long work."""
+    if job.no_osm and job.osm:
+        raise BadInput("--osm and --no-osm contradict each other; give one")
+    if job.no_osm and not (settings.sources.enabled or job.registers or settings.registers):
+        raise BadInput("--no-osm leaves nothing to match against: give --register, or set up a remote source")
+    if isinstance(job.source, Path) and not job.source.exists():
+        raise BadInput(f"{job.source}: no such file")
+    if job.out:
+        check_output(job.out, _inputs(job, settings))
+    for extract in () if job.no_osm else job.osm or settings.osm:
+        check_extract(extract)
+
+
+def _draft(job: Job, settings: Settings, reporter: Reporter) -> tuple[Draft, LocalSources]:
+    with reporter.task("Reading the list"):
+        table = _read(job)
+        parsed = parse_column(table.addresses, job.city)
+    reporter.say(f"{table.own.height:,} rows; {table.layout.describe()}")
+    extracts = _extracts(job, parsed, settings, reporter)
+    sources = open_sources(extracts, job.registers or settings.registers, settings.home, job.city, reporter)
+    with reporter.task("Matching"):
+        local, _ = local_stage(parsed, sources, table.problems)
+    models = sources.learnt.reports() if sources.learnt else []
+    for model in models:
+        if model["reason"]:
+            reporter.say(f"No model of floors for {model['map']}: {model['reason']}")
+    about: dict[str, Any] = {
+        "inputs": [str(file) for file in _inputs(job, settings)],
+        "maps": [str(extract.resolve()) for extract in extracts],
+        "models": models,
+    }
+    name = job.name or (str(job.source.resolve()) if isinstance(job.source, Path) else None)
+    local = local.with_columns(id=pl.lit(None, pl.String) if table.ids is None else table.ids)
+    return Draft(name, table.own, local, about), sources
+
+
+def _read(job: Job) -> Table:
+    return read_list(job.source, job.options) if isinstance(job.source, Path) else from_frame(job.source, job.options)
+
+
+def _extracts(job: Job, parsed: Parsed, settings: Settings, reporter: Reporter) -> Sequence[Path]:
+    if job.no_osm:
+        return ()
+    if given := job.osm or settings.osm:
+        return given
+    from etazh.maps.fetching import fetch_maps
+
+    regions = parsed.regions().filter(parsed.rows["where"].is_not_null())
+    return fetch_maps(regions, settings, reporter, yes=job.yes, refresh=job.refresh_maps)
