@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli import lookup, reports, run
+from etazh.cli import forget, lookup, reports, run, worker
 from etazh.cli.options import Config, remember_config
 from etazh.errors import EtazhError
 
@@ -18,6 +18,8 @@ for command in (
     reports.status,
     reports.stats,
     reports.export,
+    forget.forget,
+    worker.worker,
 ):
     app.command()(command)
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from etazh.cli.terminal import printable
 from etazh.settings.durations import format_duration
 
 
 def show(status: dict[str, Any]) -> None:
     """Print what `remote.status.remote_status` gives."""
     for line in (*_queues(status), *_sources(status), *_workers(status), *_runs(status)):
-        print(line)
+        print(printable(line))
 
 
 def _queues(status: dict[str, Any]) -> Iterator[str]:

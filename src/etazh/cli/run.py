@@ -8,6 +8,7 @@ import typer
 from etazh.cli.options import City, Config, Osm, Registers, settings_from
 from etazh.cli.reports import print_summary
 from etazh.cli.terminal import printable, reporter
+from etazh.remote.stopping import obeying_signals
 
 
 def run(
@@ -31,32 +32,48 @@ def run(
     delimiter: Annotated[str | None, typer.Option(help="What separates the cells of a text file.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Download maps above 1 GB without asking.")] = False,
     refresh_maps: Annotated[bool, typer.Option("--refresh-maps", help="Download the maps anew.")] = False,
+    refresh: Annotated[
+        list[str] | None, typer.Option(metavar="SOURCE", help="Ask 2gis, nominatim or overpass again about this list.")
+    ] = None,
+    cluster: Annotated[bool, typer.Option("--cluster", help="Have `etazh worker`s ask the remote sources.")] = False,
+    lane: Annotated[str, typer.Option(metavar="NAME", help="Each lane runs one list at a time.")] = "default",
+    deadline: Annotated[str | None, typer.Option(metavar="4h30m", help="Be out after this long.")] = None,
+    window: Annotated[str | None, typer.Option(metavar="02:00-07:00", help="Run only between these times.")] = None,
     config: Config = None,
 ) -> None:
     """Find each address's building, and write the list with coordinates and floors."""
-    from etazh.run.job import Job, run_list
-    from etazh.tables.options import ReadOptions
-    from etazh.tables.writing import default_output
+    # Before the heavy imports, whose time counts against the deadline.
+    with obeying_signals() as stop:
+        from etazh.run.job import Job, run_list
+        from etazh.tables.options import ReadOptions
+        from etazh.tables.writing import default_output
 
-    job = Job(
-        file,
-        out or default_output(file.absolute()),
-        name=name,
-        osm=osm or (),
-        no_osm=no_osm,
-        registers=register or (),
-        city=city,
-        options=ReadOptions(
-            sheet=sheet,
-            header_row=header_row,
-            address_columns=tuple(address_column or ()),
-            id_column=id_column,
-            encoding=encoding,
-            delimiter=delimiter,
-        ),
-        yes=yes,
-        refresh_maps=refresh_maps,
-    )
-    outcome = run_list(job, settings_from(config), reporter())
+        job = Job(
+            file,
+            out or default_output(file.absolute()),
+            name=name,
+            osm=osm or (),
+            no_osm=no_osm,
+            registers=register or (),
+            city=city,
+            options=ReadOptions(
+                sheet=sheet,
+                header_row=header_row,
+                address_columns=tuple(address_column or ()),
+                id_column=id_column,
+                encoding=encoding,
+                delimiter=delimiter,
+            ),
+            yes=yes,
+            refresh_maps=refresh_maps,
+            refresh=[source.lower() for source in refresh or ()],
+            cluster=cluster,
+            lane=lane,
+            deadline=deadline,
+            window=window,
+        )
+        outcome = run_list(job, settings_from(config), reporter(), stop)
     print_summary(outcome.published.summary)
     print(printable(f"Result: {job.out}"))
+    if outcome.unfinished:
+        raise outcome.unfinished

@@ -17,6 +17,7 @@ class Gap(NamedTuple):
     query: str
     located: bool
     has_floors: bool
+    ambiguous: bool  # the map has several buildings at this address
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,16 @@ class Chain:
 
     def steps(self, gap: Gap, heard: Mapping[str, Heard]) -> Iterator[tuple[str, Question]]:
         """The sources that could still add something, each with its question. Only the first is due now."""
+        heard = _relevant(gap, heard)
         matches = [answer for answer in heard.values() if answer.status == "matched"]
         located = gap.located or bool(matches)
         has_floors = gap.has_floors or any(answer.floors is not None for answer in matches)
         for source in self.geocoders:
+            if source == "nominatim" and (gap.located or gap.ambiguous):
+                continue  # it holds the same map, so it knows no more of these
             if source in heard:
                 if heard[source].stale:
                     yield source, Question(gap.key, gap.address, gap.query)
-            # Nominatim holds the same map as the atlas, so it cannot add floors to a known building.
             elif not located or (source == "2gis" and not has_floors and not self.floorless):
                 yield source, Question(gap.key, gap.address, gap.query, floors_only=located)
         if self.overpass and (question := self.survey(gap, heard)):
@@ -53,7 +56,7 @@ class Chain:
         """The question about the buildings around a geocoder's point, where that may give the floors."""
         if gap.located or gap.has_floors:
             return None
-        found = [(source, heard[source]) for source in GEOCODERS if source in heard]
+        found = [(source, heard[source]) for source in GEOCODERS if source in _relevant(gap, heard)]
         if any(answer.status == "matched" and answer.floors is not None for _, answer in found):
             return None
         for status in ("matched", "probable"):
@@ -62,3 +65,10 @@ class Chain:
                     point = Point(source, answer.lat, answer.lon, status == "matched", answer.region, answer.settlement)
                     return Question(gap.key, gap.address, gap.query, point=point)
         return None
+
+
+def _relevant(gap: Gap, heard: Mapping[str, Heard]) -> Mapping[str, Heard]:
+    """Nominatim's pick among the map's own twins, made in a run without that map, settles nothing."""
+    if not gap.ambiguous:
+        return heard
+    return {source: answer for source, answer in heard.items() if "nominatim" not in (source, answer.via)}

@@ -19,7 +19,12 @@ def _flagged(local: pl.DataFrame, merged: pl.DataFrame) -> pl.DataFrame:
         | (merged["floors_source"] == "correction")
     )
     return local.select(
-        "key", "address", "query", located=located.fill_null(False), has_floors=has_floors.fill_null(False)
+        "key",
+        "address",
+        "query",
+        located=located.fill_null(False),
+        has_floors=has_floors.fill_null(False),
+        ambiguous=pl.col("status").eq_missing("ambiguous"),
     ).with_columns(
         gap=pl.col("key").is_not_null() & pl.col("query").is_not_null() & ~(pl.col("located") & pl.col("has_floors"))
     )

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
 from etazh.errors import EtazhError, Locked, WorkLeft
-from etazh.remote.stopping import Stop
+from etazh.remote.stopping import DEADLINE, Stop
 from etazh.remote.windows import local_time
 from etazh.settings import Settings
 from etazh.store.durable import retried, single
@@ -33,6 +33,9 @@ class Run:
     cluster: bool
     outcome: str = "finished"
     message: str | None = None
+
+    def stopped(self, cause: str | None, message: str | None) -> None:
+        self.outcome, self.message = "deadline" if cause == DEADLINE else "stopped", message
 
 
 class Lock(Protocol):
@@ -103,7 +106,7 @@ def lane_lock(
         holder = f"process {os.getpid()} on {socket.gethostname()}"
         left = stop.seconds_left if math.isfinite(stop.seconds_left) else None
         run = Run(begin_run(engine, lane, name, holder, cluster, left), lane, cluster)
-        with _recorded(engine, run), _kept(engine, settings, lock, run, stop):
+        with _recorded(engine, run, stop), _kept(engine, settings, lock, run, stop):
             yield run
     finally:
         lock.release()
@@ -115,24 +118,29 @@ def _holder(engine: sa.Engine, settings: Settings, lane: str) -> str:
     return f"{run['holder']} since {local_time(run['started_at'], settings):%Y-%m-%d %H:%M:%S %Z}, for {run['list']}"
 
 
-def record_end(engine: sa.Engine, run: Run) -> None:
+def _record_end(engine: sa.Engine, run: Run) -> None:
     """One attempt: a run whose end is not recorded shows as killed, which is no reason to wait or fail."""
     with suppress(sa.exc.SQLAlchemyError), single(engine) as connection:
         end_run(connection, run.id, run.outcome, run.message)
 
 
 @contextmanager
-def _recorded(engine: sa.Engine, run: Run) -> Iterator[None]:
+def _recorded(engine: sa.Engine, run: Run, stop: Stop) -> Iterator[None]:
+    def last_words(cause: str, message: str) -> None:
+        run.stopped(cause, message)
+        _record_end(engine, run)
+
+    stop.last_words = last_words
     try:
         yield
     except (WorkLeft, KeyboardInterrupt) as error:
-        run.outcome, run.message = "stopped", str(error) or None
+        run.stopped(stop.reason, str(error) or None)
         raise
     except BaseException as error:
         run.outcome, run.message = "failed", str(error) if isinstance(error, EtazhError) else type(error).__name__
         raise
     finally:
-        record_end(engine, run)
+        _record_end(engine, run)
 
 
 @contextmanager

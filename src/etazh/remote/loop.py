@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from etazh.remote.backlog import Backlog
 from etazh.remote.executors import Executor
 from etazh.remote.forecast import requests_for, usual_reply
-from etazh.remote.stopping import Stop
+from etazh.remote.stopping import DEADLINE, Stop
 from etazh.remote.tally import Tally
 from etazh.remote.watch import Watch
 from etazh.reporting import Reporter
@@ -27,7 +27,6 @@ from etazh.store.source_state import SourceState, load_states
 SUSPECT, FATAL = 2, 4
 READY_SHARE = 1.2  # batches out for each thread, so that a thread finds its next one waiting
 COMMIT_SECONDS = 0.4  # for the last batches to commit
-DEADLINE = "the deadline"
 
 
 @dataclass

@@ -1,5 +1,6 @@
-"""A run: read a list, match it, store it and write the result."""
+"""A run: read a list, match it, ask the remote sources, store it and write the result."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +11,20 @@ import sqlalchemy as sa
 
 from etazh.address.column import Parsed, parse_column
 from etazh.atlas.osm.layers import check_extract
-from etazh.errors import BadInput
+from etazh.errors import BadInput, EtazhError
+from etazh.remote.cluster import check_cluster
+from etazh.remote.gaps import find_gaps
+from etazh.remote.locks import Run, lane_lock
+from etazh.remote.stopping import Stop
+from etazh.remote.windows import lane_of, seconds_allowed
 from etazh.reporting import SILENT, Reporter
+from etazh.run.ending import conclude, writing_seconds
 from etazh.run.local import LocalSources, local_stage, open_sources
 from etazh.run.results import Draft, Published, publish, write
 from etazh.settings import Settings
+from etazh.settings.lanes import DEFAULT_LANE, Lane
+from etazh.settings.remote import SOURCE_NAMES
+from etazh.sources.limits import check_policy
 from etazh.store.database import open_store
 from etazh.tables.options import AUTOMATIC, ReadOptions
 from etazh.tables.reading import Table, from_frame, read_list
@@ -33,29 +43,70 @@ class Job:
     options: ReadOptions = AUTOMATIC
     yes: bool = False
     refresh_maps: bool = False
+    refresh: Sequence[str] = ()  # sources to ask again
+    cluster: bool = False
+    lane: str = DEFAULT_LANE
+    deadline: str | None = None  # these two are written as the flags are, and outrank the lane's
+    window: str | None = None
 
 
 @dataclass(frozen=True)
 class Outcome:
     own: pl.DataFrame
     published: Published
+    unfinished: EtazhError | None = None  # why rows are pending or failed, with the exit code for that
 
 
-def run_list(job: Job, settings: Settings, reporter: Reporter = SILENT) -> Outcome:
+def run_list(job: Job, settings: Settings, reporter: Reporter = SILENT, stop: Stop | None = None) -> Outcome:
+    """Raises `Locked` if the lane is held, and `WorkLeft` outside its window. Any thread may use `stop`."""
+    stop = stop or Stop()
+    lane = lane_of(settings, job.lane, job.deadline, job.window)
+    cluster = job.cluster or lane.cluster
+    _check_remote(job, settings, cluster)
     _check(job, settings)
+    stop.allow(seconds_allowed(settings, lane, stop.began))
     engine = open_store(settings)
     try:
-        return _run(job, engine, settings, reporter)
+        with lane_lock(engine, settings, job.lane, _name(job) or "a frame", stop, cluster=cluster) as run:
+            return _run(job, engine, settings, reporter, run, lane, stop)
     finally:
         engine.dispose()
 
 
-def _run(job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter) -> Outcome:
-    draft, _ = _draft(job, settings, reporter)
-    out = job.out
+def _run(
+    job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter, run: Run, lane: Lane, stop: Stop
+) -> Outcome:
+    with stop.interruptible():
+        draft, sources = _draft(job, settings, reporter)
+    out, stopped_by = job.out, None
+    if settings.sources.enabled:
+        from etazh.remote.stage import Terms, run_remote
+
+        # The list is stored first, so that it can be seen and exported while the sources are asked.
+        started = time.monotonic()
+        gaps = find_gaps(draft.local, publish(engine, settings, draft).result)
+        reserve = writing_seconds(draft.own, out, len(gaps), time.monotonic() - started)
+        terms = Terms(run, lane, stop, job.refresh, reserve)
+        stopped_by = run_remote(engine, settings, gaps, sources.atlas, reporter, terms)
     with reporter.task("Saving the result"):
         published = publish(engine, settings, draft, (lambda result: write(draft.own, result, out)) if out else None)
-    return Outcome(draft.own, published)
+    return Outcome(draft.own, published, conclude(run, published.result["remote"], stopped_by))
+
+
+def _name(job: Job) -> str | None:
+    return job.name or (str(job.source.resolve()) if isinstance(job.source, Path) else None)
+
+
+def _check_remote(job: Job, settings: Settings, cluster: bool) -> None:
+    if cluster:
+        check_cluster(settings)
+    for name in job.refresh:
+        if name not in SOURCE_NAMES:
+            raise BadInput(f"--refresh takes one of: {', '.join(SOURCE_NAMES)}")
+        if name not in settings.sources.enabled:
+            raise BadInput(f"--refresh {name}: that source is not set up; add [sources.{name}] to etazh.toml")
+    for name, source in settings.sources.enabled.items():
+        check_policy(name, source, settings.contact, cluster=cluster)
 
 
 def _inputs(job: Job, settings: Settings) -> list[Path]:
@@ -95,9 +146,8 @@ def _draft(job: Job, settings: Settings, reporter: Reporter) -> tuple[Draft, Loc
         "maps": [str(extract.resolve()) for extract in extracts],
         "models": models,
     }
-    name = job.name or (str(job.source.resolve()) if isinstance(job.source, Path) else None)
     local = local.with_columns(id=pl.lit(None, pl.String) if table.ids is None else table.ids)
-    return Draft(name, table.own, local, about), sources
+    return Draft(_name(job), table.own, local, about), sources
 
 
 def _read(job: Job) -> Table:

@@ -14,7 +14,6 @@ from typing import Any
 import sqlalchemy as sa
 from celery import signals
 
-from etazh.remote.cluster import check_cluster
 from etazh.remote.cluster.broker import TASK, broker_fault, celery_app, queue_of
 from etazh.remote.crew import Crew, beat_seconds
 from etazh.settings import Settings
@@ -36,7 +35,6 @@ def pulse_file(settings: Settings) -> Path:
 
 def serve(settings: Settings, threads: int) -> int:
     """Work batches until SIGTERM or SIGINT. Returns the exit code."""
-    check_cluster(settings)
     for name, source in settings.sources.enabled.items():
         check_policy(name, source, settings.contact, cluster=True)
     engine = connect(settings)

@@ -1,0 +1,26 @@
+"""etazh worker."""
+
+import logging
+from typing import Annotated
+
+import typer
+
+from etazh.cli.options import Config, settings_from
+
+
+def worker(
+    threads: Annotated[
+        int | None, typer.Option(min=1, max=1000, help="Batches to work at once. [default: remote.threads, 30]")
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Work batches for `etazh run --cluster` until told to stop."""
+    from etazh.remote.cluster import check_cluster
+
+    settings = settings_from(config)
+    check_cluster(settings)
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
+    logging.getLogger("etazh").setLevel(logging.INFO)
+    from etazh.remote.cluster.worker import serve
+
+    raise typer.Exit(serve(settings, threads or settings.remote.threads))
