@@ -74,7 +74,7 @@ def test_the_held_out_error_shows_when_floors_cannot_be_told():
 
 
 def test_a_large_map_is_learnt_from_a_sample(monkeypatch):
-    for name, value in {"_POOL": 250, "_PLENTY": 100, "_ROWS_AT_ONCE": 30}.items():
+    for name, value in {"_POOL": 250, "_PLENTY": 100, "_ROWS_AT_ONCE": 7}.items():
         monkeypatch.setattr(estimate, name, value)
     town, hidden = city()
     assert share_right(estimated(town)[0], hidden) > 0.95

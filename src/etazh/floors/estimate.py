@@ -14,7 +14,7 @@ from etazh.atlas.tags import MAX_FLOORS
 from etazh.floors.heights import floors_from_height
 
 if TYPE_CHECKING:
-    from etazh.floors.features import Blocks
+    from etazh.floors.features import Blocks, Matrix
     from etazh.floors.model import Model
 
 # Raise this whenever the same layers would give other estimates.
@@ -31,17 +31,13 @@ _POOL, _POOL_SQUARE_M = 50_000, 3000
 _HELD_OUT, _HELD_OUT_SQUARE_M = 0.2, 1000
 # With fewer examples than this, those held out are missed, so the final model is trained again on all.
 _PLENTY = 25_000
-_ROWS_AT_ONCE = 25_000
+_ROWS_AT_ONCE, _SLICES_AHEAD = 25_000, 12
 _THREADS = min(4, os.cpu_count() or 1)
 
 
 def estimates_for(layers: Path, known: pl.DataFrame | None, out: Path) -> None:
     """Write estimates.parquet and report.json into `out`. `known` has a register's `building` and `floors`."""
-    from etazh.floors.features import addressed_buildings
-
-    buildings = addressed_buildings(layers)
-    examples = _examples(buildings, known)
-    wanted = buildings.filter(pl.col("floors").is_null())
+    examples, wanted, blocks = _read(layers, known)
     planned = pl.col("planned_floors").cast(pl.Int32)
     estimates = [
         floors_from_height(wanted.drop_nulls("height_m"), examples),
@@ -50,40 +46,52 @@ def estimates_for(layers: Path, known: pl.DataFrame | None, out: Path) -> None:
             "building", floors_estimate=planned, floors_low=(planned - 1).clip(1), floors_high=planned + 1
         ),
     ]
+    wanted = wanted.filter(pl.col("height_m").is_null(), planned.is_null())
     report: dict[str, Any] = {"trained_on": 0, "reason": None, "bands": []}
     if examples.height < MIN_EXAMPLES:
         report["reason"] = (
             f"too little to learn from: {examples.height} addressed buildings have floors, of {MIN_EXAMPLES} needed"
         )
     else:
-        modelled, bands = _modelled(buildings, examples, wanted.filter(pl.col("height_m").is_null(), planned.is_null()))
+        modelled, bands = _modelled(examples, wanted, blocks)
         estimates.append(modelled)
         report |= {"trained_on": examples.height, "bands": bands}
     pl.concat(estimates).cast(ESTIMATES).sort("building").write_parquet(out / "estimates.parquet")
     (out / "report.json").write_text(json.dumps(report), encoding="utf-8")
 
 
-def _examples(buildings: pl.DataFrame, known: pl.DataFrame | None) -> pl.DataFrame:
+def _read(layers: Path, known: pl.DataFrame | None) -> tuple[pl.DataFrame, pl.DataFrame, Blocks]:
+    """The buildings to learn from, those to estimate, and the blocks among both."""
+    from etazh.floors.features import Blocks, addressed_buildings
+
+    buildings = addressed_buildings(layers)
+    wanted = buildings.filter(pl.col("floors").is_null())
     if known is not None:
         listed = known.filter(pl.col("floors").is_between(1, MAX_FLOORS)).cast({"building": pl.UInt32})
         listed = listed.group_by("building").agg(listed=pl.col("floors").max().cast(pl.Int32))
         buildings = buildings.join(listed, on="building", how="left", maintain_order="left")
         buildings = buildings.with_columns(floors=pl.coalesce("listed", "floors"))
-    return buildings.drop_nulls("floors")
+    return buildings.drop_nulls("floors"), wanted, Blocks(buildings)
 
 
 def _modelled(
-    buildings: pl.DataFrame, examples: pl.DataFrame, wanted: pl.DataFrame
+    examples: pl.DataFrame, wanted: pl.DataFrame, blocks: Blocks
 ) -> tuple[pl.DataFrame, list[dict[str, Any]]]:
-    from etazh.floors.features import Blocks, Examples
+    from etazh.floors.features import Examples
 
-    blocks = Blocks(buildings)
     with ThreadPoolExecutor(_THREADS) as pool:
         # Training takes one core; meanwhile the others describe the buildings to estimate.
         neighbours = pool.submit(Examples, examples, blocks)
-        features = pool.map(lambda rows: neighbours.result().features(rows), wanted.iter_slices(_ROWS_AT_ONCE))
+        slices = list(wanted.iter_slices(_ROWS_AT_ONCE))
+
+        def describe(rows: pl.DataFrame) -> Matrix:
+            return neighbours.result().features(rows)
+
+        described = pool.map(describe, slices[:_SLICES_AHEAD])
         model, bands = _train_and_try(examples, blocks)
-        predicted = pl.concat([pl.DataFrame(schema=ESTIMATES).drop("building"), *pool.map(model.predict, features)])
+        early = pool.map(model.predict, described)
+        late = pool.map(lambda rows: model.predict(describe(rows)), slices[_SLICES_AHEAD:])
+        predicted = pl.concat([pl.DataFrame(schema=ESTIMATES).drop("building"), *early, *late])
     return wanted.select("building").hstack(predicted), bands
 
 

@@ -15,7 +15,7 @@ Matrix = NDArray[np.float32]
 SHAPE = ("length_m", "width_m", "depth_m")
 FOOTPRINT = (*SHAPE, "area_m2", "perimeter_m", "corners")
 _SHARED_TAGS = ("purpose", "roof", "material", "series")
-_OWN = ("building", "standing", "floors", "planned_floors", "height_m", "flats", "entrances", "entrance_flats")
+_OWN = ("building", "floors", "planned_floors", "height_m", "flats", "entrances", "entrance_flats")
 
 # Ways to be alike, as weights on x and y (per metre) and on the logarithms of SHAPE.
 _LIKENESSES = (
@@ -45,7 +45,7 @@ def addressed_buildings(layers: Path) -> pl.DataFrame:
             y=pl.col("lat") * METRES_PER_DEGREE,
         )
         .join(addressed, on="building", how="semi", maintain_order="left")
-        .collect()
+        .collect(engine="streaming")
     )
 
 

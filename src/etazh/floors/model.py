@@ -21,7 +21,7 @@ _QUANTILES = {"floors_estimate": 1 / 2, "floors_low": 1 / 6, "floors_high": 5 / 
 _HIDDEN_SQUARES_M = (200, 600, 2000)
 _ROWS_PER_HALF = 5000
 _WITHOUT_PURPOSE, _WITHOUT_FOOTPRINT = 0.5, 0.04
-_ROUNDS = 30
+_ROUNDS = 20
 _LIBRARIES = ThreadpoolController()
 
 
@@ -48,7 +48,7 @@ def train(examples: pl.DataFrame, blocks: Blocks) -> Model:
     if classes.any():
         trees = HistGradientBoostingClassifier(
             max_iter=_ROUNDS,
-            learning_rate=0.18,
+            learning_rate=0.27,
             max_leaf_nodes=10,
             min_samples_leaf=40,
             l2_regularization=10,
