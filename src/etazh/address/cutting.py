@@ -123,7 +123,8 @@ def _house_start(text: str) -> int | None:
 def _complete_before(text: str, number: re.Match[str], sure: re.Match[str]) -> bool:
     """Whether the marked house belongs to a second address or a remark: `Мира, 5; Ленина, д. 7`."""
     between = text[number.end() : sure.start()]
-    return bool(re.search(r"[\n;]", between)) or between.count("(") > between.count(")")
+    alone = _OPENS.search(text, 0, number.start()) and _TYPED.search(between) and re.match(r"[^,]{0,9},", between)
+    return bool(alone or re.search(r"[\n;]", between)) or between.count("(") > between.count(")")
 
 
 def _in_a_name(text: str, start: int, marked: bool) -> bool:

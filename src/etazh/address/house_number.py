@@ -30,15 +30,15 @@ _SUFFIX = (
 )
 _NUMBER = re.compile(rf"([0-9]{{1,5}})(?![0-9])(?:[.,]0(?!\d))?{_SUFFIX}")
 _SECOND = re.compile(
-    rf"(?:\s*([/_-])\s*|,|\s+(дробь)\s+)([0-9]{{1,4}})(?![0-9]|-?[а-я]{{0,2}}\s*{INSIDE}(?![.\s№]*\d)){_SUFFIX}"
+    rf"(?:\s*([/_-])\s*|,(?![0-9]+-?[а-я]{{0,2}}\s*{INSIDE}(?![.\s№]*\d))|\s+(дробь)\s+)([0-9]{{1,4}})(?![0-9]){_SUFFIX}"
 )
 _LETTERS = re.compile(r"[\"«'“]?([а-яa-z](?:[0-9]{1,2})?)(?![а-яa-z0-9]|/[а-я]{1,2}\b)[\"»'”]?")
 _LITERA = re.compile(r"[\"«'“]?([а-яa-z]{1,2}(?:[0-9]{1,2})?)(?![а-яa-z0-9])[\"»'”]?")
-_MORE = re.compile(rf"[,/-]([0-9]{{1,3}}|(?!{MARKER}[.\s]*\w)[а-я][0-9]?)(?![а-я0-9])")
+_MORE = re.compile(rf"[,;/-]([0-9]{{1,3}}[а-я]?|(?!{MARKER}[.\s]*\w)[а-я][0-9]?)(?![а-я0-9])")
 _MARKED = re.compile(rf"[\s,.(]*({MARKER})(?:[\s.:№\"-]+|(?=[0-9]))")
 _GLUED = re.compile(r"[\s,.(]*(?:(лит)(?!ер)|(к)(?=[а-я](?![а-я]))(?!в[.\s№]*\d|в\.|м))")
 _LONE_LETTER = re.compile(r"\s*(?:,\s*([а-я])\s*(?=,|$)|\(([а-я])\))")
-_BARE_NUMBER = re.compile(rf"[\s,]+[0-9]{{1,4}}(?![0-9]|-?[а-я]{{0,2}}\s*(?:{INSIDE}|[а-я]{{3}}))")
+_BARE_NUMBER = re.compile(rf"(?:[\s,]+|[\s,]*{_PART}\W+)[0-9]{{1,4}}(?![0-9]|-?[а-я]{{0,2}}\s*(?:{INSIDE}|[а-я]{{3}}))")
 _LATER_PART = re.compile(r"(?<![а-я])(?:корп|стр|соор)[а-я]*[.\s]*[0-9]")
 
 
@@ -133,6 +133,8 @@ def _take_part(text: str, start: int, parts: dict[str, str]) -> int:
             return start
         parts["holding"] = "yes" if role == "holding" else ""
         return taken
+    if re.match(r"[0-9]+-[а-я]{3}", text[end:]):  # стр. 2-этажное
+        return start
     if found := _NUMBER.match(text, end):
         value = str(int(found[1])) + (found[2] or "")
     elif found := (_LITERA if role == "litera" else _LETTERS).match(text, end):

@@ -155,7 +155,7 @@ def _word_costs(tokens: Words, kind: str) -> float:
             ):
                 cost += UNLIKELY
             else:
-                cost += 0.3
+                cost += 0.3 if TYPE_WORDS[token][0] == "street" and token != "проспект" else 1.3
         elif len(tokens) > 1 and token in regions.large_towns() and not is_adjective(token):
             cost += 0.5
     if kind not in ("street", "area"):

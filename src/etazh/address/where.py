@@ -128,6 +128,8 @@ def _reading(names: list[Placed], guess_street: bool) -> Reading:
             region = region or regions.region_id(name.words)
         elif name.kind == "district":
             districts.append(name)
+        elif position == BRACKETED and street is None and loose and loose[-1][0].kind:
+            districts.append(name._replace(kind="district", type="поселение"))  # it says which village is meant
         elif name.kind == "street":
             if street and position == LATE:  # a second address begins
                 break

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from etazh.address import regions
 from etazh.address.names import read_name
 from etazh.atlas.geography import METRES_PER_DEGREE, Floats, in_space, inside, metres
-from etazh.atlas.ranks import CITY, GARDEN, RADIUS_M, SUBURB, TOWN, VILLAGE
+from etazh.atlas.ranks import CITY, GARDEN, NAMELESS, RADIUS_M, SUBURB, TOWN, VILLAGE
 from etazh.atlas.settlements import PLACE_KINDS, Areas, Settlement, nameless
 
 Numbers = NDArray[np.int32]
@@ -36,6 +36,8 @@ def find_homes(points: pl.DataFrame, settlements: list[Settlement], areas: Areas
     if len(loose := np.flatnonzero(home == NONE)):
         settlements.append(nameless(float(np.median(lat[loose])), float(np.median(lon[loose])), areas))
         home[loose] = len(settlements) - 1
+    cities = _cities_around(settlements, areas)
+    rival = np.where(cities[home] == NONE, rival, cities[home])
     return _keep_streets_whole(points.with_columns(home=home, rival=rival))
 
 
@@ -118,6 +120,27 @@ def _villages_within(
     within = (city_of[village] == home[rows]) & (ranks[village] > ranks[home[rows]])
     within &= distance < np.array(RADIUS_M)[ranks[village]]
     rival[rows[within]], home[rows[within]] = home[rows[within]], village[within]
+
+
+def _cities_around(settlements: list[Settlement], areas: Areas) -> Numbers:
+    """The city that each smaller place lies in, whose streets may run through it.
+
+    A city with no outline, as in an extract that cuts it open, holds what is near its centre and in its district.
+    """
+    lat, lon = np.array([[one.lat, one.lon] for one in settlements], float).reshape(-1, 2).T
+    ranks, districts = np.array([one.rank for one in settlements]), areas.district_of(lat, lon)
+    around = np.full(len(settlements), NONE, np.int32)
+    for number, city in enumerate(settlements):
+        if city.rank > TOWN:
+            continue
+        for members in inside(city.outlines, lat, lon):
+            around[members[ranks[members] > TOWN]] = number
+        if city.rank == CITY and not city.outlines:
+            near = (metres(lat, lon, city.lat, city.lon) < RADIUS_M[CITY]) & (districts == districts[number])
+            for member in np.flatnonzero(near & (ranks > TOWN) & (ranks < NAMELESS)):
+                around[member] = number
+                settlements[member].parents.append(number)
+    return around
 
 
 def _is_bare(settlement: Settlement) -> bool:

@@ -1,8 +1,7 @@
 """Choosing among the houses of one street that share a number: 16, 16А, 16/1, 16 к1."""
 
-from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from etazh.address.house_number import House
 
@@ -43,10 +42,14 @@ def choose(asked: House, mapped: tuple[House, ...], customs: Customs, rivals_kno
     rank = min(found[0] for found in related.values())
     closest = tuple(at for at, found in related.items() if found[0] == rank)
     note = f"{asked} is on the map as {' or '.join(str(mapped[at]) for at in closest)}"
+    if rank == RESPELT and any(found[1] == (LITERA_A,) for found in related.values()):
+        rank = DIFFERS  # литера А may as well be the house without a letter
     if rank == HABIT:
+        closest = tuple(at for at in closest if BLOCK in related[at][1]) or closest
         habits = related[closest[0]][1]
         others = [house for house in theirs if house != theirs[closest[0]]]
-        if rivals_known and len({theirs[at] for at in closest}) == 1 and not _rival(ours, others, habits):
+        contested = any(_rival(ours, house, habits, customs) for house in others)
+        if rivals_known and len({theirs[at] for at in closest}) == 1 and not contested:
             return Choice(closest, HABIT, f"{note}: {', '.join(_HABITS[habit] for habit in habits)}")
         rank = DIFFERS
     if rank >= DIFFERS:
@@ -69,8 +72,7 @@ def _plain(house: House, customs: Customs) -> House:
 
 def _relate(ours: House, theirs: House, customs: Customs) -> tuple[int, tuple[str, ...]] | None:
     """How close two houses are, and which habits explain the difference."""
-    if customs.petersburg:
-        ours, theirs = _letter_as_litera(ours, theirs), _letter_as_litera(theirs, ours)
+    ours, theirs = _as_letter(ours, theirs), _as_letter(theirs, ours)
     if ours.second.replace("-", "/") == theirs.second.replace("-", "/"):
         ours = ours._replace(second=theirs.second)
     if ours == theirs:
@@ -84,9 +86,16 @@ def _relate(ours: House, theirs: House, customs: Customs) -> tuple[int, tuple[st
     return None if distance is None else (DIFFERS + 2 * distance + bool(habits), ())
 
 
-def _letter_as_litera(house: House, other: House) -> House:
-    if house.letter and house.letter == other.litera and not other.letter and house.litera in ("", house.letter):
-        return house._replace(letter="", litera=house.letter)
+def _as_letter(house: House, other: House) -> House:
+    """Registers have no field for a letter, so 12А is filed as `12, к. А` or `12, лит. А`."""
+    for part in ("korpus", "stroenie", "litera"):
+        letter, emptied = getattr(house, part), dict[str, Any]({part: ""})
+        if not letter.isalpha() or letter == getattr(other, part):
+            continue
+        if letter == other.letter and house.letter in ("", letter):
+            return house._replace(**emptied, letter=letter)
+        if house.second and house.second + letter == other.second:
+            return house._replace(**emptied, second=other.second)
     return house
 
 
@@ -106,18 +115,16 @@ def _by_habit(one: House, other: House, customs: Customs, habits: list[str]) -> 
     return one, other
 
 
-def _rival(asked: House, others: Sequence[House], habits: tuple[str, ...]) -> bool:
+def _rival(asked: House, house: House, habits: tuple[str, ...], customs: Customs) -> bool:
     """Whether another house of this number might as well be the one meant."""
-    for house in others:
-        if CORNER in habits and house.letter == asked.letter and (house.second or house.korpus or asked.second):
-            if not asked.korpus or house.korpus == asked.korpus:
-                return True
-        if BLOCK in habits and asked.second and house == asked._replace(second=""):
-            return True
-        same_but_litera = house._replace(litera="", letter="") == asked._replace(litera="", letter="")
-        if LITERA_A in habits and same_but_litera and (not asked.litera or (house.litera or house.letter) == "а"):
-            return True
-    return False
+    if CORNER in habits and asked.second and house.letter != asked.letter:
+        return False  # 15А is plainly not 15/14
+    if CORNER in habits or (LITERA_A in habits and not asked.litera):
+        return not asked.korpus or house.korpus in ("", asked.korpus)
+    if BLOCK in habits:  # 16 к2 is plainly not 16/1, but 16 may be the corner house 16/1
+        return not (house.korpus or house.second or house.letter or (customs.slash_blocks and asked.korpus))
+    other_litera = (house.litera or house.letter) not in ("", "а")
+    return not other_litera and not (asked.korpus and house.korpus != asked.korpus)
 
 
 def _distance(one: House, other: House) -> int | None:
@@ -131,6 +138,8 @@ def _distance(one: House, other: House) -> int | None:
     if sorted(ours) == sorted(theirs):
         return int(one.holding != other.holding)
     only_ours, only_theirs = set(ours) - set(theirs), set(theirs) - set(ours)
-    if any(mine[-1].isalpha() == its[-1].isalpha() for mine in only_ours for its in only_theirs):
-        return None
+    if only_ours and only_theirs:
+        longer, shorter = sorted((one.second, other.second), key=len, reverse=True)
+        extended = one._replace(second="") == other._replace(second="") and longer.startswith(shorter)
+        return 1 if extended and not longer[len(shorter)].isdecimal() else None  # 13/14 and 13/14/2
     return len(only_ours) + len(only_theirs) + (one.holding != other.holding)

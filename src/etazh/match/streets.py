@@ -78,8 +78,9 @@ class Resolver:
             return best
         for reading in where.other_readings():
             other = self._resolve(reading)
-            # A later reading must do better, and must not turn a named town into no town at all.
-            if other.merit > best.merit and (reading.places or not where.best.places or where.is_loose):
+            # A later reading must do better, leave no name unexplained, and not turn a named town into none.
+            explained = other.found.sure and (reading.places or not where.best.places or where.is_loose)
+            if other.merit > best.merit and explained:
                 best = other
                 if best.merit == 6:
                     break
@@ -111,6 +112,8 @@ class Resolver:
                 Link(street, Fit(fit.rank, False, note) if note else fit, self._option(copies, street), focus)
                 for street, fit in self._search(places, name)
             ]
+            if len(links) > 1:
+                links = [link._replace(option=next(one.option for one in links if _same(one, link))) for link in links]
             if links and links[0].fit.sure:
                 return links
             doubtful = doubtful or links
@@ -168,6 +171,8 @@ class Resolver:
         for at in sorted({*town.index.exact(name), *town.index.similar(name, self._real_words)}):
             street = town.streets[at]
             if fit := compare_streets(name, name_of(street.kind, street.type, street.words)):
+                if street.alias and fit.rank == MISSPELT:
+                    continue
                 if street.alias:
                     fit = Fit(max(fit.rank, OTHER_NAME), fit.sure, fit.note or f"{shown(name)} is now {street.name}")
                 fits.append((street, fit))
@@ -194,6 +199,15 @@ def _closest(fits: list[tuple[Street, Fit]], name: Name) -> list[tuple[Street, F
     if best == MISSPELT and len({street.key for street, _ in kept}) > 1:
         return []
     return sorted({street.number: (street, fit) for street, fit in kept}.values(), key=lambda pair: not pair[1].sure)
+
+
+def _same(link: Link, other: Link) -> bool:
+    """Whether two links are one street, which the map spells with a rank in one place and without it in another."""
+    one, two = link.street, other.street
+    if link.option == other.option or (one.place, one.type) != (two.place, two.type):
+        return link.option == other.option
+    fit = compare_streets(name_of(one.kind, one.type, one.words), name_of(two.kind, two.type, two.words))
+    return bool(fit and fit.sure and fit.rank <= SHORTENED)
 
 
 def focus_radius(place: Place) -> float:
