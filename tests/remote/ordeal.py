@@ -25,12 +25,15 @@ def go_through(rows, threads, lease, latency, island=None):
     houses, host = town(rows), island.gateway if island else "127.0.0.1"
     write_list(houses)
     with ExitStack() as stack:
-        postgres, redis = Postgres(f"127.0.0.1,{host}" if island else host), Redis(hosts=host)
+        hosts = ",".join({"127.0.0.1", host})
+        postgres = Postgres(hosts)
         stack.callback(postgres.close)
+        redis = Redis(hosts=hosts)
         stack.callback(redis.stop)
         server, commands = stack.enter_context(Nominatim(houses, host=host)), stack.enter_context(Commands())
-        write_settings(server, remote={"threads": threads, "lease": lease})
+        write_settings(server)
         commands.run(out="clean.csv").ends(seconds=900)
+        write_settings(server, remote={"threads": threads, "lease": lease})
         server.requests, server.latency = [], latency
 
         database = postgres.new_database()

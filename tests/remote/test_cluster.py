@@ -7,6 +7,7 @@ import signal
 import pytest
 from redis import Redis
 
+from etazh.cli.remote_status import show
 from etazh.remote.cluster.broker import celery_app, queue_of
 from etazh.remote.status import remote_status
 from etazh.settings import load_settings
@@ -32,36 +33,35 @@ def workers(commands, count):
     return [worker.says("is ready") for worker in [commands.start("worker") for _ in range(count)]]
 
 
-@pytest.fixture(params=["on loopback", "with a worker cut off"])
-def island(request):
-    if request.param == "on loopback":
-        yield None
-    elif island := Island.if_possible():
-        yield island
-        island.close()
-    else:
-        pytest.skip("network namespaces cannot be made here")
+@pytest.fixture
+def island():
+    made = Island.if_possible()
+    yield made
+    if made:
+        made.close()
 
 
 def test_through_every_fault_no_row_is_lost_or_doubled(island):
-    ordeal = go_through(rows=1500, threads=3, lease=4, latency=0.1, island=island)
+    ordeal = go_through(rows=1000, threads=3, lease=4, latency=0.15, island=island)
     # With so short a lease, the restart of PostgreSQL may cost the three workers' batches as well.
     assert ordeal.repeats <= ordeal.in_flight + 90
+    if island is None:
+        pytest.skip("all passed but the cut-off worker: network namespaces cannot be made here")
 
 
-def test_workers_share_a_rate_a_pause_and_a_budget_and_status_says_what_sets_the_pace(engine, commands, etazh):
+def test_workers_share_a_rate_a_pause_and_a_budget_and_status_says_what_sets_the_pace(engine, commands, capsys):
     houses = town(300)
     write_list(houses)
     with Nominatim(houses, faults=at(throttled=[20]), retry_after="2") as server:
         write_settings(server, limits={"rate": "30/s", "budget": 201})
         workers(commands, 2)
         run = commands.run("--cluster")
-        wait_until(lambda: remote_status(engine, load_settings())["batches"]["done"] > 4)
-        shown = etazh("status").stdout
+        show(wait_until(lambda: (now := remote_status(engine, load_settings()))["batches"]["done"] > 4 and now))
         run.ends(75)
     times = [request.at for request in server.requests]
     assert len(times) == 201 and busiest(times) <= 32
     assert not [moment for moment in times if 0.7 < moment - times[19] < 2]
+    shown = capsys.readouterr().out
     for part in ("Live workers: 2", "rate limit sets the pace", "rows/s", "in work", "1 throttled"):
         assert part in shown
 

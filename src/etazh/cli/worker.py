@@ -20,7 +20,15 @@ def worker(
     settings = settings_from(config)
     check_cluster(settings)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
+    logging.root.handlers[0].addFilter(_one_line)
     logging.getLogger("etazh").setLevel(logging.INFO)
     from etazh.remote.cluster.worker import serve
 
     raise typer.Exit(serve(settings, threads or settings.remote.threads))
+
+
+def _one_line(record: logging.LogRecord) -> bool:
+    """Celery attaches a traceback to each routine loss of a connection."""
+    if record.levelno < logging.ERROR:
+        record.exc_info = None
+    return True

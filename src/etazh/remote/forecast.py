@@ -3,16 +3,19 @@
 import math
 import statistics
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
 from etazh.remote.chain import Chain, Gap
 from etazh.remote.gate import SPACING
+from etazh.settings import Settings
 from etazh.settings.durations import format_duration
+from etazh.settings.lanes import Lane
 from etazh.sources.limits import Limits, least
 from etazh.store.answers import Heard
 from etazh.store.reply_times import load_reply_times
+from etazh.store.workers import live_workers
 
 ASSUMED_REPLY = 0.25  # seconds, for a source that was never asked
 
@@ -23,11 +26,12 @@ class Forecast:
     certain: int  # requests that are due now
     at_most: int  # with those that depend on earlier sources' answers
     reply_seconds: float
-    per_second: float
+    limits: Limits
+    threads: int
 
     @property
     def seconds(self) -> float:
-        return self.at_most / self.per_second
+        return self.at_most / requests_a_second(self.limits, self.threads, self.reply_seconds)
 
     def __str__(self) -> str:
         count = f"{self.certain:,}" if self.certain == self.at_most else f"{self.certain:,} to {self.at_most:,}"
@@ -56,6 +60,15 @@ def count_rows(
 def usual_reply(engine: sa.Engine, source: str) -> float:
     latest = load_reply_times(engine, source, latest=30)
     return statistics.median(spell.median_seconds for spell in latest) if latest else ASSUMED_REPLY
+
+
+def threads_at_hand(engine: sa.Engine, settings: Settings, cluster: bool) -> int:
+    workers = live_workers(engine, settings.remote.lease) if cluster else []
+    return sum(worker["threads"] for worker in workers) or settings.remote.threads
+
+
+def limits_in_lane(limits: Limits, lane: Lane) -> Limits:
+    return replace(limits, connections=least(limits.connections, lane.connections))
 
 
 def requests_a_second(limits: Limits, threads: int, reply_seconds: float) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import httpx
 import sqlalchemy as sa
@@ -11,9 +11,10 @@ from etazh.remote.backlog import Backlog
 from etazh.remote.chain import Chain, Gap
 from etazh.remote.crew import Crew
 from etazh.remote.executors import Executor, local_threads
-from etazh.remote.forecast import Forecast, count_rows, requests_a_second, requests_for, usual_reply
+from etazh.remote.forecast import Forecast, count_rows, limits_in_lane, requests_for, threads_at_hand, usual_reply
 from etazh.remote.locks import Run
 from etazh.remote.loop import Loop
+from etazh.remote.nights import announce_nights
 from etazh.remote.stopping import Stop
 from etazh.remote.survey import Buildings
 from etazh.remote.watch import floorless_message
@@ -23,7 +24,6 @@ from etazh.settings.lanes import Lane
 from etazh.sources.limits import Limits, check_policy, least, limits_of
 from etazh.store.answers import Heard, clear_failures, load_failures, load_heard, mark_stale
 from etazh.store.source_state import load_states, reopen
-from etazh.store.workers import live_workers
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,7 @@ def run_remote(
     if floorless and any(gap.located for gap in gaps.values()):
         reporter.say(floorless_message())
     _announce(engine, forecasts, limits, reporter)
+    announce_nights(engine, settings, forecasts, terms.lane, terms.stop, terms.reserve, reporter)
 
     backlog = Backlog(engine, chain, gaps, atlas)
     backlog.plan(list(gaps), heard)
@@ -120,13 +121,11 @@ def _forecast(
     terms: Terms,
 ) -> list[Forecast]:
     remote, forecasts = settings.remote, []
-    workers = live_workers(engine, remote.lease) if terms.run.cluster else []
-    threads = sum(worker["threads"] for worker in workers) or remote.threads
+    threads = threads_at_hand(engine, settings, terms.run.cluster)
     for name, counts in rows.items():
         certain, at_most = (requests_for(name, count, remote.batch_size) for count in counts)
-        in_lane = replace(limits[name], connections=least(limits[name].connections, terms.lane.connections))
-        reply = usual_reply(engine, name)
-        forecasts.append(Forecast(name, certain, at_most, reply, requests_a_second(in_lane, threads, reply)))
+        in_lane = limits_in_lane(limits[name], terms.lane)
+        forecasts.append(Forecast(name, certain, at_most, usual_reply(engine, name), in_lane, threads))
     return forecasts
 
 

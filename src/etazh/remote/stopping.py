@@ -46,6 +46,10 @@ class Stop:
         return self.reason is not None
 
     @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
     def seconds_left(self) -> float:
         """Until the deadline, by which the result must be written; infinite without one."""
         return self._deadline - time.monotonic()

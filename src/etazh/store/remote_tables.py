@@ -153,3 +153,14 @@ reply_times = sa.Table(
     sa.Column("median_seconds", sa.Double, nullable=False),
     sa.Index("reply_times_by_source", "source", "at"),
 )
+
+# The rounds that each source's latest probe has sent.
+probes = sa.Table(
+    "probes",
+    metadata,
+    sa.Column("source", sa.Text, primary_key=True),
+    _moment("started_at"),
+    sa.Column("every", sa.Double, nullable=False),
+    _count("rounds"),
+    sa.Column("done", sa.JSON, nullable=False),
+)

@@ -5,33 +5,21 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from etazh.store.durable import now, statements, upsert
+from etazh.store.durable import now, statements
 from etazh.store.remote_tables import workers
 
 FORGOTTEN_AFTER = 86_400
 
 
 @statements
-def enlist(connection: sa.Connection, name: str, threads: int) -> None:
-    connection.execute(workers.delete().where(workers.c.seen_at < now(connection) - FORGOTTEN_AFTER))
-    upsert(connection, workers, [{"name": name, "threads": threads, "state": "ready"}])
-    connection.execute(workers.update().where(workers.c.name == name).values(started_at=now(connection)))
-
-
-@statements
-def check_in(connection: sa.Connection, name: str, state: str, busy: int) -> None:
+def check_in(connection: sa.Connection, name: str, state: str, busy: int, threads: int) -> None:
     """A `stalled` worker is about to restart, which is counted."""
-    connection.execute(
-        workers.update()
-        .where(workers.c.name == name)
-        .values(
-            state=state,
-            busy=busy,
-            seen_at=now(connection),
-            clock_skew=time.time() - now(connection),
-            restarts=workers.c.restarts + int(state == "stalled"),
-        )
-    )
+    present = now(connection)
+    news = {"state": state, "busy": busy, "threads": threads, "seen_at": present, "clock_skew": time.time() - present}
+    known = workers.update().where(workers.c.name == name)
+    if not connection.execute(known.values(restarts=workers.c.restarts + int(state == "stalled"), **news)).rowcount:
+        connection.execute(workers.delete().where(workers.c.seen_at < present - FORGOTTEN_AFTER))
+        connection.execute(workers.insert().values(name=name, started_at=present, **news))
 
 
 @statements

@@ -2,6 +2,7 @@
 
 import celery
 import kombu.exceptions
+import kombu.transport.redis
 import redis
 
 from etazh.settings import Settings
@@ -17,6 +18,8 @@ def queue_of(lane: str) -> str:
 
 def celery_app(settings: Settings, socket_timeout: float = 10) -> celery.Celery:
     assert settings.broker_url is not None
+    # Putting unfinished messages back is needless here, and crashes a worker whose Redis has just gone (Kombu 5.7).
+    kombu.transport.redis.Channel.do_restore = False
     app = celery.Celery("etazh", broker=settings.broker_url.get_secret_value(), set_as_current=False, fixups=[])
     app.conf.update(
         accept_content=["json"],
@@ -29,12 +32,14 @@ def celery_app(settings: Settings, socket_timeout: float = 10) -> celery.Celery:
         task_acks_late=True,
         worker_prefetch_multiplier=1,
         worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_enable_prefetch_count_reduction=False,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
         broker_transport_options={
+            "ack_emulation": False,
             "socket_timeout": socket_timeout,
             "socket_connect_timeout": socket_timeout,
             "socket_keepalive": True,

@@ -6,6 +6,7 @@ import socket
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from celery import signals
+from celery.exceptions import CPendingDeprecationWarning
 
 from etazh.remote.cluster.broker import TASK, broker_fault, celery_app, queue_of
 from etazh.remote.crew import Crew, beat_seconds
@@ -23,7 +25,7 @@ from etazh.store.batches import any_queued
 from etazh.store.database import connect, prepare
 from etazh.store.durable import DatabaseLost
 from etazh.store.runs import cluster_lanes
-from etazh.store.workers import check_in, discharge, enlist
+from etazh.store.workers import check_in, discharge
 
 log = logging.getLogger(__name__)
 
@@ -68,6 +70,7 @@ class Worker:
         self._consumer: Any = None
         self._needed_at = time.monotonic()  # when this worker last had no reason to doubt that it is consuming
         self._over = threading.Event()
+        self._pulse = threading.Thread(target=self._keep, name="pulse", daemon=True)
 
     def run(self) -> int:
         app = celery_app(self._settings)
@@ -76,6 +79,7 @@ class Worker:
             self._needed_at = time.monotonic()
             self._crew.work(int(batch))
 
+        warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
         app.task(name=TASK, shared=False)(work)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # tells Celery to leave logging alone
         signals.worker_ready.connect(self._on_ready, weak=False)
@@ -92,6 +96,10 @@ class Worker:
         with self._crew.on_duty():
             worker.start()
             self._over.set()
+            if self._consumer is not None:
+                self._pulse.join()
+                if not self._crew.leaving:
+                    self._restart("has lost its consumer")
         discharge(self._engine, self._name)
         log.info("worker %s has stopped", self._name)
         return int(worker.exitcode or 0)
@@ -99,8 +107,9 @@ class Worker:
     def _on_ready(self, sender: Any, **_: object) -> None:
         if self._consumer is None:
             self._consumer = sender
-            enlist(self._engine, self._name, self._threads)
-            threading.Thread(target=self._keep, name="pulse", daemon=True).start()
+            with suppress(DatabaseLost):
+                self._beat()
+            self._pulse.start()
             log.info("worker %s is ready with %s threads", self._name, self._threads)
 
     def _on_signal(self, **_: object) -> None:
@@ -123,14 +132,15 @@ class Worker:
         if not overlooked or time.monotonic() - before > lease / 3:
             self._needed_at = time.monotonic()
         if time.monotonic() - self._needed_at > lease:
-            self._restart()
-        check_in(self._engine, self._name, "stopping" if crew.leaving else "ready", crew.busy)
+            self._restart("takes no batches although some are waiting")
+        check_in(self._engine, self._name, "stopping" if crew.leaving else "ready", crew.busy, self._threads)
         with suppress(OSError):
             self._settings.home.mkdir(parents=True, exist_ok=True)
             pulse_file(self._settings).touch()
 
-    def _restart(self) -> None:
-        """Celery can go deaf after Redis reconnects. Nothing is in hand, so starting afresh loses nothing."""
-        log.warning("worker %s takes no batches although some are waiting; restarting", self._name)
-        check_in(self._engine, self._name, "stalled", 0)
+    def _restart(self, symptom: str) -> None:
+        """Celery can go deaf, or give up, when Redis reconnects. No batch is in hand, so this loses nothing."""
+        log.warning("worker %s %s; restarting", self._name, symptom)
+        with suppress(DatabaseLost):
+            check_in(self._engine, self._name, "stalled", 0, self._threads)
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
