@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli import forget, lookup, reports, run, worker
+from etazh.cli import forget, lookup, probe, reports, run, schedule, worker
 from etazh.cli.options import Config, remember_config
 from etazh.errors import EtazhError
 
@@ -20,6 +20,8 @@ for command in (
     reports.export,
     forget.forget,
     worker.worker,
+    probe.probe,
+    schedule.schedule,
 ):
     app.command()(command)
 

@@ -75,4 +75,9 @@ class Lane(Section):
 
 
 class ProbeSettings(Section):
-    pass
+    requests: int = Field(default=10, ge=1, le=1_000)  # in a round
+    every: Duration = 1_800
+    length: Duration = 86_400
+    history: Duration = 28 * 86_400  # older reply times are left out of advice
+    spare: float = Field(default=0.25, ge=0, le=10)  # added to a recommended window
+    warn_above: float = Field(default=0.8, gt=0, le=1)  # the share of its window that a run may need unwarned

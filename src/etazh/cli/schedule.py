@@ -1,0 +1,84 @@
+"""etazh schedule."""
+
+import signal
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from etazh.cli.options import Config, config_file, settings_from
+from etazh.cli.terminal import Log, printable
+from etazh.errors import BadInput
+from etazh.remote.stopping import ECHO_SECONDS
+
+if TYPE_CHECKING:
+    from etazh.schedule.shifts import Shifts
+
+
+def schedule(
+    lane: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this lane. Repeat for several. [default: all]")
+    ] = None,
+    once: Annotated[bool, typer.Option("--once", help="Run the lanes whose windows are open, then exit.")] = False,
+    systemd: Annotated[bool, typer.Option("--systemd", help="Print a service and a timer for each lane.")] = False,
+    into: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="With --systemd, write the units into this folder.")
+    ] = None,
+    cron: Annotated[bool, typer.Option("--cron", help="Print a crontab line for each lane.")] = False,
+    config: Config = None,
+) -> None:
+    """Run the lanes of etazh.toml in their windows, or print what makes systemd or cron do it."""
+    from etazh.schedule import units
+    from etazh.schedule.shifts import Shifts, scheduled_windows
+
+    if once + systemd + cron > 1:
+        raise BadInput("give only one of --once, --systemd and --cron")
+    if into and not systemd:
+        raise BadInput("--into goes with --systemd")
+    settings, config, log = settings_from(config), config_file(config), Log()
+    windows = scheduled_windows(settings, lane)
+    for entry in (entry for name in windows for entry in settings.lanes[name].lists if not entry.file.exists()):
+        log.warn(f"{entry.file}: no such file yet")
+    if systemd or cron:
+        if left_out := units.variables_left_out():
+            log.warn(f"not written, as they may hold secrets: {', '.join(left_out)}; use etazh.toml or ETAZH_X_FILE")
+        for launch in [units.Launch.of(settings, config, name, window) for name, window in windows.items()]:
+            if cron:
+                print(*units.crontab_lines(launch, settings, time.time()), sep="\n")
+            else:
+                _put_units(units.systemd_units(launch, settings), into)
+        return
+    shifts = Shifts(settings, config, log)
+    _pass_signals_to(shifts)
+    if once:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(len(windows)) as pool:
+            raise typer.Exit(min(filter(None, pool.map(shifts.work, windows)), default=0))
+    from etazh.schedule.foreground import serve
+
+    serve(settings, windows, shifts, log)
+
+
+def _put_units(texts: Mapping[str, str], folder: Path | None) -> None:
+    for name, text in texts.items():
+        if folder is None:
+            print(f"# {name}\n{text}")
+        else:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text, encoding="utf-8")
+            print(printable(f"Wrote {folder / name}"))
+
+
+def _pass_signals_to(shifts: "Shifts") -> None:
+    moments: list[float] = []
+
+    def on_signal(*_: object) -> None:
+        if not moments or time.monotonic() - moments[0] > ECHO_SECONDS:
+            moments.append(time.monotonic())
+            shifts.stop()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)
