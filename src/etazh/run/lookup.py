@@ -9,11 +9,12 @@ import polars as pl
 
 from etazh.address.column import Parsed, parse_column
 from etazh.address.house_number import House
+from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import indexed_extracts
 from etazh.columns import ANSWERS
 from etazh.errors import BadInput
 from etazh.floors.merge import merge
-from etazh.match.matcher import Matches
+from etazh.match.matcher import Matches, match
 from etazh.reporting import SILENT, Reporter
 from etazh.run.local import LocalSources, local_stage, open_sources
 from etazh.settings import Settings
@@ -47,20 +48,26 @@ def look_up_in(sources: LocalSources, address: str, order: Sequence[str], city: 
     parsed = parse_column(pl.Series([address], dtype=pl.String), city)
     local, matches = local_stage(parsed, sources)
     result = merge(local, pl.DataFrame(schema=ANSWERS), order).drop("conflict").row(0, named=True)
-    return Lookup({"address": address, **result}, _explain(parsed, matches, sources, result))
+    return Lookup({"address": address, **result}, _explain(parsed, matches, sources.atlas, result))
 
 
-def _explain(parsed: Parsed, matches: Matches | None, sources: LocalSources, result: dict[str, Any]) -> dict[str, Any]:
+def explain(atlas: Atlas | None, row: dict[str, Any]) -> dict[str, Any]:
+    """The explanation of a stored row, from its `address`, `osm_id` and `note`."""
+    parsed = parse_column(pl.Series([row["address"]], dtype=pl.String))
+    return _explain(parsed, match(parsed, atlas.directory) if atlas else None, atlas, row)
+
+
+def _explain(parsed: Parsed, matches: Matches | None, atlas: Atlas | None, result: dict[str, Any]) -> dict[str, Any]:
     resolved = matches.resolved[0] if matches and matches.resolved else None
     reading = resolved.reading if resolved else parsed.wheres[0].best if parsed.wheres else None
     house = parsed.houses[0] if parsed.houses else None
     places = [copies[0] for copies in resolved.found.options] if resolved else []
     candidates = []
-    if matches and house and sources.atlas:
+    if matches and house and atlas:
         streets = {link.street.number: link.street.name for link in resolved.links} if resolved else {}
         near = matches.addresses.filter(pl.col("base") == house.base).select("street", "mapped", "building")
         near = near.head(MAX_CANDIDATES)
-        facts = sources.atlas.facts(near["building"], ("osm_id", "lat", "lon", "floors"))
+        facts = atlas.facts(near["building"], ("osm_id", "lat", "lon", "floors"))
         for row in (
             near.join(facts, on="building", maintain_order="left").unique("osm_id", maintain_order=True).to_dicts()
         ):

@@ -53,9 +53,11 @@ def all_answers(engine: sa.Engine) -> pl.DataFrame:
     return pl.concat([load_answers(engine), decision_answers(decisions_in_force(engine).values())])
 
 
-def merged(engine: sa.Engine, settings: Settings, local: pl.DataFrame) -> pl.DataFrame:
-    """The result as things stand, less `updated_at`."""
-    result = merge(local, all_answers(engine), settings.merge_order)
+def merged(
+    engine: sa.Engine, settings: Settings, local: pl.DataFrame, answers: pl.DataFrame | None = None
+) -> pl.DataFrame:
+    """The result as things stand, less `updated_at`. `answers` spares loading them again."""
+    result = merge(local, all_answers(engine) if answers is None else answers, settings.merge_order)
     result = result.with_columns(remote=remote_states(engine, settings, local, result))
     waiting = (pl.col("remote") == "pending") & (pl.col("status") == "not_found")
     return result.with_columns(status=pl.when(waiting).then(pl.lit("pending")).otherwise("status"))

@@ -24,6 +24,13 @@ def decisions_in_force(connection: sa.Connection) -> dict[str, Decision]:
     return {row.key: Decision(*row) for row in connection.execute(query)}
 
 
+@statements
+def decisions_stamp(connection: sa.Connection) -> tuple[int, int | None]:
+    """Differs whenever the decisions do, since ids are never used twice."""
+    count, latest = connection.execute(sa.select(sa.func.count(), sa.func.max(decisions.c.id))).one()
+    return count, latest
+
+
 @transaction
 def add_decisions(connection: sa.Connection, made: Sequence[Decision]) -> None:
     if made:
