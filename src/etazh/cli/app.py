@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli import forget, lookup, probe, reports, run, schedule, worker
+from etazh.cli import doctor, forget, lookup, probe, reports, run, schedule, worker
 from etazh.cli.options import Config, remember_config
 from etazh.errors import EtazhError
 
@@ -20,6 +20,7 @@ for command in (
     reports.export,
     forget.forget,
     worker.worker,
+    doctor.doctor,
     probe.probe,
     schedule.schedule,
 ):
