@@ -1,9 +1,11 @@
 """Files and folders that appear whole or not at all."""
 
+import glob
 import os
+import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -12,7 +14,7 @@ from filelock import FileLock
 @contextmanager
 def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a hidden path to write to; it replaces `path` once the block ends without an error."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         yield partial
         with partial.open("rb+") as file:
@@ -22,6 +24,13 @@ def atomic_file(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partials(path: Path) -> None:
+    """Remove what killed writers of `path` left behind."""
+    for partial in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
+        with suppress(OSError):
+            partial.unlink()
 
 
 @contextmanager

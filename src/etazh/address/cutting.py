@@ -7,9 +7,10 @@ from typing import NamedTuple
 from etazh.address.house_number import INSIDE, MARKER, House, any_of, markers, take_house
 from etazh.address.spelling import ORDINAL_ENDING, fold, is_adjective
 from etazh.address.vocabulary import DATE_WORDS, HOUSE_MARKERS, INTERIOR, TYPE_WORDS
-from etazh.address.where import AFTER_HOUSE
+from etazh.address.where import AFTER_HOUSE, BY_KORPUS
 
 A_NAME = "~"  # stands in a tail for the name that came before it
+_UNMARKED = str.maketrans({AFTER_HOUSE: ",", BY_KORPUS: "№"})
 _NUMBER = re.compile(r"(?<![0-9])[0-9]+")
 _WORD = r"[а-я]+(?:[-/][а-я]+)*"
 _MARKED = re.compile(rf"(?<![а-я])(?<![а-я][/-])(?:{MARKER}[\s.:№-]*)+$")
@@ -50,7 +51,7 @@ def split_head(head: str) -> tuple[str, str]:
 
     Thousands of rows share each half, so `cut_tail` runs once for each house number, not once for each row.
     """
-    head = fold(head).replace(AFTER_HOUSE, ",").replace(A_NAME, " ")
+    head = fold(head).translate(_UNMARKED).replace(A_NAME, " ")
     split = len(head) - _context(head[-24:]) if len(head.lower()) == len(head) else 0
     if split and head[split - 1].isalpha() and not head[split : split + 1].isalpha():
         return head[:split], A_NAME + head[split:]
@@ -59,7 +60,7 @@ def split_head(head: str) -> tuple[str, str]:
 
 def cut_tail(tail: str) -> Cut:
     """Cut the house number out. What names a place after it goes behind AFTER_HOUSE in `where`."""
-    tail = fold(tail).replace(AFTER_HOUSE, ",")
+    tail = fold(tail).translate(_UNMARKED)
     lower = tail.lower()
     if len(lower) != len(tail):
         tail = lower
@@ -73,6 +74,8 @@ def cut_tail(tail: str) -> Cut:
     before = _REMARK.sub(lambda found: found[0] if found[0][0] == "(" or _is_quarter(found) else "", tail[:start])
     before = _NO_NUMBER.sub("", before).removeprefix(A_NAME).rstrip(" ,")
     places, unused = _after_house(tail[start + length :])
+    if not house.number and len(house.korpus) >= 3:
+        before += BY_KORPUS
     return Cut(f"{before}{AFTER_HOUSE}{places}" if places else before, house, unused)
 
 
@@ -143,12 +146,7 @@ def _in_a_name(text: str, start: int, marked: bool) -> bool:
     # `мкр. 12` names the microdistrict; in `Северный мкр. 12` the name has come already.
     nameless_type = bool(kind and before and before[1] in ("", ",", ";", "("))
     another = bool(_ANOTHER.match(text, end))
-    if (
-        word
-        and word not in HOUSE_MARKERS
-        and word not in INTERIOR
-        and not re.fullmatch(rf"[а-я]?{MARKER}|к[а-я]", word)
-    ):
+    if word and word not in HOUSE_MARKERS and word not in INTERIOR and not re.fullmatch(rf"[а-я]?{MARKER}|к[^м]", word):
         opens = nameless_type or bool(_OPENS.search(text, 0, start))
         return opens or (another and (bool(kind) or word in TYPE_WORDS or is_adjective(word)))
     if word in INTERIOR and _OPENS.search(text, 0, start) and word.startswith(("эт", "под")):

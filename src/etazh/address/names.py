@@ -118,9 +118,11 @@ def _repeats(word: str, meaning: tuple[str, str]) -> bool:
 
 
 def _type_cost(form: Words, name: Name) -> float:
-    """A capital letter before a surname is rather an initial, and м. is seldom a местечко."""
-    if form[0].isupper() or form == ("м",):
-        initial = form[0] in "МУШм" or is_surname(name.key)
+    """A capital letter before a surname is rather an initial, and м., у. and ю. are seldom types."""
+    if form[0].lower() in "мую" and len(form) == 1:
+        return UNTYPED
+    if form[0].isupper():
+        initial = form[0] == "Ш" or is_surname(name.key)
         return 0.0 if name.key in regions.large_towns() else 0.9 if initial else 0.5
     if len(name.key) == 1 and name.key.isalpha():
         return UNTYPED
@@ -141,13 +143,16 @@ def _belongs_before_type(before: Words, after: Words) -> bool:
 
 
 def _word_costs(tokens: Words, kind: str) -> float:
-    cost = 0.0
+    cost = 0.5 * (tokens[-1] in vocabulary.RANKS)
+    initials = sum(len(token) == 1 and token.isalpha() for token in tokens)
     for token in tokens:
         if token == "ж/д":
             cost += UNLIKELY
         elif token in TYPE_WORDS:
             if len(token) == 1:
-                cost += 1.2 if kind in ("street", "area") else UNLIKELY
+                cost += UNLIKELY if kind not in ("street", "area") else 0.2 if initials > 1 or token in "мую" else 1.2
+            elif token == "ст" and kind == "street":  # Старая
+                cost += 0.3
             elif (
                 token in vocabulary.ONLY_TYPES
                 or (len(token) < 4 and token not in (*TYPES[token,], "км"))
@@ -159,7 +164,7 @@ def _word_costs(tokens: Words, kind: str) -> float:
         elif len(tokens) > 1 and token in regions.large_towns() and not is_adjective(token):
             cost += 0.5
     if kind not in ("street", "area"):
-        cost += 0.3 * max(0, len(tokens) - 2)
+        cost += 0.3 * max(0, len(tokens) - 2) + 0.5 * bool(initials and kind)
         if len(tokens) > 1 and tokens[-1].endswith(("ая", "яя")) and tokens[0] not in vocabulary.SYNONYMS:
             cost += 0.2
     return cost

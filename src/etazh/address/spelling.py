@@ -17,6 +17,7 @@ _ROMAN_UNITS = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
 ORDINAL_ENDING = r"(?:ая|ья|яя|ый|ий|ой|ое|ье|ого|его|го|ти|ми|ых|я|й)"
 _ORDINAL = re.compile(rf"(?<=\d)(?: ?- ?(?:{ORDINAL_ENDING}|е|и|х|м)| ?{ORDINAL_ENDING})(?![а-я])", re.IGNORECASE)
 _TOKEN = re.compile(r"[0-9]{1,9}|[^\W\d_]+(?:[-/][^\W\d_]+)*")
+_SHORT_MODIFIERS = {"б": "больш", "м": "мал", "ст": "стар"}
 _JOINTS = re.compile(r"[-/]")
 _ADJECTIVE = re.compile(r".{2,}(ая|яя|ий|ый|ое|ые|ие|ов|ев|ин|[^в]ой|[внд]ка|ики)")
 
@@ -81,12 +82,10 @@ def _initials(tokens: Words, place: int) -> bool:
 
 def _with_modifiers(words: Words) -> Words:
     """Б. and М. beside an adjective are Большая and Малая; beside a surname they stay initials."""
-    letters = [word for word in words if len(word) == 1 and word.isalpha()]
-    if len(letters) != 1 or letters[0] not in "бм" or not any(is_adjective(word) for word in words):
+    letters = [word for word in words if (len(word) == 1 and word.isalpha()) or word in _SHORT_MODIFIERS]
+    if len(letters) != 1 or letters[0] not in _SHORT_MODIFIERS or not any(is_adjective(word) for word in words):
         return words
-    if words[0].isdecimal() and words[1] == letters[0] and len(words) == 2:
-        return words
-    return tuple({"б": "больш", "м": "мал"}.get(word, word) for word in words)
+    return tuple(_SHORT_MODIFIERS.get(word, word) for word in words)
 
 
 def is_surname(word: str) -> bool:

@@ -40,7 +40,7 @@ TYPE_TOKENS = frozenset(token for form in TYPES for token in form)
 TYPE_OPENERS = frozenset(form[0] for form in TYPES)
 
 SYNONYMS = {form[0]: word for form, word in _phrases("synonyms").items()}
-MODIFIERS: dict[str, str] = _DATA["modifiers"]
+MODIFIERS = frozenset(_listed(_DATA["words"]["modifiers"]))
 SIDES = _phrases("sides")
 SIDE_WORDS = frozenset(SIDES.values())
 TOWN_ALIASES = {form: tuple(name.split()) for form, name in _phrases("town_aliases").items()}

@@ -9,6 +9,7 @@ from etazh.address.names import Name, cuts_of, make_name, shown
 from etazh.address.spelling import is_adjective
 
 AFTER_HOUSE = "|"
+BY_KORPUS = "#"  # the house is numbered within its town, as in Zelenograd, whatever street is named
 MAX_SEGMENTS, MAX_READINGS = 16, 12
 _SEGMENT = re.compile(r"\(([^()]*)\)?|[^,;()\n\r]+")
 _FIRST_WORD = re.compile(r"[а-я]+")
@@ -50,7 +51,13 @@ class Where:
         self.text = text
         early, _, late = text.partition(AFTER_HOUSE)
         self._segments = [*_segments(early, EARLY), *_segments(late, LATE)][:MAX_SEGMENTS]
-        self.best = _reading([(name, at) for text, at in self._segments for name in cuts_of(text)[0][1]], True)
+        self.best = self._reading([(name, at) for text, at in self._segments for name in cuts_of(text)[0][1]], True)
+
+    def _reading(self, names: list[Placed], guess_street: bool) -> Reading:
+        reading = _reading(names, guess_street)
+        if BY_KORPUS in self.text and reading.street and reading.street.kind:
+            return reading._replace(street=None)
+        return reading
 
     def readings(self) -> Iterator[Reading]:
         yield self.best
@@ -71,7 +78,7 @@ class Where:
                 for name in options[place][choice if place == changed else 0][1]
             ]
             for guess_street in (True, False):
-                if (reading := _reading(names, guess_street)) not in seen:
+                if (reading := self._reading(names, guess_street)) not in seen:
                     seen.add(reading)
                     yield reading
 
@@ -168,7 +175,7 @@ def _places(region: str | None, loose: list[Placed]) -> tuple[str | None, tuple[
     for name, position in loose:
         if name.key in regions.FEDERAL_CITIES and name.type in ("", "город"):
             region = regions.FEDERAL_CITIES[name.key]
-        elif not name.kind and (code := regions.known_region(name.words)) and region in (None, code) and len(loose) > 1:
+        elif (code := _untyped_region(name, len(loose))) and region in (None, code):
             region = code
             continue
         elif not name.kind and position == LATE and places and name.key not in regions.large_towns():
@@ -177,6 +184,11 @@ def _places(region: str | None, loose: list[Placed]) -> tuple[str | None, tuple[
         if name.kind or name.key not in places:
             places[name.key] = name
     return region, tuple(sorted(places.values(), key=_depth)), hints
+
+
+def _untyped_region(name: Name, names: int) -> str | None:
+    """Татарстан is a region wherever it stands; a lone Тверская is rather a street or a village."""
+    return None if name.kind or (names == 1 and is_adjective(name.key)) else regions.known_region(name.words)
 
 
 def _depth(name: Name) -> int:

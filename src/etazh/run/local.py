@@ -46,7 +46,9 @@ def local_stage(
     rows = parsed.rows.with_columns(key=keys, problem=pl.lit(None, pl.String) if problems is None else problems)
     matches = match(parsed, sources.learnt.atlas.directory) if sources.learnt else None
     if matches and sources.learnt:
-        rows = rows.join(_described(matches, sources.learnt), on=QUERY, how="left", maintain_order="left")
+        rows = rows.join(
+            _described(matches, sources.learnt), on=QUERY, how="left", nulls_equal=True, maintain_order="left"
+        )
     else:
         rows = rows.with_columns(status=pl.lit("not_found"), note=pl.lit("no map was used"))
     absent = {**LOCAL, "street_label": pl.String, "by_building": pl.Int32}

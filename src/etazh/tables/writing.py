@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from etazh.atomic import atomic_file
+from etazh.atomic import atomic_file, remove_partials
 from etazh.errors import BadInput, EtazhError
 from etazh.tables.geojson import write_geojson
 from etazh.tables.grid import as_text, by_position, renamed
@@ -80,6 +80,7 @@ def write_sheet(frame: pl.DataFrame, out: Path) -> None:
 @contextmanager
 def _writing(out: Path, formats: Sequence[str]) -> Iterator[Path]:
     check_output(out, (), formats)
+    remove_partials(out.resolve())
     try:
         with atomic_file(out.resolve()) as partial:
             yield partial

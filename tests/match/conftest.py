@@ -1,0 +1,31 @@
+import itertools
+
+import polars as pl
+import pytest
+
+from etazh.address.column import parse_column
+from etazh.columns import ANSWERS
+from etazh.floors.merge import merge
+from etazh.reporting import SILENT
+from etazh.run.local import local_stage, open_sources
+from etazh.settings import DEFAULT_ORDER
+
+
+@pytest.fixture(scope="session")
+def mapped(tmp_path_factory):
+    """Indexes drawings, and returns a function from addresses to their results (one, or a list)."""
+    folder, numbers = tmp_path_factory.mktemp("maps"), itertools.count()
+
+    def index(*drawings, registers=(), city=None):
+        extracts = [drawing.save(folder / f"{next(numbers)}.osm") for drawing in drawings]
+        sources = open_sources(extracts, registers, folder / "home", city, SILENT)
+
+        def find(address, city=city):
+            addresses = [address] if isinstance(address, str) else address
+            local, _ = local_stage(parse_column(pl.Series(addresses, dtype=pl.String), city), sources)
+            rows = merge(local, pl.DataFrame(schema=ANSWERS), DEFAULT_ORDER).to_dicts()
+            return rows[0] if isinstance(address, str) else rows
+
+        return find
+
+    return index

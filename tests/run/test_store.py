@@ -1,0 +1,100 @@
+"""The same tests on SQLite and on PostgreSQL."""
+
+import random
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import polars as pl
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+import etazh
+from etazh.errors import BadInput
+from etazh.settings import load_settings
+from etazh.store.database import connect, migrate, open_store, revision, writing
+from etazh.store.schema import HEAD, metadata, version
+
+pytestmark = pytest.mark.usefixtures("database")
+
+
+def save(path, rows):
+    Path(path).parent.mkdir(exist_ok=True)
+    addresses = [f"Липоборск, ул. Горького, {house}" for _, house in rows]
+    pl.DataFrame({"id": [row_id for row_id, _ in rows], "address": addresses}).write_csv(path)
+    return path
+
+
+def test_a_second_run_updates_drops_and_never_doubles(example, town, sql):
+    first = etazh.enrich(save("list.csv", [("a", 1), ("b", 2), ("b", 3), ("c", 4), ("d", 5)]), osm=town)
+    while time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()) == first["updated_at"][0]:
+        time.sleep(0.05)
+    second = etazh.enrich(save("list.csv", [("new", 6), ("a", 1), ("b", 2), ("b", "5к2")]), osm=town)
+    assert sql("SELECT position, id, floors FROM buildings ORDER BY position") == [
+        (1, "new", 5),
+        (2, "a", 5),
+        (3, "b", 5),
+        (4, "b", 9),
+    ]
+    assert (second["updated_at"] == first["updated_at"][0]).to_list() == [False, True, True, False]
+
+
+def test_lists_with_the_same_file_name_and_ids_stay_apart(example, town, sql):
+    etazh.enrich(save("one/list.csv", [("1", 5)]), osm=town)
+    etazh.enrich(save("two/list.csv", [("1", "5к2")]), osm=town)
+    assert [
+        (Path(name).parent.name, floors) for name, floors in sql("SELECT list, floors FROM buildings ORDER BY list")
+    ] == [
+        ("one", 5),
+        ("two", 9),
+    ]
+
+
+def test_any_text_is_stored_as_text(example, town, sql):
+    texts = ["'); DROP TABLE results; --", 'a "b",\\.\n\\N', "nul\0byte", ""]
+    etazh.enrich(pl.DataFrame({"address": ["Липоборск, Речная ул., 1"] * 4, "id": texts}), osm=town, name="odd")
+    stored = [text for (text,) in sql("SELECT id FROM buildings ORDER BY position")]
+    assert stored[:2] == texts[:2] and len(stored) == 4
+
+
+def test_the_migrations_build_the_declared_schema():
+    engine = connect(load_settings())
+    with writing(engine) as connection:
+        migrate(connection)
+        context = MigrationContext.configure(connection, opts={"version_table": version.name})
+        differences = [one for one in compare_metadata(context, metadata) if version.name not in str(one)]
+        assert (differences, revision(connection)) == ([], HEAD)
+        assert sa.inspect(connection).get_view_names() == ["buildings"]
+
+
+def test_a_newer_store_is_refused_and_left_alone():
+    with writing(open_store(load_settings())) as connection:
+        connection.execute(version.update().values(version_num="9999"))
+    with pytest.raises(BadInput, match="newer etazh"):
+        open_store(load_settings())
+
+
+def test_several_processes_may_create_the_tables_at_once(etazh):
+    with ThreadPoolExecutor(4) as pool:
+        assert all("No list" in done.stdout for done in pool.map(etazh, ["status"] * 4))
+
+
+def test_kill_at_any_moment_and_the_same_command_finishes(etazh, town, read, sql):
+    chance = random.Random(1)
+    save("list.csv", [(str(number), number % 30 + 1) for number in range(30_000)])
+    arguments = ["run", "list.csv", "--osm", str(town), "-o", "out.csv"]
+    for step in ("Reading town", "Placing", "Learning", "Matching", "Saving", "Saving"):
+        with subprocess.Popen([sys.executable, "-m", "etazh", *arguments], stderr=subprocess.PIPE, text=True) as run:
+            next((line for line in run.stderr if step in line), None)
+            time.sleep(chance.uniform(0, 0.25 if step == "Saving" else 0.02))
+            run.kill()
+        assert sql("SELECT count(*) FROM buildings") in ([(0,)], [(30_000,)])
+        assert not Path("out.csv").exists() or read("out.csv").height == 30_000
+    etazh(*arguments)
+    assert read("out.csv")["id"].to_list() == [str(number) for number in range(30_000)]
+    assert sql("SELECT count(*), count(DISTINCT id) FROM buildings WHERE status = 'matched'") == [(20_000, 20_000)]
+    assert [file.name for file in Path().glob("*out.csv*")] == ["out.csv"]
