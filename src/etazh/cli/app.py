@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli import doctor, forget, lookup, probe, reports, run, schedule, worker
+from etazh.cli import doctor, forget, lookup, probe, reports, review, run, schedule, serve, worker
 from etazh.cli.options import Config, remember_config
 from etazh.errors import EtazhError
 
@@ -23,8 +23,10 @@ for command in (
     doctor.doctor,
     probe.probe,
     schedule.schedule,
+    serve.serve,
 ):
     app.command()(command)
+app.add_typer(review.review, name="review")
 
 
 def _version(asked: bool) -> None:

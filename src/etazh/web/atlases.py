@@ -1,0 +1,56 @@
+"""The lists' atlases. One that has to be indexed again is built aside, while pages do without it."""
+
+import threading
+from concurrent.futures import Future, wait
+from pathlib import Path
+
+from etazh.atlas.atlas import Atlas
+from etazh.atlas.cache import digest, indexed_extracts, open_atlas
+from etazh.run.review_list import maps_at_hand
+from etazh.store.lists import StoredList
+
+ATLASES_KEPT = 4
+PATIENCE = 0.6  # seconds
+
+
+class Atlases:
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._opened: dict[str, Future[Atlas]] = {}
+        self._lock = threading.Lock()
+
+    def on_offer(self) -> dict[str, Path]:
+        """The indexed maps, under ids that say nothing of where they lie."""
+        return {digest(str(path)): path for path in sorted(indexed_extracts(self._home), key=lambda path: path.name)}
+
+    def of(self, stored: StoredList, patience: float | None = PATIENCE) -> Atlas | None:
+        """None if the list's maps are gone, cannot be read or are still being indexed."""
+        maps = maps_at_hand(stored)
+        if not maps:
+            return None
+        key = digest(stored.run_at, [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in maps])
+        with self._lock:
+            opening = self._opened.pop(key, None)
+            if fresh := opening is None or _removed(opening):
+                opening = Future()
+                threading.Thread(target=self._open, args=(maps, opening), daemon=True).start()
+            assert opening
+            self._opened = dict([*self._opened.items(), (key, opening)][-ATLASES_KEPT:])
+        wait([opening], patience if fresh or patience is None else patience / 3)
+        return _ready(opening)
+
+    def _open(self, maps: list[Path], opening: Future[Atlas]) -> None:
+        try:
+            opening.set_result(open_atlas(maps, self._home))
+        except Exception as error:
+            opening.set_exception(error)
+
+
+def _ready(opening: Future[Atlas]) -> Atlas | None:
+    return opening.result() if opening.done() and not opening.exception() else None
+
+
+def _removed(opening: Future[Atlas]) -> bool:
+    """Whether the cache has been cleared under an open atlas."""
+    atlas = _ready(opening)
+    return atlas is not None and not all(part.directory.is_dir() for part in atlas.parts)

@@ -1,0 +1,53 @@
+"""The figures behind the charts and the colours of floors. The templates draw them as SVG."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+TALLEST_SHOWN = 26  # taller buildings share the last column
+REGIONS_SHOWN = 20
+
+
+class Band(NamedTuple):
+    """A range of floors that has one colour."""
+
+    low: int
+    high: int | None
+
+    @classmethod
+    def read(cls, text: str) -> "Band":
+        """From "5", "6-9" or "17-"."""
+        low, dash, high = text.partition("-")
+        return cls(int(low), int(high) if high else None if dash else int(low))
+
+    @property
+    def range(self) -> str:
+        """As the `floors` filter takes it."""
+        return str(self.low) if self.low == self.high else f"{self.low}-{self.high or ''}"
+
+    @property
+    def label(self) -> str:
+        return self.range.replace("-", "–" if self.high else "+")
+
+
+BANDS = (Band(1, 1), Band(2, 2), Band(3, 4), Band(5, 5), Band(6, 9), Band(10, 16), Band(17, None))
+
+
+def bands_with(chosen: str) -> list[Band]:
+    """The choices of the floors filter, among them any other range that a link has set."""
+    return sorted({*BANDS, *([Band.read(chosen)] if chosen else [])}, key=lambda band: band.low)
+
+
+def band_of(floors: int | None) -> int:
+    """From 1; 0 where the floors are unknown."""
+    return sum(band.low <= (floors or 0) for band in BANDS)
+
+
+def floor_columns(by_floors: Sequence[dict[str, int]]) -> list[dict[str, Any]]:
+    """A column for each count of floors, from one to the highest."""
+    columns = []
+    for floors in range(1, min(max((row["floors"] for row in by_floors), default=0), TALLEST_SHOWN) + 1):
+        band = Band(floors, floors if floors < TALLEST_SHOWN else None)
+        rows = [row for row in by_floors if min(row["floors"], TALLEST_SHOWN) == floors]
+        counts = {basis: sum(row[basis] for row in rows) for basis in ("stated", "estimated")}
+        columns.append({"band": band, "total": sum(counts.values()), **counts})
+    return columns

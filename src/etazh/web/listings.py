@@ -1,0 +1,100 @@
+"""Lists kept in memory, so that a page takes milliseconds, and kept in step with the store."""
+
+import logging
+import threading
+from collections.abc import Collection
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import polars as pl
+import sqlalchemy as sa
+from starlette.exceptions import HTTPException
+
+from etazh.run.review import republish
+from etazh.run.review_list import Listing, load_listing
+from etazh.settings import Settings
+from etazh.store.decisions import decisions_in_force, decisions_stamp
+from etazh.store.lists import StoredList, all_lists
+from etazh.store.results import load_parts
+from etazh.web.search import searchable
+
+LISTS_KEPT = 4
+PATIENCE = 0.2  # seconds that a request waits for newer answers before it makes do with those in memory
+QUIET = 2  # seconds for which decisions gather before the stored results follow them
+
+
+@dataclass
+class Held:
+    """One run of a list. `listing` is replaced as answers and decisions come; the rest stays."""
+
+    engine: sa.Engine
+    listing: Listing
+    stamp: object = None  # of the decisions that `listing` is known to have
+    renewal: Future[Listing] | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @cached_property
+    def own(self) -> pl.DataFrame:
+        return load_parts(self.engine, self.listing.stored.name, "own")[1]["own"]
+
+    @cached_property
+    def text(self) -> pl.Series:
+        return searchable(self.listing.local)
+
+
+class Listings:
+    def __init__(self, engine: sa.Engine, settings: Settings) -> None:
+        self._engine, self._settings = engine, settings
+        self._held: dict[int, Held] = {}  # the one used last comes last
+        self._loading, self._noting = threading.Lock(), threading.Lock()
+        self._loader, self._publisher = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._unpublished: set[str] = set()
+        self._closing = threading.Event()
+
+    def stored(self, list_id: int) -> StoredList:
+        for stored in all_lists(self._engine):
+            if stored.id == list_id:
+                return stored
+        raise HTTPException(404, "there is no such list")
+
+    def get(self, list_id: int) -> Held:
+        """The list's last run under the decisions in force. Remote answers may lag by a moment."""
+        stored = self.stored(list_id)
+        with self._loading:
+            held = self._held.pop(list_id, None)
+            if held is None or held.listing.stored.run_at != stored.run_at:
+                held = Held(self._engine, load_listing(self._engine, self._settings, stored))
+            self._held = dict([*self._held.items(), (list_id, held)][-LISTS_KEPT:])
+        with held.lock:
+            if held.renewal is None and held.listing.stored.revision < stored.revision:
+                held.renewal = self._loader.submit(load_listing, self._engine, self._settings, stored)
+                wait([held.renewal], PATIENCE)
+            if held.renewal and held.renewal.done():
+                renewal, held.renewal = held.renewal, None
+                held.listing, held.stamp = renewal.result(), None
+            if (stamp := decisions_stamp(self._engine)) != held.stamp:
+                held.listing, held.stamp = held.listing.under(decisions_in_force(self._engine), self._settings), stamp
+        return held
+
+    def decided(self, keys: Collection[str]) -> None:
+        """Have the stored results follow new decisions. On a large list that takes seconds, so nobody waits for it."""
+        with self._noting:
+            self._unpublished.update(keys)
+        self._publisher.submit(self._publish)
+
+    def _publish(self) -> None:
+        if not self._unpublished:
+            return
+        self._closing.wait(QUIET)
+        with self._noting:
+            keys, self._unpublished = self._unpublished, set()
+        try:
+            republish(self._engine, self._settings, keys)
+        except Exception:
+            logging.getLogger(__name__).exception("stored results will follow the decisions at the next export or run")
+
+    def close(self) -> None:
+        self._closing.set()
+        self._publisher.shutdown()
+        self._loader.shutdown(cancel_futures=True)
