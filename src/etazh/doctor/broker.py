@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from importlib.util import find_spec
-from typing import Any, cast
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from etazh.doctor.findings import Finding, reason_of, within
@@ -49,7 +49,7 @@ def _check_server(url: str, password: str | None, timeout: float) -> Iterator[Fi
         yield Finding("ok", SUBJECT, "it answers, and only with the password")
     keep = "set `maxmemory-policy noeviction` in its configuration and restart it"
     try:
-        policy = cast(dict[str, Any], within(timeout, lambda: client.info("memory")))["maxmemory_policy"]
+        policy = within(timeout, lambda: client.info("memory"))["maxmemory_policy"]
     except (redis.RedisError, OSError, KeyError) as error:
         yield Finding("unknown", SUBJECT, f"its eviction policy is hidden: {reason_of(error, *secrets)}", keep)
     else:

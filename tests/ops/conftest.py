@@ -1,0 +1,1 @@
+from tests.remote.conftest import commands  # noqa: F401
