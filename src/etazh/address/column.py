@@ -8,6 +8,7 @@ from etazh.address.cutting import cut_tail, split_head
 from etazh.address.house_number import House
 from etazh.address.spelling import fold
 from etazh.address.where import Where
+from etazh.collector import collector_paused
 
 MAX_LENGTH = 1000
 _POSTCODE = r"(^|[^0-9])[0-9]{6}($|[^0-9])"
@@ -43,6 +44,7 @@ class Parsed:
         return self.by_where([where.key for where in self.wheres]) + "|" + houses.fill_null("")
 
 
+@collector_paused()
 def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
     """Parse every address. `city` goes in front of those that name no town."""
     address = pl.col("address")

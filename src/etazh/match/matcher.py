@@ -10,6 +10,7 @@ from etazh.address.column import Parsed
 from etazh.address.house_number import House
 from etazh.address.names import shown
 from etazh.atlas.directory import ON_PLOT, Directory
+from etazh.collector import collector_paused
 from etazh.match import houses
 from etazh.match.places import Gazetteer
 from etazh.match.streets import Resolved, Resolver, focus_radius
@@ -58,6 +59,7 @@ class Matches:
     resolved: Sequence[Resolved]
 
 
+@collector_paused()
 def match(parsed: Parsed, directory: Directory) -> Matches:
     resolver = Resolver(directory)
     resolved = resolver.resolve(parsed.wheres)

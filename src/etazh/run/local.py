@@ -10,6 +10,7 @@ from etazh.address.column import MAX_LENGTH, Parsed
 from etazh.address.geocoder_text import geocoder_text
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import open_atlas
+from etazh.collector import collector_paused
 from etazh.columns import LOCAL
 from etazh.floors.learning import Learnt, learn
 from etazh.floors.registers import Register, open_registers
@@ -38,6 +39,7 @@ def open_sources(
     return LocalSources(learnt, registers)
 
 
+@collector_paused()
 def local_stage(
     parsed: Parsed, sources: LocalSources, problems: pl.Series | None = None
 ) -> tuple[pl.DataFrame, Matches | None]:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -48,13 +49,30 @@ def load_parts(connection: sa.Connection, name: str, *parts: str) -> tuple[int, 
 
 
 def save(engine: sa.Engine, change: Change) -> None:
-    def attempt() -> None:
-        with writing(engine) as connection:
-            list_id = _claim(connection, change)
-            _replace_pages(connection, list_id, change.frames)
-            _replace_rows(connection, list_id, change)
+    with ThreadPoolExecutor(1) as pool:
+        # The pages are encoded on another core while the rows go in.
+        encoded = [
+            (part, page, pool.submit(_parquet, frame.slice(start, PAGE_ROWS)))
+            for part, frame in change.frames.items()
+            for page, start in enumerate(range(0, max(frame.height, 1), PAGE_ROWS))
+        ]
 
-    retried(attempt)
+        def attempt() -> None:
+            with writing(engine) as connection:
+                list_id = _claim(connection, change)
+                _replace_rows(connection, list_id, change)
+                connection.execute(pages.delete().where(pages.c.list_id == list_id, pages.c.part.in_(change.frames)))
+                for part, page, parquet in encoded:
+                    values = {"list_id": list_id, "part": part, "page": page, "parquet": parquet.result()}
+                    connection.execute(pages.insert(), values)
+
+        retried(attempt)
+
+
+def _parquet(frame: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer, compression_level=1, statistics=False)
+    return buffer.getvalue()
 
 
 def _claim(connection: sa.Connection, change: Change) -> int:
@@ -73,17 +91,6 @@ def _claim(connection: sa.Connection, change: Change) -> int:
     return list_id
 
 
-def _replace_pages(connection: sa.Connection, list_id: int, frames: Mapping[str, pl.DataFrame]) -> None:
-    connection.execute(pages.delete().where(pages.c.list_id == list_id, pages.c.part.in_(frames)))
-    for part, frame in frames.items():
-        for page, start in enumerate(range(0, max(frame.height, 1), PAGE_ROWS)):
-            parquet = io.BytesIO()
-            frame.slice(start, PAGE_ROWS).write_parquet(parquet, compression_level=1, statistics=False)
-            connection.execute(
-                pages.insert(), {"list_id": list_id, "part": part, "page": page, "parquet": parquet.getvalue()}
-            )
-
-
 def _replace_rows(connection: sa.Connection, list_id: int, change: Change) -> None:
     delete = results.delete().where(results.c.list_id == list_id)
     if change.rows.height == change.count:
@@ -97,18 +104,27 @@ def _replace_rows(connection: sa.Connection, list_id: int, change: Change) -> No
     rows = rows.select(column for column in rows if column.null_count() < rows.height)
     if rows.is_empty():
         return
-    names = ", ".join(f'"{name}"' for name in rows.columns)
-    driver: Any = connection.connection.driver_connection
+    target = f"results ({', '.join(map(connection.dialect.identifier_preparer.quote, rows.columns))})"
+    send = _insert if connection.dialect.name == "sqlite" else _copy
     try:
-        if connection.dialect.name == "sqlite":
-            driver.executemany(
-                f"INSERT INTO results ({names}) VALUES ({', '.join('?' * rows.width)})", rows.iter_rows()
-            )
-            return
-        with driver.cursor() as cursor, cursor.copy(f"COPY results ({names}) FROM STDIN (FORMAT csv)") as copy:
-            for piece in rows.iter_slices(20_000):
-                text = io.BytesIO()
-                piece.write_csv(text, include_header=False)
-                copy.write(text.getvalue().replace(b"\0", b""))
+        send(connection.connection.driver_connection, target, rows)
     except connection.dialect.loaded_dbapi.OperationalError as error:
         raise sa.exc.OperationalError(None, None, error) from None
+
+
+def _insert(driver: Any, target: str, rows: pl.DataFrame) -> None:
+    """None is the slowest value to bind, so empty text and NaN, which SQLite stores as NULL, stand in for it."""
+    gappy = [column for column in rows if column.null_count()]
+    texts = [column.name for column in gappy if column.dtype == pl.String]
+    numbers = [column.name for column in gappy if column.dtype != pl.String]
+    marks = ", ".join("NULLIF(?, '')" if name in texts else "?" for name in rows.columns)
+    rows = rows.with_columns(pl.col(texts).fill_null(""), pl.col(numbers).cast(pl.Float64).fill_null(float("nan")))
+    driver.executemany(f"INSERT INTO {target} VALUES ({marks})", rows.iter_rows())
+
+
+def _copy(driver: Any, target: str, rows: pl.DataFrame) -> None:
+    with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN (FORMAT csv)") as copy:
+        for piece in rows.iter_slices(20_000):
+            text = io.BytesIO()
+            piece.write_csv(text, include_header=False)
+            copy.write(text.getvalue().replace(b"\0", b""))
