@@ -32,7 +32,7 @@ def ask_about(commands, rows, latency, *options, limits=None, workers=0):
             commands.worker()
         commands.run("--name", uuid.uuid4().hex, "--refresh", "nominatim", *options).ends(seconds=900)
     assert_complete(read_result(), houses)
-    times = [request.at for request in server.requests]
+    times = sorted(request.at for request in server.requests)
     return len(times) / (times[-1] + latency - times[0]), busiest(times)
 
 

@@ -11,6 +11,7 @@ import random
 import re
 import socket
 import struct
+import sys
 import threading
 import time
 from collections import Counter, defaultdict
@@ -21,6 +22,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 STREETS = ("Лесная", "Садовая", "Полевая", "Заводская", "Школьная", "Луговая", "Речная", "Парковая", "Северная")
 HALF_SIDE = 0.0001  # degrees from a house's middle to its walls
+SO_TIMESTAMP = 29
 KEY = "k3y-0f-2gis"
 
 
@@ -90,6 +92,15 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def handle_one_request(self):
+        """Linux tells when a request came in, however late a busy machine wakes this thread."""
+        self.arrived = None
+        if sys.platform == "linux":
+            for _, _, stamp in self.connection.recvmsg(1, 64, socket.MSG_PEEK)[1]:
+                seconds, microseconds = struct.unpack("ll", stamp)
+                self.arrived = seconds + microseconds / 1e6 - self.server.epoch
+        super().handle_one_request()
+
     def do_GET(self):
         url = urlsplit(self.path)
         form = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
@@ -105,6 +116,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 512
+
+    def server_activate(self):
+        self.epoch = time.time() - time.monotonic()
+        if sys.platform == "linux":
+            self.socket.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMP, 1)
+        super().server_activate()
 
     def handle_error(self, request, client_address):
         """Clients are killed on purpose."""
@@ -156,7 +173,8 @@ class Service:
         question = parameters.get(self.QUESTION, "")
         with self._lock:
             fault = self.faults and self.faults(len(self.requests) + 1, question)
-            self.requests.append(Request(time.monotonic(), question, fault, client.headers.get("User-Agent", "")))
+            arrived = client.arrived or time.monotonic()
+            self.requests.append(Request(arrived, question, fault, client.headers.get("User-Agent", "")))
             self._at_once += 1
             self.most_at_once = max(self.most_at_once, self._at_once)
         self._closed.wait(600 if fault == "hang" else self.latency)

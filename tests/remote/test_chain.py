@@ -50,6 +50,13 @@ def test_a_building_on_the_map_is_asked_of_2gis_alone_and_only_for_missing_floor
     assert [len(server.requests) for server in (twogis, nominatim, overpass)] == [1, 0, 0]
 
 
+def test_nominatim_is_not_asked_to_choose_among_the_maps_own_twins():
+    houses = town(1)
+    with Nominatim(houses) as nominatim:
+        assert ask(settings_for(nominatim), unlocated(houses, status="ambiguous")).states == [None]
+    assert not nominatim.requests
+
+
 def test_the_merge_order_decides_which_geocoder_is_first():
     houses = town(10)
     with TwoGis(houses) as twogis, Nominatim(houses[:9]) as nominatim:

@@ -82,12 +82,15 @@ def night_run(moment):
     return run_list(Job(Path("list.csv"), Path("out.csv"), no_osm=True, lane="night"), load_settings(), stop=stop)
 
 
-def test_a_job_that_needs_three_windows_ends_as_one_unbroken_run(database, etazh, monkeypatch, tmp_path):
+def test_a_job_that_needs_three_windows_ends_as_one_unbroken_run(database, monkeypatch, tmp_path):
     houses = town(60)
     write_list(houses)
     monkeypatch.setenv("ETAZH_TIMEZONE", "Europe/Moscow")
     with Nominatim(houses) as server:
         write_settings(server, **{"lanes.night": {"window": "23:00-02:00", "connections": 1}})
+        apart = load_settings().model_copy(update={"home": tmp_path / "unbroken", "database_url": None})
+        run_list(Job(Path("list.csv"), Path("unbroken.csv"), no_osm=True), apart)
+        server.requests = []
         with pytest.raises(WorkLeft, match="opens at 2027-01-10 23:00"):
             night_run("2027-01-10 12:00+03")
         endings = []
@@ -97,10 +100,6 @@ def test_a_job_that_needs_three_windows_ends_as_one_unbroken_run(database, etazh
             server.faults = lambda number, question, last=last: "hang" if number > last else None
             endings.append(night_run(f"2027-01-{day} 01:59:55+03").unfinished)
         assert server.repeats == 0
-        monkeypatch.delenv("ETAZH_DATABASE_URL", raising=False)
-        monkeypatch.setenv("ETAZH_HOME", str(tmp_path / "unbroken"))
-        server.faults = None
-        etazh("run", "list.csv", "--no-osm", "-o", "unbroken.csv")
     assert [ending and ending.exit_code for ending in endings] == [75, 75, None]
     assert "the deadline: 35 rows are pending" in str(endings[0])
     assert_complete(read_result(), houses)

@@ -75,7 +75,7 @@ def test_the_rate_holds_and_requests_say_who_is_asking(database):
     with Nominatim(houses) as server:
         settings = settings_for(server, limits={"rate": "20/s"}, contact="ops@example.org")
         ask(settings, unlocated(houses))
-    # One more is allowed for a server thread that a busy machine wakes late.
+    # One more is allowed for a thread that a busy machine halts just as it sends.
     assert busiest(request.at for request in server.requests) <= 21
     assert {request.agent.split(" ")[1] for request in server.requests} == {"(ops@example.org)"}
     assert [(spell.origin, spell.replies) for spell in load_reply_times(open_store(settings), "nominatim")] == [

@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
+import psutil
 import pytest
 
 from etazh.errors import Locked
@@ -103,8 +104,9 @@ def test_a_second_signal_stops_at_once_and_what_was_committed_stays(server, comm
 
 @pytest.mark.skipif(not (shutil.which("flock") and shutil.which("timeout")), reason="needs flock and timeout")
 def test_under_flock_and_timeout_the_doubled_signal_counts_once(server, commands):
-    server.latency = 0.2
-    run = commands.run(wrapper=["flock", "-n", "lock", "timeout", "--preserve-status", "-s", "TERM", "8"])
+    run = commands.run(wrapper=["flock", "-n", "lock", "timeout", "--preserve-status", "-s", "TERM", "1h"])
+    wait_until(lambda: server.requests)
+    psutil.Process(run.pid).children()[0].send_signal(signal.SIGALRM)  # its time is up
     assert "second signal" not in run.ends(75)
     assert [row["remote"] for row in read_result()].count("done") == len(server.requests)
 
@@ -123,11 +125,20 @@ def test_a_thread_can_stop_a_run_softly(server):
 @pytest.mark.parametrize("faults", [always("hang"), always("trickle"), at(throttled=[1, 2])])
 def test_whatever_the_source_does_the_run_is_out_by_its_deadline_with_a_result(server, commands, faults):
     server.faults, server.retry_after = faults, "300"
-    run = commands.run("--deadline", "6s")
+    run = commands.run("--deadline", "8s")
     wait_until(lambda: server.requests)
     # The deadline began before the first request.
-    run.ends(75, seconds=6 + 2)
+    run.ends(75, seconds=8 + 2)
     assert {(row["status"], row["remote"]) for row in read_result()} == {("pending", "pending")}
+
+
+def test_a_process_that_is_stuck_elsewhere_still_ends_at_its_deadline(server, commands, etazh):
+    etazh("status")
+    with open_store(Settings()).connect() as connection:
+        run = commands.run("--deadline", "8s")
+        wait_until(lambda: server.requests)
+        connection.exec_driver_sql("BEGIN IMMEDIATE")  # nothing can be stored now
+        assert "the deadline came before" in run.ends(75, seconds=8 + 2)
 
 
 def test_outside_its_window_a_run_does_nothing(server, commands, monkeypatch, tmp_path):

@@ -21,6 +21,7 @@ def worker(
     check_cluster(settings)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S%z")
     logging.root.handlers[0].addFilter(_one_line)
+    logging.getLogger("py.warnings").setLevel(logging.ERROR)  # Celery's notices of its own future defaults
     logging.getLogger("etazh").setLevel(logging.INFO)
     from etazh.remote.cluster.worker import serve
 

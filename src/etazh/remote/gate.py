@@ -3,6 +3,9 @@
 import math
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -16,6 +19,13 @@ from etazh.store.source_state import SourceState
 SPACING, LATENESS = 1.035, 0.02
 STATE_AGE = 0.2
 LONGEST_HOLD = 5  # a longer pause is sat out by the run, which leaves the threads to other sources
+HEAD_START = 0.25  # for connecting
+
+
+class Ticket(NamedTuple):
+    slot: float
+    expires: float
+    charged: bool
 
 
 class Gate:
@@ -62,32 +72,60 @@ class Gate:
             source_state.report_trouble(self._engine, self._source, trouble, message, pause)
             self._read()
 
-    def enter(self, permit: Permit, slowdown: float = 1, *, probing: bool = False) -> None:
-        """Wait for this request's turn. Raises `HandBack` if it will not come soon."""
-        lead = self._round_trip
+    def enter(self, permit: Permit) -> None:
+        """Wait until a request may be sent. Raises `HandBack` if that will not be soon."""
+        with self.turn(permit) as go:
+            go()
+
+    @contextmanager
+    def turn(
+        self, permit: Permit, slowdown: float = 1, *, probing: bool = False, needs: float = 0
+    ) -> Iterator[Callable[[], None]]:
+        """Like `enter`, in two steps, so that the time it takes to connect cannot bunch requests up.
+
+        The block begins shortly before the slot. Call what it yields just before sending: that waits for the slot
+        itself. The request `needs` so many seconds of the permit, and is charged only if that call returns.
+        """
+        ticket: Ticket | None = self._take_ticket(permit, slowdown, probing, self._round_trip)
+
+        def go() -> None:
+            nonlocal ticket
+            lead = self._round_trip
+            while ticket:
+                permit.sleep_until(ticket.slot)
+                if permit.seconds_left < needs:
+                    raise HandBack
+                if not self._hindered(probing) and time.monotonic() <= ticket.expires:
+                    ticket = None
+                    return
+                missed, ticket, lead = ticket, None, min(2 * lead, 1)
+                self._refund(missed)
+                ticket = self._take_ticket(permit, slowdown, probing, lead)
+
+        try:
+            permit.sleep_until(ticket.slot - HEAD_START if ticket else 0)
+            yield go
+        finally:
+            if ticket:
+                self._refund(ticket)
+
+    def _take_ticket(self, permit: Permit, slowdown: float, probing: bool, lead: float) -> Ticket:
         while True:
             self._sit_out_pause(permit, probing)
             limits = self.limits
             if limits.rate is None and not limits.budgets:
-                return
+                return Ticket(0, math.inf, charged=False)
             interval = slowdown * SPACING / limits.rate if limits.rate else 0
-            if (slot := self._reserve(interval, lead if interval else 0, limits)) is None:
-                self.refresh()
-                if self._state.spent(limits):
-                    self.report("spent", f"its budget of {self._state.spent(limits)} is spent")
-                    raise HandBack
-                continue
-            sent = False
-            try:
-                permit.sleep_until(slot)
-                unhindered = not self._hindered(probing)
-                sent = unhindered and (not interval or time.monotonic() - slot <= LATENESS * max(1, interval))
-            finally:
-                if limits.budgets and not sent:
-                    source_state.refund(self._engine, self._source)
-            if sent:
-                return
-            lead = min(max(lead, self._round_trip) * 2, 1)
+            if (slot := self._reserve(interval, lead if interval else 0, limits)) is not None:
+                return Ticket(slot, slot + LATENESS * max(1, interval) if interval else math.inf, bool(limits.budgets))
+            self.refresh()
+            if spent := self._state.spent(limits):
+                self.report("spent", f"its budget of {spent} is spent")
+                raise HandBack
+
+    def _refund(self, ticket: Ticket) -> None:
+        if ticket.charged:
+            source_state.refund(self._engine, self._source)
 
     def _hindered(self, probing: bool) -> bool:
         state = self.state

@@ -65,12 +65,11 @@ class Line:
         strain = self._strain
         if self.gate.limits.rate is None:
             permit.sleep_until(time.monotonic() + min(strain.recent * (strain.slowdown - 1), 5), idle=True)
-        self.gate.enter(permit, strain.slowdown, probing=probing)
         # A request that is cut off is wasted, and may have been paid for.
-        if permit.seconds_left < STEP + min(2 * strain.recent, self._remote.stop_grace / 2):
-            raise HandBack
+        needs = STEP + min(2 * strain.recent, self._remote.stop_grace / 2)
         try:
-            exchange = self.client.ask(questions, permit.seconds_left)
+            with self.gate.turn(permit, strain.slowdown, probing=probing, needs=needs) as go:
+                exchange = self.client.ask(questions, max(permit.seconds_left, STEP), go)
         except Throttled as fault:
             pause = self._growing_pause() if fault.seconds is None else max(fault.seconds, self._remote.first_pause)
             self.gate.report("throttled", fault.message, pause)

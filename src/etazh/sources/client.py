@@ -3,10 +3,12 @@
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from typing import Any
 from urllib.parse import quote, quote_plus
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
@@ -64,17 +66,24 @@ class Client:
         self._secrets = [form for secret in secrets for form in (secret, quote_plus(secret))]
         # Batches bound the connections, so the pool need not.
         pool = httpx.Limits(max_connections=None, max_keepalive_connections=None)
+        # httpx ignores HTTPS_PROXY once it is given a transport.
+        proxied = self._url.scheme == "https" and not proxy_bypass(setup.host)
+        proxy = getproxies().get("https") if proxied else None
+        self._traced = transport is None
         self._http = httpx.Client(
             headers={"User-Agent": user_agent(settings.contact), "Accept": "application/json"},
-            transport=transport or httpx.HTTPTransport(retries=CONNECT_RETRIES, limits=pool),
+            transport=transport or httpx.HTTPTransport(retries=CONNECT_RETRIES, limits=pool, proxy=proxy),
         )
 
-    def ask(self, questions: Sequence[Question], within: float = math.inf) -> Exchange:
-        """Send one request, and give it up after `within` seconds. A `Fault`'s message holds no secret."""
+    def ask(
+        self, questions: Sequence[Question], within: float = math.inf, go: Callable[[], None] = lambda: None
+    ) -> Exchange:
+        """Send one request, and give it up after `within` seconds. A `Fault`'s message holds no secret.
+
+        `go` is called once the connection is open, and the request leaves when it returns.
+        """
         try:
-            started = time.monotonic()
-            reply = self._fetch(self.source.request(questions), min(self._setup.timeout, within))
-            seconds = time.monotonic() - started
+            reply, seconds = self._fetch(self.source.request(questions), min(self._setup.timeout, within), go)
             return Exchange(self.source.read(questions, reply), seconds, len(reply.body))
         except Fault as fault:
             message = fault.message
@@ -84,17 +93,28 @@ class Client:
             fault.args = (fault.message,)
             raise fault from None
 
-    def _fetch(self, request: Request, seconds: float) -> Reply:
-        end = time.monotonic() + seconds
+    def _fetch(self, request: Request, seconds: float, go: Callable[[], None]) -> tuple[Reply, float]:
+        sent_at = time.monotonic()
+
+        def trace(event: str, details: dict[str, Any]) -> None:
+            nonlocal sent_at
+            if event.endswith("send_request_headers.started") and details["request"].method != b"CONNECT":
+                go()
+                sent_at = time.monotonic()
+
+        if not self._traced:
+            go()
         timeout = httpx.Timeout(seconds, connect=min(self._setup.connect_timeout, seconds))
         method = "GET" if request.form is None else "POST"
         try:
-            with self._http.stream(method, self._locate(request), data=request.form, timeout=timeout) as response:
+            with self._http.stream(
+                method, self._locate(request), data=request.form, timeout=timeout, extensions={"trace": trace}
+            ) as response:
                 body = bytearray()
                 for piece in response.iter_bytes():
                     body += piece
                     # httpx times each read alone, so a trickle would never end.
-                    if time.monotonic() > end:
+                    if time.monotonic() > sent_at + seconds:
                         raise httpx.ReadTimeout("too slow")
                     if len(body) > LARGEST_REPLY:
                         raise TryLater("unreadable", f"the reply is over {LARGEST_REPLY // 2**20} MB")
@@ -102,7 +122,8 @@ class Client:
             raise TryLater("timeout", f"{self._setup.host} did not answer in time") from None
         except httpx.RequestError as error:
             raise TryLater("network", f"{self._setup.host}: {error or type(error).__name__}") from None
-        return Reply(response.status_code, bytes(body), read_retry_after(response.headers.get("Retry-After")))
+        wait = read_retry_after(response.headers.get("Retry-After"))
+        return Reply(response.status_code, bytes(body), wait), time.monotonic() - sent_at
 
     def _locate(self, request: Request) -> httpx.URL:
         """The setting may name the server, the endpoint, or any path between them."""

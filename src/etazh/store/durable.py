@@ -12,6 +12,7 @@ from etazh.store.database import writing
 
 ATTEMPTS, FIRST_PAUSE, LONGEST_PAUSE = 10, 0.25, 15
 CHUNK = 5_000  # values in one IN (...)
+SERVER_CLOCK = sa.literal_column("date_part('epoch', statement_timestamp())", sa.Double)
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -93,7 +94,7 @@ def now(connection: sa.Connection) -> sa.ColumnElement[float]:
     """The present as an SQL expression. SQLite shares this machine's clock."""
     if connection.dialect.name == "sqlite":
         return sa.literal(time.time(), sa.Double)
-    return sa.literal_column("date_part('epoch', statement_timestamp())", sa.Double)
+    return SERVER_CLOCK
 
 
 def read_clock(connection: sa.Connection) -> float:

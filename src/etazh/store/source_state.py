@@ -1,14 +1,16 @@
 """A source's rate slots, budget and health: one row that every thread, process and machine goes by."""
 
+import time
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 
 from etazh.settings.remote import Budget, Period
 from etazh.sources.limits import Limits
-from etazh.store.durable import now, statements, upsert
+from etazh.store.durable import SERVER_CLOCK, now, statements, upsert
 from etazh.store.remote_tables import sources
 
 FLOORS_TRIAL = 50  # buildings without floors that show a key to lack them
@@ -110,23 +112,43 @@ def reserve(
     Returns the slot's time and the present, or None if the source is paused, refused or out of budget.
     It is one statement, so a client that vanishes holds no lock.
     """
-    present, day, column = now(connection), _today(), sources.c
-    change = _change(source).where(column.paused_until <= present, column.trouble.is_distinct_from("refused"))
-    if budgets:
+    day = _today()
+    values = {"name": source, "gap": interval, "lead": lead, "today": day, "this_month": day // 100, "now": time.time()}
+    values |= {f"most_{period}": most for period, most in budgets.items()}
+    row = connection.execute(_reservation(connection.dialect.name, tuple(budgets)), values).first()
+    return None if row is None else (row[0] - interval, row[1])
+
+
+@cache
+def _reservation(dialect: str, periods: tuple[Period, ...]) -> sa.Executable:
+    """Built once, since building it costs more than running it."""
+    present = sa.bindparam("now", type_=sa.Double) if dialect == "sqlite" else SERVER_CLOCK
+    day, month, column = (
+        sa.bindparam("today", type_=sa.Integer),
+        sa.bindparam("this_month", type_=sa.Integer),
+        sources.c,
+    )
+    change = sources.update().where(
+        column.source == sa.bindparam("name"),
+        column.paused_until <= present,
+        column.trouble.is_distinct_from("refused"),
+    )
+    if periods:
         used: dict[Period, Any] = {
             "day": sa.case((column.day < day, 0), else_=column.used_day),
-            "month": sa.case((column.month < day // 100, 0), else_=column.used_month),
+            "month": sa.case((column.month < month, 0), else_=column.used_month),
             "total": column.used_total,
         }
-        change = change.where(*(used[period] < most for period, most in budgets.items())).values(
+        change = change.where(
+            *(used[period] < sa.bindparam(f"most_{period}", type_=sa.BigInteger) for period in periods)
+        ).values(
             day=_later(column.day, day),
-            month=_later(column.month, day // 100),
+            month=_later(column.month, month),
             bytes_day=sa.case((column.day < day, 0), else_=column.bytes_day),
             **{f"used_{period}": count + 1 for period, count in used.items()},
         )
-    change = change.values(next_slot=_later(column.next_slot, present + lead) + interval)
-    row = connection.execute(change.returning(column.next_slot, present)).first()
-    return None if row is None else (row[0] - interval, row[1])
+    next_slot = _later(column.next_slot, present + sa.bindparam("lead")) + sa.bindparam("gap")
+    return change.values(next_slot=next_slot).returning(column.next_slot, present)
 
 
 @statements

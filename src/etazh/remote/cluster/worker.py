@@ -2,11 +2,11 @@
 
 import logging
 import os
+import signal
 import socket
 import sys
 import threading
 import time
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +14,6 @@ from typing import Any
 
 import sqlalchemy as sa
 from celery import signals
-from celery.exceptions import CPendingDeprecationWarning
 
 from etazh.remote.cluster.broker import TASK, broker_fault, celery_app, queue_of
 from etazh.remote.crew import Crew, beat_seconds
@@ -39,6 +38,7 @@ def serve(settings: Settings, threads: int) -> int:
     """Work batches until SIGTERM or SIGINT. Returns the exit code."""
     for name, source in settings.sources.enabled.items():
         check_policy(name, source, settings.contact, cluster=True)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # until Celery sets its own handler
     engine = connect(settings)
     _wait_for("PostgreSQL", lambda: _database_fault(engine))
     _wait_for("Redis", lambda: broker_fault(settings))
@@ -79,7 +79,6 @@ class Worker:
             self._needed_at = time.monotonic()
             self._crew.work(int(batch))
 
-        warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
         app.task(name=TASK, shared=False)(work)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # tells Celery to leave logging alone
         signals.worker_ready.connect(self._on_ready, weak=False)
