@@ -15,6 +15,8 @@ _NUMBER = re.compile(r"(?<![0-9])[0-9]+")
 _WORD = r"[а-я]+(?:[-/][а-я]+)*"
 _MARKED = re.compile(rf"(?<![а-я])(?<![а-я][/-])(?:{MARKER}[\s.:№-]*)+$")
 _SURE = re.compile(rf"(?<![а-я])(?<![а-я][/-])(?!№|n){markers('number', 'holding')}[\s.:№]*(?=[0-9])")
+_SETTLEMENT_BEFORE = re.compile(r"[~а-я] (?:с|ст)\.?\s+$")  # `Белое с 2` is house 2, not строение 2
+_EMPTY_PART = re.compile(rf"(?<![а-я])(?:к|кор|корп|корпус|стр|строение|лит)(?![а-я])[\s.-]*", re.IGNORECASE)
 _INTERIOR_BEFORE = re.compile(rf"(?<![а-я]){INSIDE}[\s.:№]*$")
 _WORD_BEFORE = re.compile(rf"(^|[,;(]|[^,;(\s])\s*?(?<![а-я])({_WORD})[\s.№]*$")
 _OPENS = re.compile(r"(?:^|[,;(\n])[\s№]*$")
@@ -91,7 +93,7 @@ def _after_house(text: str) -> tuple[str, str]:
     first, *more = re.split(r"[\n;]", text, maxsplit=1)
     unused = [found[0] for found in _REMARK.finditer(first)]
     places = []
-    for segment in _REMARK.sub(",", first).split(","):
+    for segment in _EMPTY_PART.sub(",", _REMARK.sub(",", first)).split(","):
         segment = segment.strip(" .)")
         numbered = re.search(r"[0-9]", segment) and not _TYPED.search(segment.lower())
         (unused if numbered or len(segment) < 2 else places).append(segment)
@@ -105,7 +107,7 @@ def _house_start(text: str) -> int | None:
         before = text[max(0, found.start() - 40) : found.start()]
         if text.count("(", 0, found.start()) > text.count(")", 0, found.start()) or _INTERIOR_BEFORE.search(before):
             continue
-        marked = _MARKED.search(before)
+        marked = None if _SETTLEMENT_BEFORE.search(before) else _MARKED.search(before)
         if sure and found.start() < sure.end():
             # Only a корпус or a plot may come before a marked house; other numbers belong to names.
             if (

@@ -19,18 +19,20 @@ def markers(*roles: str) -> str:
 
 MARKER, INSIDE = any_of(HOUSE_MARKERS), rf"{any_of(INTERIOR)}(?![а-я])"
 _PART = markers("korpus", "stroenie", "structure", "litera")
-# A letter of the number, as opposed to the к of `к2`, the л of `л.А` or the г of `5 г. Тула`.
+# A letter of the number, as opposed to the к of `к2` or the л of `л.А`.
 _LETTER = (
-    rf"(?![кс][.\s№]*\d|[клс]\.\s*[а-я](?![а-я])|[клс] [а-я](?![а-я.]))[а-яa-z]"
+    rf"(?![кс][.\s№]*\d|[клс]\.\s*[а-я](?![а-я])|[клс]\s+[а-я](?![а-я.]))[а-яa-z]"
     rf"(?:(?![а-яa-z])|(?={_PART}\.?\s*\d|лит))"
 )
-_WORD_FOLLOWS = rf"[.\s]+(?!{MARKER}(?![а-я])|{INSIDE}|лит|к[а-я]\b|ул\b)[а-я]{{2}}"
-_SUFFIX = (
-    rf"(?:(?:[-/]|(?![гдспвухм]{_WORD_FOLLOWS})\s*[-/]?\s*(?![гдспвухм]{_WORD_FOLLOWS})|)[\"«'“]?({_LETTER})[\"»'”]?)?"
+# After a space, it must not begin something else: `5 г. Тула`, `5 р-н Бежецкий`, `5 к. лит. А`.
+_OTHER_WORD = (
+    rf"[гдспвухм][.\s]+(?!{MARKER}(?![а-я])|{INSIDE}|лит|к[а-я]\b|ул\b)[а-я]{{2}}|[а-я][-/][а-я]|[кс]\.\s*[^\s,]"
 )
+_SUFFIX = rf"(?:(?:[-/]?|\s*[-/]?\s*(?!{_OTHER_WORD}))[\"«'“]?({_LETTER})[\"»'”]?)?"
 _NUMBER = re.compile(rf"([0-9]{{1,5}})(?![0-9])(?:[.,]0(?!\d))?{_SUFFIX}")
 _SECOND = re.compile(
-    rf"(?:\s*([/_-])\s*|,(?![0-9]+-?[а-я]{{0,2}}\s*{INSIDE}(?![.\s№]*\d))|\s+(дробь)\s+)([0-9]{{1,4}})(?![0-9]){_SUFFIX}"
+    rf"(?!(?:,|\s+-\s*)[0-9]+-?[а-я]{{0,2}}\s*{INSIDE}(?![.\s№]*\d))"  # not `5 - 2 подъезд`
+    rf"(?:\s*([/_-])\s*|,|\s+(дробь)\s+)([0-9]{{1,4}})(?![0-9]){_SUFFIX}"
 )
 _LETTERS = re.compile(r"[\"«'“]?([а-яa-z](?:[0-9]{1,2})?)(?![а-яa-z0-9]|/[а-я]{1,2}\b)[\"»'”]?")
 _LITERA = re.compile(r"[\"«'“]?([а-яa-z]{1,2}(?:[0-9]{1,2})?)(?![а-яa-z0-9])[\"»'”]?")

@@ -44,6 +44,18 @@ def read_name(text: str, kinds: tuple[str, ...]) -> Name:
 
 
 @lru_cache(maxsize=1 << 17)
+def best_cut(text: str) -> tuple[Name, ...]:
+    """The cheapest cut. Most text between commas is one name, and needs no search."""
+    tokens = tokens_of(text)[:MAX_TOKENS]
+    if 0 < len(tokens) <= MAX_NAME and (options := _names(tokens)):
+        cost, name = min(options)
+        # With no well-known word among them, two names cost more than this.
+        if cost < 2 * TYPED and regions.known_words().isdisjoint(name.words + tokens):
+            return (name,)
+    return _cuts(tokens)[0][1]
+
+
+@lru_cache(maxsize=1 << 17)
 def cuts_of(text: str) -> tuple[Cut, ...]:
     """The plausible ways to cut `text` into names, cheapest first."""
     return _cuts(tokens_of(text)[:MAX_TOKENS])
@@ -81,7 +93,7 @@ def _names(tokens: Words) -> tuple[tuple[float, Name], ...]:
     region = regions.known_region(name.words)
     if region and name.key not in regions.FEDERAL_CITIES and not regions.TYPE_TOKENS.isdisjoint(name.words):
         return ((KNOWN - 0.1, name._replace(kind="region")),)
-    if name.key in regions.large_towns() or (region and not is_adjective(name.key)):
+    if name.key in regions.large_towns() or region:
         options.append((KNOWN + is_adjective(name.key), name))
     elif not all(len(word) == 1 or word.isdecimal() for word in name.words):
         options.append((UNTYPED + _word_costs(tokens, ""), name))
@@ -162,7 +174,9 @@ def _word_costs(tokens: Words, kind: str) -> float:
             else:
                 cost += 0.3 if TYPE_WORDS[token][0] == "street" and token != "проспект" else 1.3
         elif len(tokens) > 1 and token in regions.large_towns() and not is_adjective(token):
-            cost += 0.5
+            cost += 0.5 if kind else UNTYPED
+    if kind == "district" and len(tokens) > 1 and tokens[0].endswith("кий"):
+        cost += UNTYPED * (len(tokens) - 1)
     if kind not in ("street", "area"):
         cost += 0.3 * max(0, len(tokens) - 2) + 0.5 * bool(initials and kind)
         if len(tokens) > 1 and tokens[-1].endswith(("ая", "яя")) and tokens[0] not in vocabulary.SYNONYMS:

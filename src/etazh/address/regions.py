@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rapidfuzz.distance import OSA
 
 from etazh.address.spelling import fold, tokens_of, words_of
-from etazh.address.vocabulary import TYPES, Words
+from etazh.address.vocabulary import COUNTRY, TOWN_ALIASES, TYPES, Words
 
 if TYPE_CHECKING:
     import polars as pl
@@ -45,6 +45,14 @@ def large_towns() -> dict[str, str | None]:
     return towns
 
 
+@cache
+def known_words() -> frozenset[str]:
+    """Every word in the names of the country, its regions and its large towns."""
+    names = [*_CODES, *large_towns(), *map(" ".join, (*COUNTRY, *TOWN_ALIASES))]
+    return frozenset(word for name in names for word in name.split())
+
+
+@lru_cache(maxsize=1 << 16)
 def known_region(words: Words) -> str | None:
     """The ISO 3166-2 code of the region with exactly this name."""
     return _CODES.get(_key(words))

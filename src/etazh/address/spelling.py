@@ -72,6 +72,10 @@ def words_of(tokens: Words) -> Words:
             words.append(str(int(token)))
         elif token not in vocabulary.SILENT or len(lower) == 1:
             words.append(vocabulary.SYNONYMS.get(token, token))
+    if not any(len(word) > 2 and word not in vocabulary.MODIFIERS and not word.isdecimal() for word in words):
+        # Where it is the whole name, its ending counts: Новая is not Новый.
+        in_full = {vocabulary.SYNONYMS.get(token): token for token in lower}
+        return tuple(in_full.get(word, word) if word in vocabulary.MODIFIERS else word for word in words)
     return _with_modifiers(tuple(words))
 
 

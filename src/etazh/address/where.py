@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from etazh.address import regions, vocabulary
-from etazh.address.names import Name, cuts_of, make_name, shown
+from etazh.address.names import Name, best_cut, cuts_of, make_name, shown
 from etazh.address.spelling import is_adjective
 
 AFTER_HOUSE = "|"
@@ -51,7 +51,7 @@ class Where:
         self.text = text
         early, _, late = text.partition(AFTER_HOUSE)
         self._segments = [*_segments(early, EARLY), *_segments(late, LATE)][:MAX_SEGMENTS]
-        self.best = self._reading([(name, at) for text, at in self._segments for name in cuts_of(text)[0][1]], True)
+        self.best = self._reading([(name, at) for text, at in self._segments for name in best_cut(text)], True)
 
     def _reading(self, names: list[Placed], guess_street: bool) -> Reading:
         reading = _reading(names, guess_street)
@@ -64,6 +64,9 @@ class Where:
         yield from self.other_readings()
 
     def other_readings(self) -> Iterator[Reading]:
+        plain = all(len(best_cut(text)) <= 1 for text, _ in self._segments)
+        if plain and self.best.places and self.best.street and not self.is_loose:
+            return  # commas and type words leave no doubt
         seen = {self.best}
         options = [cuts_of(text) for text, _ in self._segments]
         changes = sorted(
@@ -85,7 +88,7 @@ class Where:
     @property
     def is_loose(self) -> bool:
         """Whether some name lacks a type word, or has one that may be an initial."""
-        names = (name for text, _ in self._segments for name in cuts_of(text)[0][1])
+        names = (name for text, _ in self._segments for name in best_cut(text))
         return any(not name.kind for name in names) or any(re.match(r"[ДСПХ]\.", text) for text, _ in self._segments)
 
     @property
@@ -130,12 +133,13 @@ def _reading(names: list[Placed], guess_street: bool) -> Reading:
     districts: list[Name] = []
     areas: list[Name] = []
     loose: list[Placed] = []
-    for name, position in names:
+    last_early = max((at for at, (_, position) in enumerate(names) if position == EARLY), default=0)
+    for at, (name, position) in enumerate(names):
         if name.kind == "region":
             region = region or regions.region_id(name.words)
         elif name.kind == "district":
             districts.append(name)
-        elif position == BRACKETED and street is None and loose and loose[-1][0].kind:
+        elif position == BRACKETED and street is None and loose and (loose[-1][0].kind or at < last_early):
             districts.append(name._replace(kind="district", type="поселение"))  # it says which village is meant
         elif name.kind == "street":
             if street and position == LATE:  # a second address begins
@@ -148,7 +152,9 @@ def _reading(names: list[Placed], guess_street: bool) -> Reading:
             areas.append(name)
         elif name.kind or not _CITY_OKRUG.fullmatch(name.key):
             loose.append((name, position))
-    if street is None and guess_street:
+    # In `Кстово, мкр. 2` the microdistrict stands for the street; in `мкр. 2, Мира` it does not.
+    ends_in_area = bool(names) and names[last_early][0].kind == "area"
+    if street is None and guess_street and not ends_in_area:
         street = _untyped_street(loose)
     if street is None and areas:
         street = areas.pop()

@@ -12,7 +12,7 @@ from etazh.address.names import shown
 from etazh.atlas.directory import ON_PLOT, Directory
 from etazh.collector import collector_paused
 from etazh.match import houses
-from etazh.match.places import Gazetteer
+from etazh.match.places import NO_TOWN, Gazetteer
 from etazh.match.streets import Resolved, Resolver, focus_radius
 
 APART_M = 100  # outlines that share an address are one house if the gap between them is smaller
@@ -133,7 +133,7 @@ def _fallback(one: Resolved, labels: list[str], links: Sequence[Sequence[object]
         link, row = sure[0]
         return "street", link.street.lat, link.street.lon, link.street.number, *row[5:8], "the house is not on the map"
     if not one.reading.places:
-        return "not_found", None, None, None, None, None, None, "the address names no town; give it with --city"
+        return "not_found", None, None, None, None, None, None, NO_TOWN
     if len(found.options) > 1:
         names = (f"{copies[0].name} ({copies[0].district or copies[0].region_name})" for copies in found.options)
         return "ambiguous", None, None, None, None, None, None, f"several places fit: {'; '.join(names)}"

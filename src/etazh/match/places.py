@@ -16,6 +16,8 @@ from etazh.atlas.ranks import CITY, GARDEN, NAMELESS, RADIUS_M, SUBURB, TOWN, VI
 from etazh.match.names import MISSPELT, NameIndex, compare_words, name_of, same_district
 
 NEAR_TOWN_M = 50_000  # how far a village may be from the town that its address goes through
+FEW_PLACES = 20
+NO_TOWN = "the address names no town; give it with --city"
 COPY_M = 2000  # two extracts' copies of one village lie closer than this
 
 
@@ -64,6 +66,7 @@ class Gazetteer:
         self.place = cache(self._place)
         self.find = cache(self._find)
         self.nearest_town = cache(self._nearest_town)
+        self._anywhere = cache(self._only_town)
         self._named = cache(self._look_up)
         self._district_is_mapped = cache(self._has_district)
 
@@ -129,7 +132,9 @@ class Gazetteer:
         self, region: str | None, districts: tuple[Name, ...], names: tuple[Name, ...], hints: tuple[Name, ...]
     ) -> Found:
         if not names:
-            return self._anywhere(region, districts)
+            found = self._anywhere(region)
+            elsewhere = any(not copies[0].in_district(name.words) for copies in found.options for name in districts)
+            return Found(note=NO_TOWN) if elsewhere else replace(found, sure=found.sure and not hints)
         *outer, inner = names
         places, note = self._named(inner, region)
         if outer and not inner.type and not outer[-1].type:  # untyped names may run from the village outwards
@@ -196,18 +201,19 @@ class Gazetteer:
                 return replace(found, focus=near[0])
         return found
 
-    def _anywhere(self, region: str | None, districts: Sequence[Name]) -> Found:
-        """With no town named, the map's only town is meant. Otherwise it is anybody's guess."""
-        towns = self._frame.with_row_index("number").filter(pl.col("rank") != SUBURB, pl.col("parents").list.len() == 0)
+    def _only_town(self, region: str | None) -> Found:
+        """With no town named, the map's only town is meant; its villages make that a guess."""
+        places = self._frame.with_row_index("number").filter(
+            pl.col("rank") != SUBURB, pl.col("parents").list.len() == 0
+        )
         if region:
-            towns = towns.filter(pl.col("region").fill_null(region) == region)
-        if towns.height > 1 and towns.filter(pl.col("rank") <= TOWN).height == 1 and towns.height <= 20:
-            options = _copies([self.place(number) for number in towns.sort("rank", maintain_order=True)["number"]])
-            return Found(options, False, "the address names no town; give it with --city")
-        options = _copies([self.place(number) for number in towns["number"].head(20)])
-        if len(options) != 1 or (districts and not any(options[0][0].in_district(name.words) for name in districts)):
-            return Found(note="the address names no town; give it with --city")
-        return Found(options, True, "the address names no town, and the map has only one")
+            places = places.filter(pl.col("region").fill_null(region) == region)
+        options = _copies([self.place(number) for number in places["number"].head(FEW_PLACES + 1)])
+        if len(options) == 1:
+            return Found(options, True, "the address names no town, and the map has only one")
+        if places.height <= FEW_PLACES and sum(copies[0].rank <= TOWN for copies in options) == 1:
+            return Found(options, False, NO_TOWN)
+        return Found(note=NO_TOWN)
 
 
 def _agree(region: str | None, other: str | None) -> bool:

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from etazh.address.names import Name, shown
+from etazh.address.spelling import is_surname
 from etazh.address.where import Reading, Where
 from etazh.atlas.directory import Directory
 from etazh.atlas.ranks import GARDEN, RADIUS_M, SUBURB, TOWN
@@ -79,8 +80,8 @@ class Resolver:
         for reading in where.other_readings():
             other = self._resolve(reading)
             # A later reading must do better, leave no name unexplained, and not turn a named town into none.
-            explained = other.found.sure and (reading.places or not where.best.places or where.is_loose)
-            if other.merit > best.merit and explained:
+            explained = other.found.sure and len(reading.hints) <= len(where.best.hints)
+            if other.merit > best.merit and explained and (reading.places or _only_initial(where.best)):
                 best = other
                 if best.merit == 6:
                     break
@@ -181,6 +182,11 @@ class Resolver:
     @cached_property
     def _real_words(self) -> frozenset[str]:
         return self.directory.street_words()
+
+
+def _only_initial(reading: Reading) -> bool:
+    """Whether the reading has no place, or just one that may be a person: Д.Бедного."""
+    return not reading.places or (len(reading.places) == 1 and not reading.street and is_surname(reading.innermost.key))
 
 
 def _closest(fits: list[tuple[Street, Fit]], name: Name) -> list[tuple[Street, Fit]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from etazh.address.column import MAX_LENGTH, Parsed
-from etazh.address.geocoder_text import geocoder_text
+from etazh.address.geocoder_text import geocoder_house, geocoder_text
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import open_atlas
 from etazh.collector import collector_paused
@@ -62,7 +62,7 @@ def local_stage(
     street = pl.when(pl.col("street_label").is_not_null()).then(on_map).otherwise(as_written)
     rows = rows.with_columns(
         register_floors=pl.coalesce(*registered, "by_building"),
-        query=street + ", " + parsed.by_house([str(house) for house in parsed.houses]),
+        query=street + ", " + parsed.by_house([geocoder_house(house) for house in parsed.houses]),
     )
     return _graded(rows).select(pl.col(name).cast(dtype) for name, dtype in LOCAL.items()), matches
 
