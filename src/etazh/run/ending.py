@@ -8,9 +8,9 @@ from etazh.columns import RESULT
 from etazh.errors import EtazhError, WorkLeft
 from etazh.remote.locks import Run
 
-# About three times what a slow machine needs, since a result that is late is not written at all.
-SECONDS_A_CELL = {".xlsx": 1e-5, ".geojson": 2e-6}
-SECONDS_A_PLAIN_CELL, SECONDS_AN_ANSWER, SECONDS_AT_LEAST = 5e-7, 1e-4, 0.3
+# Several times what two cores need, since a result that is late is not written at all.
+SECONDS_A_CELL = {".xlsx": 2e-6, ".geojson": 1e-6}
+SECONDS_A_PLAIN_CELL, SECONDS_AN_ANSWER, SECONDS_AT_LEAST = 3e-7, 5e-5, 0.3
 
 
 def writing_seconds(own: pl.DataFrame, out: Path | None, gaps: int, storing_took: float) -> float:
