@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any
 
 from etazh.errors import BadInput
 
@@ -20,10 +20,6 @@ def _paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
 
 
-@overload
-def enrich(source: PathLike | pl.DataFrame, **options: Any) -> pl.DataFrame: ...
-@overload
-def enrich(source: object, **options: Any) -> Any: ...
 def enrich(
     source: Any,
     *,
@@ -100,7 +96,7 @@ def lookup(
     explain: bool = False,
     config: PathLike | None = None,
 ) -> dict[str, Any]:
-    """Match one address against the maps and registers, and return the result's columns, with `explanation` if asked."""
+    """Match one address against the maps and registers, and return the result's columns."""
     from etazh.run.lookup import lookup as look_up
     from etazh.settings import load_settings
 

@@ -16,7 +16,7 @@ _WORD = r"[а-я]+(?:[-/][а-я]+)*"
 _MARKED = re.compile(rf"(?<![а-я])(?<![а-я][/-])(?:{MARKER}[\s.:№-]*)+$")
 _SURE = re.compile(rf"(?<![а-я])(?<![а-я][/-])(?!№|n){markers('number', 'holding')}[\s.:№]*(?=[0-9])")
 _SETTLEMENT_BEFORE = re.compile(r"[~а-я] (?:с|ст)\.?\s+$")  # `Белое с 2` is house 2, not строение 2
-_EMPTY_PART = re.compile(rf"(?<![а-я])(?:к|кор|корп|корпус|стр|строение|лит)(?![а-я])[\s.-]*", re.IGNORECASE)
+_EMPTY_PART = re.compile(r"(?<![а-я])(?:к|кор|корп|корпус|стр|строение|лит)(?![а-я])[\s.-]*", re.IGNORECASE)
 _INTERIOR_BEFORE = re.compile(rf"(?<![а-я]){INSIDE}[\s.:№]*$")
 _WORD_BEFORE = re.compile(rf"(^|[,;(]|[^,;(\s])\s*?(?<![а-я])({_WORD})[\s.№]*$")
 _OPENS = re.compile(r"(?:^|[,;(\n])[\s№]*$")
@@ -92,7 +92,7 @@ def _after_house(text: str) -> tuple[str, str]:
         return "", ""
     first, *more = re.split(r"[\n;]", text, maxsplit=1)
     unused = [found[0] for found in _REMARK.finditer(first)]
-    places = []
+    places: list[str] = []
     for segment in _EMPTY_PART.sub(",", _REMARK.sub(",", first)).split(","):
         segment = segment.strip(" .)")
         numbered = re.search(r"[0-9]", segment) and not _TYPED.search(segment.lower())

@@ -121,7 +121,7 @@ def _take_number(text: str, start: int, parts: dict[str, str]) -> int:
 
 
 def _take_part(text: str, start: int, parts: dict[str, str]) -> int:
-    """Read one marker and its value. Of doubled markers (`стр. литера А`, `дом № 5`) the last that has a role counts."""
+    """Read one marker and its value. Of doubled markers (`стр. литера А`, `дом № 5`) the last with a role counts."""
     role, end = "", start
     while found := _MARKED.match(text, end) or _GLUED.match(text, end):
         marker = found[found.lastindex or 0]

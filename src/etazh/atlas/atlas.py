@@ -9,9 +9,9 @@ from typing import Any
 import polars as pl
 
 from etazh.atlas.directory import Directory, rows_of
+from etazh.atlas.geography import METRES_PER_DEGREE
 
 FACTS = ("osm_id", "lat", "lon", "floors", "height_m", "purpose", "osm_tags")
-METRES_PER_DEGREE = 111_320
 CELLS_PER_DEGREE = 200  # about 550 m by 300 m
 
 

@@ -13,18 +13,18 @@ from etazh.address.names import Name
 
 PLACES = pl.Schema(
     {
-        "name": pl.String,
+        "name": pl.String(),
         "words": pl.List(pl.String),  # of each of its names, its own first
-        "rank": pl.UInt8,
-        "lat": pl.Float64,
-        "lon": pl.Float64,
-        "region": pl.String,  # an id
-        "region_name": pl.String,
-        "district": pl.String,  # to tell it from its namesakes
+        "rank": pl.UInt8(),
+        "lat": pl.Float64(),
+        "lon": pl.Float64(),
+        "region": pl.String(),  # an id
+        "region_name": pl.String(),
+        "district": pl.String(),  # to tell it from its namesakes
         "districts": pl.List(pl.String),  # the words of each name
         "parents": pl.List(pl.UInt32),
         "rivals": pl.List(pl.UInt32),  # places that got addresses which may be this one's
-        "slash_blocks": pl.Boolean,
+        "slash_blocks": pl.Boolean(),
     }
 )
 NAME = pl.Schema({"kind": pl.String, "type": pl.String, "words": pl.String, "key": pl.String})
@@ -115,7 +115,7 @@ class Directory:
 
 
 def rows_of(file: Path, column: str, wanted: pl.Series, first: int, end: int) -> pl.LazyFrame:
-    """The rows of a file sorted by `column` that hold the wanted numbers. The file counts from 0 what is `first` here."""
+    """The rows that hold the wanted numbers, of a file sorted by `column`. Its 0 is `first` here."""
     own = wanted.filter(wanted.is_between(first, end, "left")).unique() - first
     if own.is_empty():
         return pl.scan_parquet(file).head(0)

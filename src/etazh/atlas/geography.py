@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -12,14 +13,15 @@ METRES_PER_DEGREE = 111_320.0
 
 def metres(lat: Any, lon: Any, other_lat: Any, other_lon: Any) -> Any:
     """The distance between nearby points: numbers, arrays or Polars expressions."""
-    east = (lon - other_lon) * np.cos(lat * (np.pi / 180))
+    east = (lon - other_lon) * (lat.radians().cos() if isinstance(lat, pl.Expr) else np.cos(np.radians(lat)))
     return ((lat - other_lat) ** 2 + east**2) ** 0.5 * METRES_PER_DEGREE
 
 
 def in_space(lat: Floats, lon: Floats) -> Floats:
     """Coordinates in metres from the Earth's centre, in which straight distances are true."""
     north, east, radius = np.radians(lat), np.radians(lon), METRES_PER_DEGREE * 180 / np.pi
-    return np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]) * radius
+    space: Floats = np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
+    return space * radius
 
 
 def inside(shapes: Sequence[Any], lat: Floats, lon: Floats) -> Iterator[NDArray[np.intp]]:

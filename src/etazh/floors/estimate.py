@@ -17,9 +17,6 @@ if TYPE_CHECKING:
     from etazh.floors.features import Blocks, Matrix
     from etazh.floors.model import Model
 
-# Raise this whenever the same layers would give other estimates.
-VERSION = 1
-
 ESTIMATES = pl.Schema(
     {"building": pl.UInt32, **dict.fromkeys(("floors_estimate", "floors_low", "floors_high"), pl.Int32)}
 )

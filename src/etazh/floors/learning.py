@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from etazh.atlas.atlas import Atlas
-from etazh.atlas.cache import digest
+from etazh.atlas.cache import code_version, digest
 from etazh.atlas.directory import Directory
 from etazh.atomic import missing_folder
 from etazh.floors import estimate
@@ -42,7 +42,7 @@ class Learnt:
 
 
 def learn(atlas: Atlas, registers: Sequence[Register], reporter: Reporter) -> Learnt:
-    version = digest(estimate.VERSION, [register.folder.parts[-2:] for register in registers])
+    version = digest(code_version("match", "floors"), [register.folder.parts[-2:] for register in registers])
     parsed = cache(lambda at: registers[at].parsed())
     folders = [part.directory / f"estimates-{version}" for part in atlas.parts]
     for part, folder in zip(atlas.parts, folders, strict=True):

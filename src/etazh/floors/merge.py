@@ -10,7 +10,7 @@ DISAGREE = 2  # floors; a smaller difference is an attic or a basement counted d
 STOREY_M = 3.0
 CHOSEN, TYPED = "chosen", "correction"  # a user's choice of building (or of none), and the floors that they typed
 
-# The sources behind each name of the merge order. `osm` is the local match, `atlas` the map's building at a remote point.
+# The sources behind each name of the merge order. `osm` is the local match; `atlas`, the building at a remote point.
 _FAMILIES = {
     "correction": (TYPED, CHOSEN),
     "register": ("register",),
@@ -105,9 +105,7 @@ def _overruled(rows: pl.LazyFrame, locating: Sequence[str]) -> pl.LazyFrame:
     if "nominatim" in locating:  # it reads the same map, so it cannot tell apart what the map cannot
         doubted = _of("osm", "status") == "ambiguous"
         rows = rows.with_columns(
-            pl.when(~doubted | (_of(source, "status") != "matched") | _by_2gis(source, locating)).then(
-                _of(source, "status")
-            )
+            pl.when(~doubted | _by_2gis(source, locating)).then(_of(source, "status"))
             for source in ("nominatim", "atlas", "overpass")
             if source in locating
         )
@@ -147,8 +145,8 @@ def _estimated(rows: pl.LazyFrame) -> pl.LazyFrame:
     same_building = pl.col("own_id").eq_missing(pl.col("osm_id")) | (pl.col("osm_id").is_null() & ~pl.col("decided"))
     holds = own.is_not_null() & (same_building | (pl.col("own_id").is_null() & pl.col("lat").is_not_null()))
     from_height = (pl.col("height_m") / STOREY_M).round().clip(1).cast(pl.Int32)
-    other = pl.when(~(holds & pl.col("own_id").is_not_null() & _same("height_m") & (pl.col("by") == "osm")))
-    other = other.then(pl.coalesce(from_height, "suspected"))
+    all_local = holds & pl.col("own_id").is_not_null() & _same("height_m") & (pl.col("by") == "osm")
+    other = pl.when(~all_local).then(pl.coalesce(from_height, "suspected"))
     margin = (other / 4).ceil().cast(pl.Int32)
     wanted = pl.col("floors").is_null()
     rows = rows.with_columns(

@@ -2,51 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
-from etazh.address import regions
 from etazh.address.column import Parsed
 from etazh.address.house_number import House
-from etazh.address.names import shown
 from etazh.atlas.directory import ON_PLOT, Directory
+from etazh.atlas.geography import metres
 from etazh.collector import collector_paused
 from etazh.match import houses
-from etazh.match.places import NO_TOWN, Gazetteer
-from etazh.match.streets import Resolved, Resolver, focus_radius
+from etazh.match.links import HOUSE_MISSING, tabulate
+from etazh.match.streets import Resolved, Resolver
 
 APART_M = 100  # outlines that share an address are one house if the gap between them is smaller
 MAX_LISTED = 8
 
-_WHERES = pl.Schema(
-    {
-        "fallback": pl.String,
-        "lat": pl.Float64,
-        "lon": pl.Float64,
-        "street": pl.UInt32,
-        "label": pl.String,
-        "region": pl.String,
-        "settlement": pl.String,
-        "why": pl.String,
-    }
-)
-_LINKS = pl.Schema(
-    {
-        "where": pl.UInt32,
-        "street": pl.UInt32,
-        "option": pl.UInt32,
-        "sure": pl.Boolean,
-        "where_note": pl.String,
-        "label": pl.String,
-        "region": pl.String,
-        "settlement": pl.String,
-        "petersburg": pl.Boolean,
-        "slash_blocks": pl.Boolean,
-        "focus_lat": pl.Float64,
-        "focus_lon": pl.Float64,
-        "focus_m": pl.Float64,
-    }
-)
 QUERY = ("where", "house")
 
 
@@ -63,7 +34,7 @@ class Matches:
 def match(parsed: Parsed, directory: Directory) -> Matches:
     resolver = Resolver(directory)
     resolved = resolver.resolve(parsed.wheres)
-    wheres, links = _tabulate(resolved, resolver.gazetteer)
+    wheres, links = tabulate(resolved, resolver.gazetteer)
     addresses = directory.addresses(links["street"]).rename({"house": "mapped"})
     asked = pl.DataFrame(
         [(house.code, house.base) for house in parsed.houses],
@@ -76,80 +47,9 @@ def match(parsed: Parsed, directory: Directory) -> Matches:
     return Matches(_outcomes(queries, wheres, hits), addresses, resolved)
 
 
-def _tabulate(resolved: Sequence[Resolved], gazetteer: Gazetteer) -> tuple[pl.DataFrame, pl.DataFrame]:
-    wheres, links = [], []
-    for number, one in enumerate(resolved):
-        options = {link.option: at for at, link in enumerate(one.links)}
-        several_places = len(one.found.options) > 1
-        labels = []
-        for street, fit, option, focus in one.links:
-            place = gazetteer.place(street.place)
-            # With no type given, улица is the one that goes without saying.
-            usual = len(options) == 1 or (_lacks_type(one) and street.type == "улица" and _alone(option, options))
-            note = "; ".join(filter(None, (one.found.note, fit.note)))
-            if (several_places or not usual) and not note:
-                note = "the address fits several " + ("places" if several_places else "streets")
-            district = f" ({place.district})" if several_places and place.district else ""
-            labels.append(", ".join(filter(None, (place.name + district, street.name))))
-            links.append(
-                (
-                    number,
-                    street.number,
-                    options[option],
-                    one.found.sure and fit.sure and usual and not several_places,
-                    note or None,
-                    labels[-1],
-                    place.region_name,
-                    place.name or None,
-                    place.region == regions.PETERSBURG,
-                    place.slash_blocks,
-                    focus and focus.lat,
-                    focus and focus.lon,
-                    focus and focus_radius(focus),
-                )
-            )
-        wheres.append(_fallback(one, labels, links[len(links) - len(labels) :], len(options)))
-    return pl.DataFrame(wheres, _WHERES, orient="row").with_row_index("where"), pl.DataFrame(
-        links, _LINKS, orient="row"
-    )
-
-
-def _lacks_type(one: Resolved) -> bool:
-    return one.reading.street is not None and not one.reading.street.type
-
-
-def _alone(option: tuple[int, str, str], options: dict[tuple[int, str, str], int]) -> bool:
-    return sum(other[1] == option[1] for other in options) == 1
-
-
-def _fallback(one: Resolved, labels: list[str], links: Sequence[Sequence[object]], options: int) -> tuple[object, ...]:
-    """What a row gets when its house is not on the map."""
-    found, street = one.found, one.reading.street
-    if not found.options or not (found.options[0][0].name or one.links):
-        return "not_found", None, None, None, None, regions.NAMES.get(one.reading.region or ""), None, found.note
-    place = found.options[0][0]
-    sure = [(link, row) for link, row in zip(one.links, links, strict=True) if row[3] and not link.focus]
-    if sure and street:
-        link, row = sure[0]
-        return "street", link.street.lat, link.street.lon, link.street.number, *row[5:8], "the house is not on the map"
-    if not one.reading.places:
-        return "not_found", None, None, None, None, None, None, NO_TOWN
-    if len(found.options) > 1:
-        names = (f"{copies[0].name} ({copies[0].district or copies[0].region_name})" for copies in found.options)
-        return "ambiguous", None, None, None, None, None, None, f"several places fit: {'; '.join(names)}"
-    if options > 1 and street:
-        why = f"several streets fit, and none has the house: {'; '.join(dict.fromkeys(labels))}"
-    elif street and not (one.links and one.links[0].fit.sure):
-        why = f"{shown(street)} is not on the map"
-    else:
-        why = "the house is not on the map"
-    why = found.note if found.outer_only else "; ".join(filter(None, (found.note, why)))
-    return "settlement", place.lat, place.lon, None, place.name, place.region_name, place.name, why
-
-
 def _metres(lat: str, lon: str) -> pl.Expr:
-    east = (pl.col("lon") - pl.col(lon)) * pl.col("lat").radians().cos()
-    return ((pl.col("lat") - pl.col(lat)) ** 2 + east**2).sqrt() * 111_320
+    distance: pl.Expr = metres(*map(pl.col, ("lat", "lon", lat, lon)))
+    return distance
 
 
 def _candidates(queries: pl.DataFrame, links: pl.DataFrame, addresses: pl.DataFrame) -> pl.DataFrame:
@@ -170,7 +70,7 @@ def _candidates(queries: pl.DataFrame, links: pl.DataFrame, addresses: pl.DataFr
             House.from_code(code), tuple(map(House.from_code, codes)), houses.Customs(petersburg, slash_blocks)
         )
         choices += [(code, petersburg, slash_blocks, mapped, codes[at], *choice[1:]) for at in choice.houses]
-    schema = {**others.select(*family, "mapped").schema, "rank": pl.Int32, "house_note": pl.String}
+    schema: dict[str, Any] = {**others.select(*family, "mapped").schema, "rank": pl.Int32, "house_note": pl.String}
     chosen = others.join(pl.DataFrame(choices, schema, orient="row"), on=[*family, "mapped"])
     chosen = chosen.filter(pl.col("rank") == pl.col("rank").min().over("query"))
     return pl.concat(
@@ -250,11 +150,9 @@ def _outcomes(queries: pl.DataFrame, wheres: pl.DataFrame, hits: pl.DataFrame) -
     )
     hit, ambiguous = pl.col("status").is_not_null(), pl.col("status") == "ambiguous"
     no_house = pl.col("house").is_null() & pl.col("fallback").is_in(["street", "settlement"])
-    why = pl.when(no_house).then(
-        pl.col("why").str.replace("the house is not on the map", "the address has no house number")
-    )
+    why = pl.when(no_house).then(pl.col("why").str.replace(HOUSE_MISSING, "the address has no house number"))
     joined = queries.join(hits, on="query", how="left", maintain_order="left")
-    joined = joined.hstack(wheres.drop("where")[joined["where"]])
+    joined = joined.hstack(wheres[joined["where"]])
     return joined.select(
         *QUERY,
         "building",

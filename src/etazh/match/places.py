@@ -12,6 +12,7 @@ import polars as pl
 from etazh.address import regions
 from etazh.address.names import Name, shown
 from etazh.address.vocabulary import Words
+from etazh.atlas.geography import metres
 from etazh.atlas.ranks import CITY, GARDEN, NAMELESS, RADIUS_M, SUBURB, TOWN, VILLAGE
 from etazh.match.names import MISSPELT, NameIndex, compare_words, name_of, same_district
 
@@ -39,7 +40,7 @@ class Place(NamedTuple):
     def metres_to(self, other: "Place") -> float:
         if self.lat is None or self.lon is None or other.lat is None or other.lon is None:
             return math.inf
-        return math.hypot(self.lat - other.lat, (self.lon - other.lon) * math.cos(math.radians(self.lat))) * 111_320
+        return float(metres(self.lat, self.lon, other.lat, other.lon))
 
     def in_district(self, words: Words) -> bool:
         return any(same_district(words, tuple(name.split())) for name in self.districts)

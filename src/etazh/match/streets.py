@@ -8,12 +8,11 @@ from etazh.address.names import Name, shown
 from etazh.address.spelling import is_surname
 from etazh.address.where import Reading, Where
 from etazh.atlas.directory import Directory
-from etazh.atlas.ranks import GARDEN, RADIUS_M, SUBURB, TOWN
+from etazh.atlas.ranks import GARDEN, SUBURB, TOWN
 from etazh.match.names import EXACT, MISSPELT, OTHER_NAME, SHORTENED, Fit, NameIndex, compare_streets, name_of
 from etazh.match.places import Copies, Found, Gazetteer, Place
 
 NO_STREET = name_of("", "", "")
-FOCUS_RADII = 2.5
 
 
 class Street(NamedTuple):
@@ -163,11 +162,9 @@ class Resolver:
             self._load(places)
             town = self._towns[places] = _Town([street for place in places for street in self._streets[place]])
         exact = [town.streets[at] for at in town.index.exact(name)]
-        if typed := [street for street in exact if street.type == name.type and not street.alias]:
-            if name.type or name is NO_STREET:
-                return [(street, EXACT) for street in typed]
-        if name is NO_STREET:
-            return []
+        typed = [(street, EXACT) for street in exact if street.type == name.type and not street.alias]
+        if name is NO_STREET or (name.type and typed):
+            return typed
         fits = []
         for at in sorted({*town.index.exact(name), *town.index.similar(name, self._real_words)}):
             street = town.streets[at]
@@ -214,7 +211,3 @@ def _same(link: Link, other: Link) -> bool:
         return link.option == other.option
     fit = compare_streets(name_of(one.kind, one.type, one.words), name_of(two.kind, two.type, two.words))
     return bool(fit and fit.sure and fit.rank <= SHORTENED)
-
-
-def focus_radius(place: Place) -> float:
-    return FOCUS_RADII * RADIUS_M[place.rank]

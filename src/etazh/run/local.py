@@ -53,7 +53,7 @@ def local_stage(
         )
     else:
         rows = rows.with_columns(status=pl.lit("not_found"), note=pl.lit("no map was used"))
-    absent = {**LOCAL, "street_label": pl.String, "by_building": pl.Int32}
+    absent = {**LOCAL, "street_label": pl.String(), "by_building": pl.Int32(), "noted": pl.Boolean()}
     rows = rows.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in absent.items() if name not in rows)
 
     registered = [pl.lit(register.floors_of(parsed, keys)) for register in sources.registers]
@@ -129,7 +129,7 @@ def _graded(rows: pl.DataFrame) -> pl.DataFrame:
         ),
         pl.when(pl.col("key").is_null()).then(pl.lit("the row holds no address")),
     )
-    noted = pl.col("noted").fill_null(False) if "noted" in rows else pl.lit(False)
+    noted = pl.col("noted").fill_null(False)
     score = pl.col("status").replace_strict(SCORES) - NOTED * (noted & (pl.col("status") == "matched"))
     valid = fault.is_null()
     rows = rows.with_columns(

@@ -71,7 +71,8 @@ def revision(connection: sa.Connection) -> str | None:
     """The schema's revision, or None in an empty database."""
     if not sa.inspect(connection).has_table(version.name):
         return None
-    return connection.scalar(sa.select(version.c.version_num))
+    found: str | None = connection.scalar(sa.select(version.c.version_num))
+    return found
 
 
 def prepare(engine: sa.Engine) -> None:

@@ -20,7 +20,7 @@ class Decision:
 
 @statements
 def decisions_in_force(connection: sa.Connection) -> dict[str, Decision]:
-    query = sa.select(decisions.c["key", "address", "building", "floors"]).order_by(decisions.c.id)
+    query = sa.select(*decisions.c["key", "address", "building", "floors"]).order_by(decisions.c.id)
     return {row.key: Decision(*row) for row in connection.execute(query)}
 
 

@@ -1,5 +1,7 @@
 """Tables of lists, their results and corrections."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 from etazh.store.schema import metadata
@@ -15,7 +17,7 @@ lists = sa.Table(
     sa.Column("summary", sa.JSON, nullable=False),
 )
 
-# Whole columns as Parquet, which loads fifty times faster than rows: the list's `own` columns, the `local` stage's
+# Whole columns as Parquet, which loads far faster than rows: the list's `own` columns, the `local` stage's
 # answers, and the `state` by which a changed row is told from an unchanged one.
 pages = sa.Table(
     "list_pages",
@@ -27,7 +29,7 @@ pages = sa.Table(
 )
 
 
-def _columns(type_: type[sa.types.TypeEngine[object]] | type, names: str) -> list[sa.Column[object]]:
+def _columns(type_: type[sa.types.TypeEngine[Any]], names: str) -> list[sa.Column[Any]]:
     return [sa.Column(name, type_) for name in names.split()]
 
 
@@ -43,7 +45,8 @@ results = sa.Table(
     *_columns(sa.Text, "osm_id osm_tags note remote updated_at"),
 )
 
-BUILDINGS_VIEW = "CREATE VIEW buildings AS SELECT lists.name AS list, results.* FROM results JOIN lists ON lists.id = results.list_id"
+BUILDINGS_VIEW = """CREATE VIEW buildings AS
+SELECT lists.name AS list, results.* FROM results JOIN lists ON lists.id = results.list_id"""
 sa.event.listen(metadata, "after_create", lambda _, connection, **__: connection.exec_driver_sql(BUILDINGS_VIEW))
 
 # Decisions are only ever added. The latest for an address is in force, and undoing it brings back the one before.
