@@ -4,9 +4,10 @@ import re
 from functools import lru_cache
 
 from etazh.address import regions
+from etazh.address.house_number import House
 from etazh.address.names import Name
 from etazh.address.spelling import is_adjective
-from etazh.address.vocabulary import DATE_WORDS, MODIFIERS, SIDE_WORDS, SILENT, SYNONYMS
+from etazh.address.vocabulary import DATE_WORDS, MODIFIERS, RANKS, SIDE_WORDS, SILENT, SYNONYMS, TYPE_WORDS, Words
 from etazh.address.where import Where
 
 _MASCULINE = re.compile(r".*[^аяеоь]")
@@ -31,6 +32,16 @@ def geocoder_text(where: Where) -> str:
     return ", ".join(dict.fromkeys(filter(None, parts)))
 
 
+def geocoder_house(house: House) -> str:
+    """Registers file 12А as `12, к. А` or `12, стр. А`; maps do not."""
+    if house.number and not (house.letter or house.second):
+        if house.korpus.isalpha():
+            return str(house._replace(letter=house.korpus, korpus=""))
+        if house.stroenie.isalpha() and not house.korpus:
+            return str(house._replace(letter=house.stroenie, stroenie=""))
+    return str(house)
+
+
 @lru_cache(maxsize=1 << 14)
 def _plain(name: Name) -> str:
     words = " ".join(token.capitalize() for token in name.written)
@@ -41,6 +52,9 @@ def _plain(name: Name) -> str:
 def _street(name: Name) -> str:
     """`ул. Парковая 9-я` is `9-я Парковая улица`; `ул. им. М.Горького` is `улица Горького`."""
     type_ = "" if name.type == "пр" else name.type
+    last = name.words[-1]
+    if type_ == "улица" and len(name.words) > 1 and TYPE_WORDS.get(last) == ("street", last):  # ул. Окский Съезд
+        return _street(name._replace(type=last, words=name.words[:-1]))
     gender = 2 if type_.endswith(("е", "о")) else 0 if _MASCULINE.fullmatch(type_) else 1
     written = {SYNONYMS.get(token, token): token for token in name.written}
     numbers, modifiers, words = [], [], []
@@ -53,8 +67,17 @@ def _street(name: Name) -> str:
             modifiers.append((full if len(full) > len(word) + 1 else word + ending).capitalize())
         elif word in SIDE_WORDS:
             words.append(".".join(word.upper()) + ".")
+        elif word == "и" and name.kind != "area" and not _joins(name.words, at):
+            continue
         elif word not in SILENT and (len(word) > 1 or word == "и" or word.isdecimal() or name.kind == "area"):
             words.append(word if word in ("и", "лет", "года") else word.capitalize())
     after = all(is_adjective(word.lower()) and not word.endswith(("ов", "ев", "ка")) for word in words)
     middle = [*modifiers, *words, type_] if after else [type_, *modifiers, *words]
     return " ".join(filter(None, [*numbers, *middle]))
+
+
+def _joins(words: Words, at: int) -> bool:
+    """Whether this и is that of `Минина и Пожарского`, and not the initial of `Академика И. Блохиной`."""
+    return 0 < at < len(words) - 1 and all(
+        len(word) > 1 and word not in RANKS for word in (words[at - 1], words[at + 1])
+    )

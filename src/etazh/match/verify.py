@@ -21,6 +21,7 @@ class Candidate:
     places: tuple[str, ...]
     street: str | None
     house: str | None
+    siblings: tuple[str, ...] | None = None  # all of the street's houses with that number, if the source listed them
 
 
 @dataclass(frozen=True)
@@ -53,14 +54,26 @@ def _judge(reading: Reading, house: House | None, candidate: Candidate) -> Verdi
     mapped = house_of(candidate.house or "")
     if house is None or mapped is None or mapped.base != house.base:
         return _verdict("street" if reading.street else "settlement", "the source does not know the house")
-    customs = houses.Customs(petersburg=regions.PETERSBURG in (region, reading.region))
-    choice = houses.choose(house, (mapped,), customs, False)
+    choice = _house_fit(house, mapped, candidate.siblings, regions.PETERSBURG in (region, reading.region))
     if not choice.houses:
         return _verdict("street", f"the source has {mapped}, not {house}")
     sure = place.sure and street.sure and choice.rank < houses.DIFFERS
     note = "; ".join(filter(None, (place.note, street.note, choice.note))).replace("the map", "the source")
     status = "matched" if sure else "probable"
     return Verdict(status, score_of(status, bool(note)), note or None)
+
+
+def _house_fit(asked: House, mapped: House, siblings: tuple[str, ...] | None, petersburg: bool) -> houses.Choice:
+    """A local habit counts only where the rivals are known, and whichever way the town uses the slash."""
+    if siblings is not None:
+        rivals = (house for house in map(house_of, siblings) if house and house.base == asked.base)
+        family = tuple(dict.fromkeys((mapped, *rivals)))
+        choices = [houses.choose(asked, family, houses.Customs(petersburg, blocks)) for blocks in (False, True)]
+        if not any(0 in choice.houses for choice in choices):
+            return houses.Choice((), houses.DIFFERS, "")
+        if all(0 in choice.houses and choice.rank < houses.DIFFERS for choice in choices):
+            return choices[0]
+    return houses.choose(asked, (mapped,), houses.Customs(petersburg), False)
 
 
 def _place_fit(reading: Reading, region: str | None, names: list[Name]) -> Fit | None:
@@ -82,10 +95,8 @@ def _place_fit(reading: Reading, region: str | None, names: list[Name]) -> Fit |
         fit = Fit(0, False, f"the source does not place it in {shown(asked)}")
     districts = [name for name in names if name.kind == "district"]
     village = reading.innermost.type != "город" and reading.innermost.key not in regions.large_towns()
-    if village and districts and reading.districts:
-        if not any(same_district(asked.words, name.words) for asked in reading.districts for name in names):
-            return None
-    return fit
+    agree = any(same_district(asked.words, name.words) for asked in reading.districts for name in names)
+    return None if village and districts and reading.districts and not agree else fit
 
 
 def _street_fit(reading: Reading, candidate: Candidate, names: list[Name]) -> Fit | None:

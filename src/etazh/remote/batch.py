@@ -67,8 +67,13 @@ def ask_batch(
                 else:
                     return
             else:
-                harvest.answered += zip(group, exchange.answers, strict=True)
-                harvest.report.answered += len(group)
+                for question, answer in zip(group, exchange.answers, strict=True):
+                    if isinstance(answer, Question):
+                        groups[index] = [answer]
+                        heapq.heappush(due, (0.0, index, 1))
+                    else:
+                        harvest.answered.append((question, answer))
+                        harvest.report.answered += 1
                 harvest.report.reply_seconds.append(round(exchange.seconds, 4))
 
 

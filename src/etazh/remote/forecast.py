@@ -13,6 +13,7 @@ from etazh.settings import Settings
 from etazh.settings.durations import format_duration
 from etazh.settings.lanes import Lane
 from etazh.sources.limits import Limits, least
+from etazh.sources.nominatim import FOLLOW_UPS
 from etazh.store.answers import Heard
 from etazh.store.reply_times import load_reply_times
 from etazh.store.workers import live_workers
@@ -52,8 +53,9 @@ def count_rows(
         due = [source for source, _ in chain.steps(gap, heard.get(key, {}))]
         later = ["overpass"] if due and chain.overpass and not (gap.located or gap.has_floors) else []
         for source in dict.fromkeys(due + later):
+            extra = FOLLOW_UPS if source == "nominatim" and "/" in gap.query else 0
             certain, at_most = counts.get(source, (0, 0))
-            counts[source] = certain + (source == due[0]), at_most + 1
+            counts[source] = certain + (source == due[0]), at_most + 1 + extra
     return counts
 
 

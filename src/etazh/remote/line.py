@@ -14,7 +14,7 @@ from etazh.settings import Settings
 from etazh.sources.client import Client, Exchange
 from etazh.sources.faults import Refused, Rejected, Throttled, TryLater
 from etazh.sources.limits import limits_of
-from etazh.sources.records import Question
+from etazh.sources.records import Answer, Question
 from etazh.store.source_state import add_counts, report_recovery
 
 STREAK = 5  # faults in a row that call for a probe
@@ -115,7 +115,8 @@ class Line:
         if self.gate.limits.bytes_a_day:
             counts["bytes_day"] = exchange.size
         answer = exchange.answers[0]
-        if self.name == "2gis" and answer.status == "matched" and not (probing or state.floors_seen):
+        on_trial = self.name == "2gis" and not (probing or state.floors_seen)
+        if on_trial and isinstance(answer, Answer) and answer.status == "matched":
             counts["floors_seen" if answer.floors else "buildings_seen"] = 1
         if counts:
             add_counts(self._engine, self.name, **counts)

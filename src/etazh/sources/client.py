@@ -29,7 +29,7 @@ logging.getLogger("httpx").addFilter(lambda record: "key=" not in record.getMess
 
 @dataclass(frozen=True)
 class Exchange:
-    answers: list[Answer]
+    answers: Sequence[Answer | Question]
     seconds: float
     size: int
 

@@ -23,5 +23,5 @@ class Source(Protocol):
     def request(self, questions: Sequence[Question]) -> Request:
         """The request for one question, or for a batch."""
 
-    def read(self, questions: Sequence[Question], reply: Reply) -> list[Answer]:
-        """An answer for each question, or a `Fault`."""
+    def read(self, questions: Sequence[Question], reply: Reply) -> Sequence[Answer | Question]:
+        """An answer for each question, or a `Fault`. A source that is not batched may give a follow-up question."""
