@@ -15,6 +15,9 @@ def region(mapped):
     ids["мкр 12"] = d.house(500, 0, None, "6", addr_place="12-й микрорайон")
     ids["мкр 6"] = d.house(600, 0, None, "12", addr_place="6-й микрорайон")
     d.house(700, 0, None, "16")
+    d.place("Кремль", 0, 900, "neighbourhood")
+    d.street("Кремль", (0, 880), (90, 880))
+    ids["Кремль"] = d.house(0, 900, None, "2", addr_place="Кремль")
     d.place("Скуратово", 7 * KM, 7 * KM)
     ids["inner Школьная"] = d.house(7 * KM, 7 * KM, "Школьная улица", "3")
     ids["inner Школьная 5"] = d.house(7 * KM + 50, 7 * KM, "Школьная улица", "5")
@@ -47,6 +50,8 @@ def region(mapped):
     [
         ("г. Тула, мкр. 12, д. 6", "matched", "мкр 12"),
         ("Тула 6 мкр 12", "matched", "мкр 6"),
+        ("Тула, Кремль, 2", "matched", "Кремль"),
+        ("Тула, тер. Кремль, д. 2", "matched", "Кремль"),
         ("г. Тула, д. 16", "settlement", None),
         ("Тульская обл., д. Ольховка, д. 9", "matched", "Ольховка"),
         ("Ольховка, 9", "matched", "Ольховка"),
@@ -129,6 +134,7 @@ def test_a_city_cut_open_keeps_a_street_that_runs_through_a_village(mapped):
     centre = d.place("Тула", 0, 0, "city")
     d.boundary("Тульская область", 4, 0, 0, 200 * KM, cut_open=True)
     d.boundary("городской округ Тула", 6, 0, 0, 30 * KM, centre=centre, cut_open=True)
+    d.address(2500, 40, "Московское шоссе", "90", addr_city="Калужск")  # a stray tag claims no neighbours
     d.place("Горелки", 3 * KM, 0, size=600)
     houses = [d.house(2400 + 100 * number, 0, "Московское шоссе", number) for number in range(1, 9)]
     find = mapped(d)

@@ -141,6 +141,8 @@ def _in_a_name(text: str, start: int, marked: bool) -> bool:
         return False
     after = _WORD_AFTER.match(text, end)
     word = after[1] if after and not after[1].startswith("лит") else ""
+    if after and after.start(1) == end and len(word) <= 3 and word not in TYPE_WORDS and word not in DATE_WORDS:
+        word = ""  # part of the number: 1АА, 5бис
     if word in DATE_WORDS:
         return True
     before = _WORD_BEFORE.search(text, max(0, start - 40), start)
@@ -148,7 +150,12 @@ def _in_a_name(text: str, start: int, marked: bool) -> bool:
     # `мкр. 12` names the microdistrict; in `Северный мкр. 12` the name has come already.
     nameless_type = bool(kind and before and before[1] in ("", ",", ";", "("))
     another = bool(_ANOTHER.match(text, end))
-    if word and word not in HOUSE_MARKERS and word not in INTERIOR and not re.fullmatch(rf"[а-я]?{MARKER}|к[^м]", word):
+    if (
+        word
+        and word not in HOUSE_MARKERS
+        and word not in INTERIOR
+        and not re.fullmatch(rf"[а-я]?{MARKER}|к[^м](-.)?|с[^тлп](/.)?", word)
+    ):
         opens = nameless_type or bool(_OPENS.search(text, 0, start))
         return opens or (another and (bool(kind) or word in TYPE_WORDS or is_adjective(word)))
     if word in INTERIOR and _OPENS.search(text, 0, start) and word.startswith(("эт", "под")):

@@ -34,13 +34,15 @@ _SECOND = re.compile(
     rf"(?!(?:,|\s+-\s*)[0-9]+-?[а-я]{{0,2}}\s*{INSIDE}(?![.\s№]*\d))"  # not `5 - 2 подъезд`
     rf"(?:\s*([/_-])\s*|,|\s+(дробь)\s+)([0-9]{{1,4}})(?![0-9]){_SUFFIX}"
 )
-_LETTERS = re.compile(r"[\"«'“]?([а-яa-z](?:[0-9]{1,2})?)(?![а-яa-z0-9]|/[а-я]{1,2}\b)[\"»'”]?")
+_LETTERS = re.compile(r"[\"«'“]?(б/н|[а-яa-z](?:[0-9]{1,2})?)(?![а-яa-z0-9]|/[а-я]{1,2}\b)[\"»'”]?")
 _LITERA = re.compile(r"[\"«'“]?([а-яa-z]{1,2}(?:[0-9]{1,2})?)(?![а-яa-z0-9])[\"»'”]?")
-_MORE = re.compile(r"[,;/-]([0-9]{1,3}[а-я]?|[а-я][0-9]?(?=\s*(?:[,;()]|$)))(?![а-я0-9])")
+_MORE = re.compile(r"[,;/_-]([0-9]{1,3}[а-я]?|(?<=-)[а-я]|[а-я][0-9]?(?=\s*(?:[,;()]|$)))(?![а-я0-9])")
 _MARKED = re.compile(rf"[\s,.(]*({MARKER})(?:[\s.:№\"-]+|(?=[0-9]))")
-_GLUED = re.compile(r"[\s,.(]*(?:(лит)(?!ер)|(к)(?=[а-я](?![а-я]))(?!в[.\s№]*\d|в\.|м))")
+_GLUED = re.compile(r"[\s,.(]*(?:(лит)(?!ер)|(к(?!в[.\s№]*\d|в\.|м)|с(?![тлп])|л)(?=[а-я](?![а-я])))")
 _LONE_LETTER = re.compile(r"\s*(?:,\s*([а-я])\s*(?=,|$)|\(([а-я])\))")
 _BARE_NUMBER = re.compile(rf"(?:[\s,]+|[\s,]*{_PART}\W+)[0-9]{{1,4}}(?![0-9]|-?[а-я]{{0,2}}\s*(?:{INSIDE}|[а-я]{{3}}))")
+_GLUED_REST = re.compile(rf"(?<=[0-9а-я])[/-]?(?!{INSIDE}|{MARKER}(?![а-я])|ул)[а-яa-z]{{1,3}}(?![а-я])")
+_UNREAD = re.compile(rf"[\s,.]*(?!{INSIDE})[^\s,.)]")
 _LATER_PART = re.compile(r"(?<![а-я])(?:корп|стр|соор)[а-я]*[.\s]*[0-9]")
 
 
@@ -54,7 +56,7 @@ class House(NamedTuple):
     litera: str = ""
     plot: str = ""  # only where there is no house number
     holding: bool = False
-    doubtful: bool = False  # a bare number follows, which may be a flat or a корпус
+    doubtful: bool = False  # something unread follows, such as a bare number that may be a flat or a корпус
 
     @property
     def base(self) -> str:
@@ -82,7 +84,10 @@ class House(NamedTuple):
 @lru_cache(maxsize=1 << 17)
 def house_of(text: str, litera: str = "") -> House | None:
     """Read text that is known to be a house number, as on a map, which may keep the литера in a tag of its own."""
-    house = take_house(fold(text).lower().strip())[0]
+    text = fold(text).lower().strip()
+    house, end = take_house(text)
+    if house and _UNREAD.match(text, end):
+        house = house._replace(doubtful=True)
     litera = "".join(re.findall(r"\w", re.sub(r"^лит\w*\W", "", fold(litera).lower())))
     if house and litera and not house.litera:
         return house._replace(litera=litera, letter="" if house.letter == litera else house.letter)
@@ -100,6 +105,9 @@ def take_house(text: str) -> tuple[House | None, int]:
     # A корпус may come after the flat: д. 5, кв. 3, корп. 2.
     if (later := _LATER_PART.search(text, end)) and re.match(rf"[\s,]*{INSIDE}[^а-я]*$", text[end : later.start()]):
         _take_part(text, later.start(), parts)
+    if glued := _GLUED_REST.match(text, end):  # 1АА, 5бис and с10Б/Н are not 1, 5 and с10Б
+        last = next(filter(parts.get, ("litera", "structure", "stroenie", "korpus", "second")), "letter")
+        parts[last], end = parts.get(last, "") + glued[0], glued.end()
     holding = bool(parts.pop("holding", ""))
     if "number" in parts:
         parts.pop("plot", "")

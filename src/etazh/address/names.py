@@ -177,6 +177,8 @@ def _word_costs(tokens: Words, kind: str) -> float:
             cost += 0.5 if kind else UNTYPED
     if kind == "district" and len(tokens) > 1 and tokens[0].endswith("кий"):
         cost += UNTYPED * (len(tokens) - 1)
+    if kind == "settlement" and len(tokens) > 1 and TYPE_WORDS.get(tokens[0], ("",))[0] == "street":
+        cost += UNTYPED  # проезд Олимпийской Деревни is no village
     if kind not in ("street", "area"):
         cost += 0.3 * max(0, len(tokens) - 2) + 0.5 * bool(initials and kind)
         if len(tokens) > 1 and tokens[-1].endswith(("ая", "яя")) and tokens[0] not in vocabulary.SYNONYMS:

@@ -17,7 +17,7 @@ REACH = 4  # radii; beyond this a place node claims nothing
 CONTESTED = 2.5  # a second node this many times as far, in radii, may yet be the right one
 OTHER_DISTRICT, HAS_OUTLINE = 4.0, 3.0  # what these multiply a node's distance by
 TAG_REACH_M, STREET_GAP_M = 25_000, 400
-TOWN_ADDRESSES = 1000
+FEW_ADDRESSES, TOWN_ADDRESSES = 5, 1000
 
 
 def find_homes(points: pl.DataFrame, settlements: list[Settlement], areas: Areas) -> pl.DataFrame:
@@ -62,6 +62,8 @@ def _by_tag(
     tagged = points.lazy().with_row_index("row").drop_nulls(tag).select(tag, columns).collect()
     for (text,), group in sorted(tagged.partition_by(tag, as_dict=True).items()):
         name = read_name(str(text), PLACE_KINDS)
+        if read_name(str(text), ("district",)).type and not name.type:
+            continue
         rows, lat, lon = (group[column].to_numpy() for column in ("row", "lat", "lon"))
         named = np.full(len(rows), NONE, np.int32)
         nearest = np.full(len(rows), np.inf)
@@ -96,7 +98,7 @@ def _from_tags(text: str, group: pl.DataFrame, tag: str, around: int) -> Settlem
         pl.col("lat", "lon").median(), pl.col("region", "district").drop_nulls().mode().sort().first()
     ).row(0)
     settlement = Settlement.named(text, rank, lat, lon)
-    settlement.from_tags, settlement.region, settlement.districts = True, region, [district] if district else []
+    settlement.tagged, settlement.region, settlement.districts = group.height, region, [district] if district else []
     settlement.parents = [around] if around != NONE else []
     return settlement
 
@@ -144,7 +146,7 @@ def _cities_around(settlements: list[Settlement], areas: Areas) -> Numbers:
 
 
 def _is_bare(settlement: Settlement) -> bool:
-    return not settlement.outlines and not settlement.from_tags
+    return not settlement.outlines and not settlement.tagged
 
 
 def _by_node(settlements: list[Settlement], areas: Areas, lat: Floats, lon: Floats) -> tuple[Numbers, Numbers]:
@@ -152,6 +154,8 @@ def _by_node(settlements: list[Settlement], areas: Areas, lat: Floats, lon: Floa
     centres = np.array([[one.lat, one.lon] for one in settlements], float).reshape(-1, 2)
     districts, own_districts = areas.district_of(lat, lon), areas.district_of(*centres.T)
     handicap = np.array([HAS_OUTLINE if one.outlines else 1.0 for one in settlements])
+    # A few addresses that name an unknown place may be mistakes, so it claims only what nothing else reaches.
+    last_resort = np.array([REACH * HAS_OUTLINE * (0 < one.tagged < FEW_ADDRESSES) for one in settlements])
     space = in_space(lat, lon)
     best, second = np.full((2, len(lat)), np.inf)
     home, rival = np.full((2, len(lat)), NONE, np.int32)
@@ -163,7 +167,7 @@ def _by_node(settlements: list[Settlement], areas: Areas, lat: Floats, lon: Floa
         distances, nearest = KDTree(in_space(*centres[numbers].T)).query(space, count)
         for distance, place in zip(distances.T, numbers[nearest].T, strict=True):
             radii = distance / RADIUS_M[rank]
-            cost = np.where(radii < REACH, radii * handicap[place], np.inf)
+            cost = np.where(radii < REACH, radii * handicap[place] + last_resort[place], np.inf)
             cost[own_districts[place] != districts] *= OTHER_DISTRICT
             wins, runner_up = cost < best, (cost >= best) & (cost < second)
             second[wins], rival[wins] = best[wins], home[wins]

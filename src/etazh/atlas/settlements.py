@@ -25,7 +25,7 @@ class Settlement:
     lat: float
     lon: float
     outlines: list[Any] = field(default_factory=list)
-    from_tags: bool = False  # known only from addresses
+    tagged: int = 0  # how many addresses name it, where it is known only from them
     region: str | None = None
     districts: list[str] = field(default_factory=list)
     parents: list[int] = field(default_factory=list)

@@ -53,7 +53,8 @@ def choose(asked: House, mapped: tuple[House, ...], customs: Customs, rivals_kno
             return Choice(closest, HABIT, f"{note}: {', '.join(_HABITS[habit] for habit in habits)}")
         rank = DIFFERS
     if rank >= DIFFERS:
-        note = f"the map has {' and '.join(str(mapped[at]) for at in closest)}, not {asked}"
+        spelt = (f"{mapped[at]}{' with an addition' * mapped[at].doubtful}" for at in closest)
+        note = f"the map has {' and '.join(spelt)}, not {asked}"
     return Choice(closest, rank, note)
 
 

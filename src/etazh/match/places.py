@@ -91,6 +91,9 @@ class Gazetteer:
     def _nameless(self) -> list[Place]:
         return [self.place(number) for number in (self._frame["rank"] == NAMELESS).arg_true()]
 
+    def knows(self, name: Name) -> bool:
+        return bool(self._index.exact(name))
+
     def _nearest_town(self, number: int) -> tuple[int, ...]:
         """The town that a suburb belongs to, where no outline says."""
         suburb = self.place(number)
@@ -109,7 +112,8 @@ class Gazetteer:
 
         def suitable(entry: int) -> bool:
             place = self.place(self._owners[entry])
-            if name.type and (name.type == "снт") != (place.rank == GARDEN) and name.kind != "area":
+            # СТ is a станция or a садовое товарищество.
+            if name.kind == "settlement" and name.type != "станция" and (name.type == "снт") != (place.rank == GARDEN):
                 return False
             return _agree(region, place.region) and not (
                 place.rank == CITY and name.type in ("деревня", "село", "хутор")
@@ -152,7 +156,7 @@ class Gazetteer:
         if inner.type in ("", "поселок") and self._district_is_mapped(region, inner.words):
             return self.find(region, (*districts, inner), tuple(outer), hints)
         around = self.find(region, districts, tuple(outer), hints)
-        if not around.options:
+        if not around.options or around.options[0][0].rank == NAMELESS:
             return around
         note = f"{shown(inner)} is not on the map"
         return replace(around, sure=False, note=note, outer_only=around.outer_only or bool(inner.type))

@@ -91,11 +91,15 @@ class Resolver:
         if found.outer_only:
             return Resolved(reading, found, ())
         links = self._links(found, reading.street or NO_STREET)
-        if not links and reading.street and reading.street.kind == "area" and reading.places:
-            # мкр. Северный may be on the map as a place whose houses have no street.
-            inner = self.gazetteer.find(reading.region, reading.districts, (*reading.places, reading.street), ())
-            if not inner.outer_only and (links := self._links(inner, NO_STREET)):
-                return Resolved(reading, inner, links)
+        street = reading.street
+        if street and street.kind != "street" and reading.places and self.gazetteer.knows(street):
+            # мкр. Северный or Кремль may be on the map as a place whose houses have no street.
+            inner = self.gazetteer.find(reading.region, reading.districts, (*reading.places, street), ())
+            more = self._links(inner, NO_STREET) if inner.sure else []
+            more = [link for link in more if not link.focus]
+            if more and not (links and links[0].fit.sure):
+                return Resolved(reading, inner, more)
+            links += [link._replace(option=links[0].option) for link in more]
         return Resolved(reading, found, links)
 
     def _links(self, found: Found, name: Name) -> list[Link]:
