@@ -26,6 +26,7 @@ FOUND = {"status": "matched", "lat": 3.0, "lon": 3.0}
         (STREET, {"nominatim": FOUND}, {"status": "matched", "point_source": "nominatim", "floors_estimate": 4}),
         (STREET, {"nominatim": FOUND, "overpass": {**FOUND, "height_m": 30.0}}, {"floors": None, "floors_best": 10}),
         (STREET, {"2gis": FOUND, "atlas": {**HOUSE}}, {"floors": 5, "floors_source": "osm", "point_source": "2gis"}),
+        ({**HOUSE, "status": "probable"}, {"nominatim": HOUSE}, {"status": "probable", "floors": None}),
         ({"status": "ambiguous"}, {"nominatim": {**FOUND, "floors": 9}}, {"status": "ambiguous", "floors": None}),
         (
             {**HOUSE, **GUESS, "status": "probable"},

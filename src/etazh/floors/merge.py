@@ -103,7 +103,8 @@ def _overruled(rows: pl.LazyFrame, locating: Sequence[str]) -> pl.LazyFrame:
     """Set aside the answers that a user's choice, or the map's own doubt, overrules."""
     rows = rows.with_columns(own_id=_of("osm", "osm_id"), decided=False)
     if "nominatim" in locating:  # it reads the same map, so it cannot tell apart what the map cannot
-        doubted = _of("osm", "status") == "ambiguous"
+        same_doubt = (_of("osm", "status") == "probable") & (_of("nominatim", "osm_id") == _of("osm", "osm_id"))
+        doubted = (_of("osm", "status") == "ambiguous") | same_doubt.fill_null(False)
         rows = rows.with_columns(
             pl.when(~doubted | _by_2gis(source, locating)).then(_of(source, "status"))
             for source in ("nominatim", "atlas", "overpass")
