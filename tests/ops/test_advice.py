@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from etazh.cli.probe import recommendation
 from etazh.remote.advice import advise
 from etazh.remote.forecast import Forecast
 from etazh.remote.hours import DAY, HOUR, done_within, reply_by_hour, seconds_needed
@@ -83,6 +84,20 @@ def test_work_that_no_day_holds_is_spread_over_nights():
     by_budget = advise(A_DAY, 25_000, Limits(budgets={"day": 10_000}), 30, 0.25)
     assert (by_time.at_once, by_time.quiet.hour, by_time.quiet.nights) == (None, 2, 15)
     assert (by_budget.at_once, by_budget.quiet.nights) == (None, 3)
+
+
+@pytest.mark.parametrize(
+    ("replies", "requests", "words"),
+    [
+        (A_DAY, 0, "Start at 02:00: the best hours are 02:00-06:00."),
+        (A_DAY, 1_100_000, "Or start at 02:00 and keep to the best hours for 2 nights"),
+        (A_DAY, 9_000_000, "Start at 02:00 and keep to the best hours for 14 nights"),
+        (dict.fromkeys(range(24), 1), 9_000_000, "No hour is much better than another, so the work needs no window."),
+    ],
+)
+def test_the_advice_ends_with_what_to_do(replies, requests, words):
+    *_, last = recommendation(advise(replies, requests, Limits(), 30, 0.25), requests, 0.25)
+    assert last.startswith(words)
 
 
 @given(st.lists(st.floats(0.01, 100), min_size=24, max_size=24), st.integers(0, DAY - 1), st.integers(1, 10**7))

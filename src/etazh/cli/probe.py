@@ -114,7 +114,7 @@ def recommendation(advice: "Advice", requests: int, spare: float) -> Iterator[st
             f'which has {spare:.0%} to spare: window = "{at_once.window}"'
         )
     if quiet.seconds == DAY:
-        yield "No hour is much better than another."
+        yield f"No hour is much better than another{', so the work needs no window' if requests else ''}."
     elif not requests:
         yield f"Start at {quiet.hour:02}:00: the best hours are {quiet.window}."
     elif at_once is None or quiet.nights > 1:
