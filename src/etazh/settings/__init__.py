@@ -7,7 +7,13 @@ from typing import Any, Literal
 
 import platformdirs
 from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
+from pydantic_settings import (
+    BaseSettings,
+    EnvSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from etazh.errors import BadInput
 from etazh.settings.lanes import Lane, ProbeSettings
@@ -66,7 +72,10 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        """Variables outrank the constructor's arguments, which carry etazh.toml."""
+        """Variables outrank the constructor's arguments, which carry etazh.toml and the values of _FILE variables."""
+        assert isinstance(env_settings, EnvSettingsSource)
+        variables = env_settings.env_vars.items()
+        env_settings.env_vars = {name: value for name, value in variables if not name.upper().endswith(FILE_SUFFIX)}
         return env_settings, init_settings
 
 
