@@ -64,6 +64,7 @@ LOCAL = pl.Schema(
         "query": pl.String(),  # what to send to a geocoder, in the map's spelling; null with no house number
         "candidates": pl.String(),  # OSM ids, space-separated, of `ambiguous` and `probable` rows
         "register_floors": pl.Int32(),
+        "register_by_building": pl.Boolean(),  # the register has them under another address of the matched building
         "floors_estimate": pl.Int32(),
         "floors_low": pl.Int32(),
         "floors_high": pl.Int32(),

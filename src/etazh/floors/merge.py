@@ -129,6 +129,8 @@ def _overruled(rows: pl.LazyFrame, locating: Sequence[str]) -> pl.LazyFrame:
             for field in FACTS
         ),
         *(pl.when(~decided).then(_of(source, "status")) for source in locating if source not in ("osm", CHOSEN)),
+        # What a register says of the building that was given up is a neighbour's floors.
+        pl.when(~decided | renewed | pl.col("register_by_building").ne_missing(True)).then(_of("register", "floors")),
         decided=decided,
     )
 

@@ -62,6 +62,7 @@ def local_stage(
     street = pl.when(pl.col("street_label").is_not_null()).then(on_map).otherwise(as_written)
     rows = rows.with_columns(
         register_floors=pl.coalesce(*registered, "by_building"),
+        register_by_building=pl.coalesce(*registered, None).is_null() & pl.col("by_building").is_not_null(),
         query=street + ", " + parsed.by_house([geocoder_house(house) for house in parsed.houses]),
     )
     return _graded(rows).select(pl.col(name).cast(dtype) for name, dtype in LOCAL.items()), matches
