@@ -1,4 +1,4 @@
-"""etazh review export and etazh review import."""
+"""etazh review export, import and undo."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,6 +7,7 @@ import typer
 
 from etazh.cli.options import Config, Name, settings_from
 from etazh.cli.terminal import printable, reporter
+from etazh.errors import BadInput
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
@@ -61,3 +62,19 @@ def import_corrections(
     republish(engine, settings, imported.keys)
     repeated = f"; {imported.repeated:,} more were in force already" if imported.repeated else ""
     print(f"Imported {len(imported.keys):,} decisions{repeated}. `etazh export -o OUT` writes the corrected result.")
+
+
+@review.command()
+def undo(address: Annotated[str, typer.Argument(help="With its town, in quotes.")], config: Config = None) -> None:
+    """Take back the latest decision on an address, in every list."""
+    from etazh.address.parser import parse
+    from etazh.run.review import republish
+    from etazh.store.database import open_store
+    from etazh.store.decisions import undo_decision
+
+    settings = settings_from(config)
+    engine, key = open_store(settings), parse(address).key
+    if not (key and undo_decision(engine, key)):
+        raise BadInput("there is no decision on this address; write it as the result has it, with its town")
+    republish(engine, settings, [key])
+    print("The decision is undone.")

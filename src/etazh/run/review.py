@@ -68,7 +68,7 @@ def decide(case: Case, verdict: Verdict, mapped: Mapping[str, Facts]) -> Decisio
     elif verdict.choice is not None:
         chosen = _chosen(case, verdict, mapped)
         new = {field: chosen[field] for field in FACTS} | _CHOSEN if chosen else _REJECTED
-        if building and _spot(building) != _spot(new):
+        if row["status"] == "matched" and _spot(row) != _spot(new):
             floors = None  # they were of the building that is given up
         if chosen and chosen["source"] == "2gis":  # a chosen building's floors are credited to the map
             new, floors = new | {"floors": None}, floors or chosen["floors"]

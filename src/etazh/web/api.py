@@ -30,9 +30,13 @@ Json = dict[str, Any]
 class Ruling(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    decision: str | StrictInt | None = Field(None, description="accept, reject, a candidate's number or an OSM id")
+    decision: str | StrictInt | None = Field(
+        default=None, description="accept, reject, a candidate's number or an OSM id"
+    )
     floors: str | StrictInt | None = None
-    address: str | None = Field(None, description="The row's address as last seen; if it differs, the answer is 409")
+    address: str | None = Field(
+        default=None, description="The row's address as last seen; if it differs, the answer is 409"
+    )
 
 
 @router.post("/uploads", status_code=201)

@@ -21,7 +21,9 @@ from etazh.web.search import searchable
 
 LISTS_KEPT = 4
 PATIENCE = 0.2  # seconds that a request waits for newer answers before it makes do with those in memory
-QUIET = 2  # seconds for which decisions gather before the stored results follow them
+# Decisions gather for a second for every so many rows before the stored results follow them, so that storing a large
+# list does not slow its review.
+ROWS_A_SECOND = 20_000
 
 
 @dataclass
@@ -86,7 +88,9 @@ class Listings:
     def _publish(self) -> None:
         if not self._unpublished:
             return
-        self._closing.wait(QUIET)
+        self._closing.wait(
+            max((held.listing.rows.height for held in list(self._held.values())), default=0) / ROWS_A_SECOND
+        )
         with self._noting:
             keys, self._unpublished = self._unpublished, set()
         try:

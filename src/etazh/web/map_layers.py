@@ -10,7 +10,7 @@ from etazh.atlas.atlas import Atlas
 from etazh.web.search import Filters
 
 MAX_POINTS, MAX_FOOTPRINTS, MAX_STREETS = 1500, 4000, 150
-FOOTPRINTS_FROM_ZOOM = 14
+FOOTPRINTS_FROM_ZOOM = 13
 CELL_PIXELS, MAX_CELLS_ACROSS = 56, 64
 STRAYS = 0.002  # of the rows on each side are left out of the first view
 
@@ -30,8 +30,8 @@ def _inside(view: Viewport) -> pl.Expr:
 def bounds(rows: pl.LazyFrame) -> list[float] | None:
     """West, south, east and north of nearly all the rows."""
     sides = [
-        pl.col(name).quantile(share, way).alias(f"{name} {way}")
-        for share, way in ((STRAYS, "nearest"), (1 - STRAYS, "higher"))
+        pl.col(name).quantile(share, "nearest").alias(f"{name} {share}")
+        for share in (STRAYS, 1 - STRAYS)
         for name in ("lon", "lat")
     ]
     box = rows.select(sides).collect().row(0)
@@ -83,12 +83,12 @@ def _footprints(atlas: Atlas, view: Viewport) -> list[dict[str, Any]]:
     rings, part_of = shapely.get_rings(parts, return_index=True)
     corners = shapely.get_coordinates(rings).round(6).ravel().tolist()
     house = pl.col("osm_tags").str.json_path_match("$['addr:housenumber']")
-    buildings = [one | {"rings": []} for one in found.select("osm_id", "lat", "lon", "floors", house=house).to_dicts()]
+    buildings = found.select("osm_id", "lat", "lon", "floors", house=house).to_dicts()
     start = 0
     for owner, size in zip(owners[part_of].tolist(), shapely.get_num_coordinates(rings).tolist(), strict=True):
-        buildings[owner]["rings"].append(corners[start : start + 2 * size])
+        buildings[owner].setdefault("rings", []).append(corners[start : start + 2 * size])
         start += 2 * size
-    return buildings
+    return [building for building in buildings if "rings" in building]
 
 
 def _streets(atlas: Atlas, view: Viewport) -> list[dict[str, Any]]:

@@ -22,16 +22,16 @@ SHOWN = {
 
 
 class Filters(BaseModel):
-    q: str = Field("", max_length=300, description="Words of the address, or the row's id")
+    q: str = Field(default="", max_length=300, description="Words of the address, or the row's id")
     status: str = ""
     region: str = ""
     only: Literal["", "stated", "estimated", "unknown", "doubtful", "conflict", "decided"] = ""
-    floors: str = Field("", pattern=r"^([0-9]{1,3}(-[0-9]{0,3})?)?$", description="5, 6-9 or 17-")
+    floors: str = Field(default="", pattern=r"^([0-9]{1,3}(-[0-9]{0,3})?)?$", description="5, 6-9 or 17-")
 
 
 class Paging(Filters):
-    page: int = Field(1, ge=1, le=10**7)
-    size: int = Field(50, ge=1, le=10_000)
+    page: int = Field(default=1, ge=1, le=10**7)
+    size: int = Field(default=50, ge=1, le=10_000)
 
 
 def searchable(local: pl.DataFrame) -> pl.Series:

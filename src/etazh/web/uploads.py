@@ -14,7 +14,9 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.exceptions import HTTPException
 
-from etazh.address.column import parse_column
+from etazh.address import regions
+from etazh.address.column import Parsed, parse_column
+from etazh.address.names import shown
 from etazh.errors import BadInput
 from etazh.store.lists import StoredList
 from etazh.tables.grid import as_text
@@ -32,16 +34,20 @@ class Choices(BaseModel):
     model_config = ConfigDict(extra="forbid", str_max_length=300)
 
     sheet: str | None = None
-    header_row: int | None = Field(None, ge=0, le=10**7)
+    header_row: int | None = Field(default=None, ge=0, le=10**7)
     address_columns: list[str] = []
     id_column: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
     city: str | None = None
-    name: str | None = Field(None, pattern=r"^[^\x00-\x1f]*$", description="Of a new list; a taken one gets a number")
-    replace: int | None = Field(None, description="The id of a list to update in place of making a new one")
-    maps: list[str] = Field([], description="Ids from /api/maps; with none, the maps of the settings or downloads")
-    yes: bool = Field(False, description="Download maps above the size that needs consent")
+    name: str | None = Field(
+        default=None, pattern=r"^[^\x00-\x1f]*$", description="Of a new list; a taken one gets a number"
+    )
+    replace: int | None = Field(default=None, description="The id of a list to update in place of making a new one")
+    maps: list[str] = Field(
+        default=[], description="Ids from /api/maps; with none, the maps of the settings or downloads"
+    )
+    yes: bool = Field(default=False, description="Download maps above the size that needs consent")
 
     @property
     def options(self) -> ReadOptions:
@@ -128,7 +134,7 @@ def free_name(wanted: str, lists: list[StoredList]) -> str:
 
 
 def preview(upload: Upload, choices: Choices) -> dict[str, Any]:
-    """How the file reads under these choices. Where it does not, `problem` says why, beside the columns to pick from."""
+    """How the file reads under these choices. If it does not, `problem` says why, beside the columns to pick."""
     about: dict[str, Any] = {"id": upload.id, "file": upload.file.name, "problem": None, "layout": None, "parsed": []}
     try:
         with hiding(upload.file.parent):
@@ -141,15 +147,23 @@ def preview(upload: Upload, choices: Choices) -> dict[str, Any]:
         return about | _sample(cells) | {"problem": str(error)}
     parsed = parse_column(table.addresses.head(PREVIEW_ROWS), choices.city)
     readings = [
-        {
-            "address": row["address"],
-            "where": None if row["where"] is None else parsed.wheres[row["where"]].best.describe(),
-            "house": None if row["house"] is None else str(parsed.houses[row["house"]]),
-            "problem": problem,
-        }
-        for row, problem in zip(parsed.rows.to_dicts(), table.problems.head(PREVIEW_ROWS), strict=True)
+        _reading(parsed, *pair) for pair in zip(parsed.rows.to_dicts(), table.problems.head(PREVIEW_ROWS), strict=True)
     ]
     return about | _sample(table.own) | {"layout": vars(table.layout), "parsed": readings}
+
+
+def _reading(parsed: Parsed, row: dict[str, Any], problem: str | None) -> dict[str, Any]:
+    if problem or row["where"] is None:
+        return {"address": row["address"], "problem": problem or "the row holds no address"}
+    reading = parsed.wheres[row["where"]].best
+    return {
+        "address": row["address"],
+        "problem": None,
+        "region": regions.NAMES.get(reading.region or ""),
+        "place": ", ".join(map(shown, (*reading.districts, *reading.places))) or None,
+        "street": shown(reading.street) if reading.street else None,
+        "house": None if row["house"] is None else str(parsed.houses[row["house"]]),
+    }
 
 
 def _sample(cells: pl.DataFrame) -> dict[str, Any]:

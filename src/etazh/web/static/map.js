@@ -55,7 +55,8 @@ class View {
     pen.fillStyle = "#f7f7f4";
     pen.fillRect(0, 0, camera.width, camera.height);
     if (about.tiles) paintTiles(pen, camera, about.tiles, canvas.ariaBusy === "false" ? this.redraw : null);
-    this.drawn = paint(pen, camera, layers, { bands: about.bands, marks: this.marks, picked: this.picked, lit: this.lit });
+    const { marks, picked, lit } = this;
+    this.drawn = paint(pen, camera, layers, { bands: about.bands, rivals: about.marks.length > 1, marks, picked, lit });
     const empty = layers.rows === 0 && !layers.footprints.length;
     if (canvas.id) paintFurniture(pen, camera, about.words, { empty, aiming: canvas.matches(":focus-visible") });
     pen.resetTransform();

@@ -1,7 +1,7 @@
 // Drawing one view. Stated floors are solid, estimates hollow. Gives what was drawn, topmost last, for clicks to find.
 
 const [INK, PALE, WHITE] = ["#1d2633", "#5d6877", "#fff"];
-const [NUMBERS_FROM, DOTS_UNTIL] = [16.8, 16.4];
+const [STREETS_FROM, DOTS_UNTIL, NUMBERS_FROM] = [15, 16.4, 16.4];
 const style = getComputedStyle(document.documentElement);
 const COLOURS = Array.from({ length: 8 }, (_, band) => style.getPropertyValue(`--band${band}`).trim());
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 2 });
@@ -29,9 +29,9 @@ function polygon(rings) {
   return path;
 }
 
-function write(pen, text, [x, y], colour, { font = "11px", halo = true, align = "center" } = {}) {
+function write(pen, text, [x, y], colour, { font = "11px", halo = "#ffffffe0", align = "center" } = {}) {
   Object.assign(pen, { font: `${font} system-ui, sans-serif`, textAlign: align, textBaseline: "middle", lineJoin: "round" });
-  Object.assign(pen, { fillStyle: colour, strokeStyle: "#ffffffe0", lineWidth: 3 });
+  Object.assign(pen, { fillStyle: colour, strokeStyle: halo, lineWidth: 3 });
   if (halo) pen.strokeText(text, x, y);
   pen.fillText(text, x, y);
 }
@@ -47,7 +47,7 @@ function labeller(pen) {
   };
 }
 
-export function paint(pen, camera, layers, { bands, marks, picked, lit }) {
+export function paint(pen, camera, layers, { bands, marks, rivals, picked, lit }) {
   const colourOf = (floors) => COLOURS[bands.filter((low) => low <= floors).length];
   const at = (thing) => camera.pixel(thing.lon, thing.lat);
   const rowsIn = new Map(layers.points.filter((row) => row.building).map((row) => [row.osm_id, row]));
@@ -57,20 +57,22 @@ export function paint(pen, camera, layers, { bands, marks, picked, lit }) {
   for (const building of layers.footprints) {
     const corners = (ring) => Array.from({ length: ring.length / 2 }, (_, n) => camera.pixel(ring[2 * n], ring[2 * n + 1]));
     const [path, row] = [polygon(building.rings.map(corners)), rowsIn.get(building.osm_id)];
-    const colour = colourOf(row?.floors);
-    if (!row) shape(pen, path, "#dfe2e7", "#c3c9d2");
-    else if (row.stated || !row.floors) shape(pen, path, colour, colour);
+    // Rival candidates show their own floors, so that none stands out for being in the list under another row.
+    const facts = rivals && marked.has(building.osm_id) ? { floors: building.floors, stated: true } : row;
+    const [colour, solid] = [colourOf(facts?.floors), facts && (facts.stated || !facts.floors)];
+    if (!facts) shape(pen, path, "#dfe2e7", "#c3c9d2");
+    else if (solid) shape(pen, path, colour, colour);
     else shape(pen, path, WHITE, colour, 2, [4, 2]);
     if (building.osm_id === picked) shape(pen, path, "#ff7a0055", "#ff7a00", 3);
     else if (marked.has(building.osm_id)) shape(pen, path, null, INK, 2.5);
     outlined.add(building.osm_id);
-    drawn.push({ path, row, building });
+    drawn.push({ path, row, building, backing: solid && colour });
   }
-  for (const { building, row } of camera.zoom >= NUMBERS_FROM ? drawn : []) {
-    const solid = row && (row.stated || !row.floors);
-    if (building.house) write(pen, building.house.slice(0, 9), at(building), solid ? INK : PALE, { font: "10px" });
+  for (const { building, backing } of camera.zoom >= NUMBERS_FROM ? drawn : []) {
+    const look = backing ? { font: "600 10px", halo: backing } : { font: "10px" };
+    if (building.house) write(pen, building.house.slice(0, 9), at(building), backing ? WHITE : PALE, look);
   }
-  for (const street of layers.streets) label(street.name, at(street), "italic 11px");
+  for (const street of camera.zoom >= STREETS_FROM ? layers.streets : []) label(street.name, at(street), "italic 11px");
 
   const roomy = layers.points.length < 150;
   for (const row of layers.points) {
@@ -105,9 +107,9 @@ export function paint(pen, camera, layers, { bands, marks, picked, lit }) {
 
   for (const mark of marks) {
     const [x, y] = at(mark);
-    shape(pen, polygon([[[x, y - 5], [x - 6, y - 17], [x + 6, y - 17]]]), INK, null);
-    shape(pen, circle([x, y - 24], 11), INK, WHITE, 1.5);
-    write(pen, mark.label, [x, y - 23.5], WHITE, { font: "600 12px", halo: false });
+    shape(pen, polygon([[[x, y - 7], [x - 6, y - 19], [x + 6, y - 19]]]), INK, null);
+    shape(pen, circle([x, y - 26], 11), INK, WHITE, 1.5);
+    write(pen, mark.label, [x, y - 25.5], WHITE, { font: "600 12px", halo: false });
   }
   return drawn;
 }
