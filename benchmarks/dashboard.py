@@ -1,10 +1,12 @@
-"""Pages, map moves and decisions in Chromium, on the list that was run last: python -m benchmarks.dashboard
+"""Pages, map moves and decisions in Chromium, on the list that was run last: python -m benchmarks.dashboard [FILE]
 
 Each is timed until the page has loaded and its map is drawn. The decisions that it makes are undone.
+With a FILE, its upload and preview are timed too.
 """
 
 import random
 import statistics
+import sys
 import time
 from collections import defaultdict
 from contextlib import contextmanager
@@ -62,6 +64,14 @@ def decisions(page, home, rows):
                 page.keyboard.press(key)
 
 
+def previews(page, file):
+    page.goto("/")
+    with timed(page, "upload, to its preview"), page.expect_navigation():
+        page.set_input_files("input[type=file]", file)
+    for _ in range(4):
+        visit(page, "preview", page.url)
+
+
 def main():
     with serving() as url, chromium() as browser, httpx.Client(base_url=f"{url}/api", trust_env=False) as api:
         latest = api.get("/lists", timeout=None).json()[0]
@@ -73,6 +83,8 @@ def main():
         pages(page, home, rows)
         map_moves(page, home, rows[:3])
         decisions(page, home, rows)
+        for file in sys.argv[1:2]:
+            previews(page, file)
     print(f"{latest['rows']:,} rows; the target is {TARGET} s")
     for what, taken in seconds.items():
         print(f"{what:<26}{len(taken):>4} times  median {statistics.median(taken):.2f} s  worst {max(taken):.2f} s")

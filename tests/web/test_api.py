@@ -161,7 +161,7 @@ def test_the_map_groups_rows_from_afar_and_has_footprints_near_by(town, dashboar
     monkeypatch.setattr(map_layers, "MAX_POINTS", 2)
     far = client.get("/api/lists/1/map", params=TOWN | {"zoom": 5}).json()
     assert (far["points"], far["footprints"]) == ([], [])
-    assert sum(group["count"] for group in far["groups"]) == len(points)
+    assert sum(group["count"] for group in far["groups"]) == near["rows"] == len(points) + 1  # the twins share one
 
 
 def test_pages_do_without_a_map_that_is_gone(town, dashboard):

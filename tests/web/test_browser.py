@@ -1,5 +1,7 @@
 """The dashboard as its users meet it, in Chromium."""
 
+import re
+
 import openpyxl
 import pytest
 from playwright.sync_api import expect
@@ -127,3 +129,18 @@ def test_addresses_and_tags_stay_text_and_every_page_fits_a_phone(town, page):
         map_at_rest(page)
         page.hover("#map")
         expect(page.locator(".tip")).to_contain_text(SCRIPT)
+
+
+def test_behind_a_password_two_fingers_zoom_the_map(town, page, monkeypatch):
+    monkeypatch.setenv("ETAZH_WEB__PASSWORD", "secret")
+    phone = page.context.browser.new_page(has_touch=True, http_credentials={"username": "a", "password": "secret"})
+    with serving() as url:
+        phone.goto(f"{url}/lists/1/rows?q=matched")
+        map_at_rest(phone)
+        box, screen = phone.locator("#map").bounding_box(), phone.context.new_cdp_session(phone)
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        with phone.expect_request(re.compile(r"/map\?.*zoom=18\.[23]")):
+            for kind, reach in (("touchStart", 50), ("touchMove", 100)):
+                fingers = [{"x": x + side * reach, "y": y, "id": side + 1} for side in (-1, 1)]
+                screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+        assert phone.url.endswith("q=matched")

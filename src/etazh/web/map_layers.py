@@ -46,8 +46,10 @@ def layers(rows: pl.LazyFrame, atlas: Atlas | None, view: Viewport) -> dict[str,
         building=pl.col("status").is_in(["matched", "probable"]),
     )
     found = seen.collect()
-    crowded = found.height > MAX_POINTS
-    points = found.clear() if crowded else found
+    # Thousands of rows may share a town's point, and no zoom would part them.
+    spots = found.filter(pl.struct("lat", "lon").is_first_distinct())
+    crowded = spots.height > MAX_POINTS
+    points = spots.clear() if crowded else spots
     footprints = _footprints(atlas, view) if atlas and view.zoom >= FOOTPRINTS_FROM_ZOOM else []
     return {
         "rows": found.height,

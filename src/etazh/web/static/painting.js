@@ -88,14 +88,14 @@ export function paint(pen, camera, layers, { bands, marks, rivals, picked, lit }
     drawn.push({ path, row, building: row.building && row });
   }
 
-  const radiusOf = (group) => 9 + 3 * Math.log10(group.count);
+  const radiusOf = (group) => 12 + 2.5 * Math.log10(group.count);
   for (const group of layers.groups) {
     const [centre, radius, colour] = [at(group), radiusOf(group), colourOf(group.floors)];
     const [path, stated] = [circle(centre, radius), new Path2D()];
     shape(pen, path, WHITE, `${colour}50`, 4);
     stated.arc(...centre, radius, -Math.PI / 2, (2 * group.stated - 0.5) * Math.PI);
     shape(pen, stated, null, colour, 4);
-    write(pen, group.count < 1000 ? group.count : compact.format(group.count), centre, INK, { font: "600 10px", halo: false });
+    write(pen, `×${group.count < 1000 ? group.count : compact.format(group.count)}`, centre, INK, { font: "600 10px", halo: false });
     drawn.push({ path, group });
   }
   const named = new Set();
