@@ -47,7 +47,7 @@ def layers(rows: pl.LazyFrame, atlas: Atlas | None, view: Viewport) -> dict[str,
     )
     found = seen.collect()
     # Thousands of rows may share a town's point, and no zoom would part them.
-    spots = found.filter(pl.struct("lat", "lon").is_first_distinct())
+    spots = found.filter(pl.struct("lat", "lon", "building").is_first_distinct())
     crowded = spots.height > MAX_POINTS
     points = spots.clear() if crowded else spots
     footprints = _footprints(atlas, view) if atlas and view.zoom >= FOOTPRINTS_FROM_ZOOM else []
