@@ -25,7 +25,7 @@ from etazh.store.source_state import SourceState, load_states
 # A batch that kills its worker takes the worker's other batches with it. So after SUSPECT deaths a batch runs
 # only while no other suspect does, and after FATAL it is set aside.
 SUSPECT, FATAL = 2, 4
-READY_SHARE = 1.2  # batches out for each thread, so that a thread finds its next one waiting
+READY_SHARE = 2  # batches out for each thread, so that each finds its next one waiting even if all end at once
 COMMIT_SECONDS = 0.4  # for the last batches to commit
 
 
