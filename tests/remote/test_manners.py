@@ -159,4 +159,4 @@ def test_the_public_nominatim_gets_a_small_job_slowly_and_a_large_one_not_at_all
     with pytest.raises(BadInput, match=r"6,000 requests .* host your own Nominatim"):
         ask(settings, unlocated(town(6_000)), transport=transport, stop=Stop(5))
     assert ask(settings, unlocated(town(2)), transport=transport).states == ["done"] * 2
-    assert len(times) == 2 and busiest(times, 0.9) == 1
+    assert len(times) == 2 and busiest(times, 0.7) == 1

@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -102,14 +103,14 @@ class Client:
                 go()
                 sent_at = time.monotonic()
 
-        if not self._traced:
-            go()
         timeout = httpx.Timeout(seconds, connect=min(self._setup.connect_timeout, seconds))
         method = "GET" if request.form is None else "POST"
+        url, extensions = self._locate(request), {"trace": trace}
+        built = self._http.build_request(method, url, data=request.form, timeout=timeout, extensions=extensions)
+        if not self._traced:
+            go()
         try:
-            with self._http.stream(
-                method, self._locate(request), data=request.form, timeout=timeout, extensions={"trace": trace}
-            ) as response:
+            with closing(self._http.send(built, stream=True)) as response:
                 body = bytearray()
                 for piece in response.iter_bytes():
                     body += piece
