@@ -34,7 +34,7 @@ def measure(command, environment):
             with suppress(psutil.Error):
                 peak = max(peak, sum(one.memory_info().rss for one in [process, *process.children(recursive=True)]))
             with suppress(psutil.TimeoutExpired):
-                code = process.wait(0.05)
+                code = process.wait(0.1)
                 break
         if code:
             log.seek(0)

@@ -14,4 +14,6 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_on:
+            gc.freeze()  # with unfreeze, this ages the new objects without a pass over them
+            gc.unfreeze()
             gc.enable()

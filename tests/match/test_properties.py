@@ -2,11 +2,14 @@
 
 import random
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from etazh.address.column import parse_column
 from etazh.address.house_number import House, house_of
+from etazh.address.parser import parse
 from tests.drawing import Drawing
 
 TYPES = {
@@ -117,3 +120,4 @@ PIECES = [
 def test_any_text_gets_a_row(town, addresses):
     rows = town[0](addresses)
     assert len(rows) == len(addresses) and all(row["status"] for row in rows)
+    assert [parse(address).key for address in addresses] == parse_column(pl.Series(addresses)).keys().to_list()

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pandas as pd
 import polars as pl
 import pytest
@@ -30,6 +32,13 @@ def test_lookup_gives_what_a_run_gives(example, town):
         found = etazh.lookup(row["Адрес"], osm=town, explain=True)
         assert found.pop("explanation")["why"] and found.pop("address") == row["Адрес"]
         assert found.items() <= row.items()
+
+
+def test_frames_can_be_enriched_side_by_side(example, town):
+    frame = pl.DataFrame({"address": ["Липоборск, ул. Горького, 5"] * 5000})
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(lambda _: etazh.enrich(frame, osm=town), range(3)))
+    assert [result["floors"].sum() for result in results] == [25_000] * 3
 
 
 def test_bad_input_raises():

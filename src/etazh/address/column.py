@@ -4,14 +4,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from etazh.address.cutting import cut_tail, split_head
+from etazh.address.cutting import HEAD, MAX_LENGTH, POSTCODE, cut_tail, split_head
 from etazh.address.house_number import House
-from etazh.address.spelling import fold
-from etazh.address.where import Where
+from etazh.address.where import Where, read_where
 from etazh.collector import collector_paused
-
-MAX_LENGTH = 1000
-_POSTCODE = r"(^|[^0-9])[0-9]{6}($|[^0-9])"
 
 
 @dataclass(frozen=True)
@@ -40,7 +36,7 @@ class Parsed:
 
     def keys(self) -> pl.Series:
         """The identity of each address, whatever its spelling; null where the row holds none."""
-        houses = self.by_house([str(house) + "?" * house.doubtful for house in self.houses])
+        houses = self.by_house([house.key for house in self.houses])
         return self.by_where([where.key for where in self.wheres]) + "|" + houses.fill_null("")
 
 
@@ -48,13 +44,13 @@ class Parsed:
 def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
     """Parse every address. `city` goes in front of those that name no town."""
     address = pl.col("address")
-    text = pl.when(address.str.len_chars() <= MAX_LENGTH).then(address.str.replace_all(_POSTCODE, "$1,$2"))
+    text = pl.when(address.str.len_chars() <= MAX_LENGTH).then(address.str.replace_all(POSTCODE, "$1,$2"))
     rows = (
         addresses.cast(pl.String)
         .to_frame("address")
         .lazy()
         .with_columns(text=text)
-        .with_columns(head=pl.col("text").str.extract(r"^[^0-9]*", 0))
+        .with_columns(head=pl.col("text").str.extract(HEAD, 0))
         .with_columns(tail=pl.col("text").str.strip_prefix(pl.col("head")))
         .drop("text")
         .collect()
@@ -79,12 +75,10 @@ def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
     texts = rows["text"].drop_nulls().unique(maintain_order=True)
     wheres: list[Where] = []
     entries: list[tuple[int | None, bool]] = []
-    for where in map(Where, texts.to_list()):
-        supplied = bool(city) and not where.names_a_town and (where.best.street is not None or bool(where.best.places))
-        empty = not any(where.best) or not any("а" <= letter <= "я" for letter in where.text.lower())
-        entries.append((None if empty else len(wheres), supplied and not empty))
-        if not empty:
-            wheres.append(Where(f"{fold(city or '')}, {where.text}") if supplied else where)
+    for where, supplied in (read_where(text, city) for text in texts.to_list()):
+        entries.append((len(wheres) if where else None, supplied))
+        if where:
+            wheres.append(where)
     index = pl.DataFrame(entries, {"where": pl.UInt32, "supplied": pl.Boolean}, orient="row")
     rows = rows.join(index.with_columns(text=texts), on="text", how="left", maintain_order="left")
     full = pl.when("supplied").then(pl.lit(f"{city}, ") + address).otherwise(address).alias("address")

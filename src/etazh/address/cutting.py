@@ -9,8 +9,9 @@ from etazh.address.spelling import ORDINAL_ENDING, fold, is_adjective
 from etazh.address.vocabulary import DATE_WORDS, HOUSE_MARKERS, INTERIOR, TYPE_WORDS
 from etazh.address.where import AFTER_HOUSE, BY_KORPUS
 
+MAX_LENGTH = 1000
+POSTCODE, HEAD = r"(^|[^0-9])[0-9]{6}($|[^0-9])", r"^[^0-9]*"
 A_NAME = "~"  # stands in a tail for the name that came before it
-_UNMARKED = str.maketrans({AFTER_HOUSE: ",", BY_KORPUS: "№"})
 _NUMBER = re.compile(r"(?<![0-9])[0-9]+")
 _WORD = r"[а-я]+(?:[-/][а-я]+)*"
 _MARKED = re.compile(rf"(?<![а-я])(?<![а-я][/-])(?:{MARKER}[\s.:№-]*)+$")
@@ -48,12 +49,16 @@ def _context(ending: str) -> int:
     return len(ending)
 
 
+def _unmarked(text: str) -> str:
+    return fold(text).replace(AFTER_HOUSE, ",").replace(BY_KORPUS, "№")
+
+
 def split_head(head: str) -> tuple[str, str]:
     """Split the text before an address's first digit into its names, and the context to put before the digit.
 
     Thousands of rows share each half, so `cut_tail` runs once for each house number, not once for each row.
     """
-    head = fold(head).translate(_UNMARKED).replace(A_NAME, " ")
+    head = _unmarked(head).replace(A_NAME, " ")
     split = len(head) - _context(head[-24:]) if len(head.lower()) == len(head) else 0
     if split and head[split - 1].isalpha() and not head[split : split + 1].isalpha():
         return head[:split], A_NAME + head[split:]
@@ -62,7 +67,7 @@ def split_head(head: str) -> tuple[str, str]:
 
 def cut_tail(tail: str) -> Cut:
     """Cut the house number out. What names a place after it goes behind AFTER_HOUSE in `where`."""
-    tail = fold(tail).translate(_UNMARKED)
+    tail = _unmarked(tail)
     lower = tail.lower()
     if len(lower) != len(tail):
         tail = lower

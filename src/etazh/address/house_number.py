@@ -74,11 +74,21 @@ class House(NamedTuple):
         *parts, holding, doubtful = code.split("|")
         return House._make((*parts, bool(holding), bool(doubtful)))
 
+    @property
+    def key(self) -> str:
+        """Its part of an address's identity."""
+        return str(self) + "?" * self.doubtful
+
     def __str__(self) -> str:
         """The spelling of OpenStreetMap: 48А к2 с1."""
-        first = "вл" * self.holding + (self.number + self.letter + self.second).upper()
-        parts = zip(("к", "с", "соор", "лит", "уч"), self[3:8], strict=True)
-        return " ".join([first, *(mark + value.upper() for mark, value in parts if value)]).strip()
+        return _spelt(self)
+
+
+@lru_cache(maxsize=1 << 16)
+def _spelt(house: House) -> str:
+    first = "вл" * house.holding + (house.number + house.letter + house.second).upper()
+    parts = zip(("к", "с", "соор", "лит", "уч"), house[3:8], strict=True)
+    return " ".join([first, *(mark + value.upper() for mark, value in parts if value)]).strip()
 
 
 @lru_cache(maxsize=1 << 17)

@@ -1,13 +1,12 @@
 """One address, through the same steps as a column of them."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-import polars as pl
-
-from etazh.address.column import parse_column
+from etazh.address.cutting import HEAD, MAX_LENGTH, POSTCODE, cut_tail, split_head
 from etazh.address.house_number import House
-from etazh.address.where import Where
+from etazh.address.where import Where, read_where
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,10 @@ class Address:
 
 @lru_cache(maxsize=1 << 12)
 def parse(text: str, city: str | None = None) -> Address:
-    parsed = parse_column(pl.Series([text], dtype=pl.String), city)
-    house = parsed.houses[0] if parsed.houses else None
-    where = parsed.wheres[0] if parsed.wheres else Where("")
-    return Address(where, house, parsed.rows["unused"][0] or "", parsed.keys()[0])
+    text = re.sub(POSTCODE, r"\1,\2", text) if len(text) <= MAX_LENGTH else ""
+    tail = re.sub(HEAD, "", text)
+    names, context = split_head(text.removesuffix(tail))
+    rest, house, unused = cut_tail(context + tail)
+    where, _ = read_where(names + rest, city)
+    key = f"{where.key}|{house.key if house else ''}" if where else None
+    return Address(where or Where(""), house, unused, key)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from etazh.address import regions, vocabulary
 from etazh.address.names import Name, best_cut, cuts_of, make_name, shown
-from etazh.address.spelling import is_adjective
+from etazh.address.spelling import fold, is_adjective
 
 AFTER_HOUSE = "|"
 BY_KORPUS = "#"  # the house is numbered within its town, as in Zelenograd, whatever street is named
@@ -118,6 +118,16 @@ class Where:
         districts = [] if large else [name.key for name in best.districts]
         around = sorted([*districts, *places, *(name.key for name in best.hints)])
         return f"{best.region or self.region or ''}|{','.join(around)}|{street}"
+
+
+def read_where(text: str, city: str | None) -> tuple[Where | None, bool]:
+    """None where the text names nothing; and whether `city` was put in front, for want of a town."""
+    where = Where(text)
+    if not any(where.best) or not _FIRST_WORD.search(text.lower()):
+        return None, False
+    if city and not where.names_a_town and (where.best.street or where.best.places):
+        return Where(f"{fold(city)}, {text}"), True
+    return where, False
 
 
 def _segments(text: str, position: int) -> Iterator[tuple[str, int]]:

@@ -1,5 +1,6 @@
 """The commands, and how their failures end. Each command imports the core only once it runs, so --help is instant."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -60,6 +61,8 @@ def main() -> None:
         if not type(error).__module__.startswith("sqlalchemy.exc"):
             raise
         _fail(f"the database failed: {str(getattr(error, 'orig', error)).splitlines()[0]}", 1)
+    finally:
+        gc.freeze()  # spares the last pass over millions of objects that are about to go anyway
 
 
 def _fail(message: str, code: int) -> None:

@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 import httpx
@@ -34,9 +33,8 @@ def download_maps(
     transport: httpx.BaseTransport | None,
 ) -> None:
     """Fetch the maps that are missing or out of date. A kept map stays in use if it cannot be renewed."""
-    agent = f"etazh/{version('etazh')}" + (f" ({settings.contact})" if settings.contact else "")
     with httpx.Client(
-        headers={b"User-Agent": agent.encode(), b"Accept-Encoding": b"identity"},
+        headers={"User-Agent": settings.user_agent, "Accept-Encoding": "identity"},
         timeout=settings.maps.timeout,
         follow_redirects=True,
         transport=transport,

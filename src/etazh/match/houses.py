@@ -7,7 +7,6 @@ from etazh.address.house_number import House
 
 SAME, RESPELT, HABIT, DIFFERS = range(4)
 MAX_BLOCK = 9  # after a slash, a larger number is never a корпус
-_PARTS = ("letter", "second", "korpus", "stroenie", "structure", "litera")
 CORNER, BLOCK, LITERA_A = "corner", "block", "litera"
 _HABITS = {
     CORNER: "a corner number on one side only",
@@ -89,10 +88,10 @@ def _relate(ours: House, theirs: House, customs: Customs) -> tuple[int, tuple[st
 
 def _as_letter(house: House, other: House) -> House:
     """Registers have no field for a letter, so 12А is filed as `12, к. А` or `12, лит. А`."""
-    for part in ("korpus", "stroenie", "litera"):
-        letter, emptied = getattr(house, part), dict[str, Any]({part: ""})
+    for part, letter in (("korpus", house.korpus), ("stroenie", house.stroenie), ("litera", house.litera)):
         if not letter.isalpha() or letter == getattr(other, part):
             continue
+        emptied: dict[str, Any] = {part: ""}
         if letter == other.letter and house.letter in ("", letter):
             return house._replace(**emptied, letter=letter)
         if house.second and house.second + letter == other.second:
@@ -132,10 +131,9 @@ def _distance(one: House, other: House) -> int | None:
     """The number of parts that one side lacks or has in another role; None where two parts contradict each other."""
     if bool(one.number) != bool(other.number):  # к815 and 815
         return 1 if sum(map(bool, one[:8])) == sum(map(bool, other[:8])) == 1 else None
-    ours, theirs = (
-        [getattr(house, part).lstrip("/-") for part in _PARTS if getattr(house, part) not in ("", getattr(twin, part))]
-        for house, twin in ((one, other), (other, one))
-    )
+    # Fields 1 to 6 run from the letter to the литера.
+    differing = [pair for pair in zip(one[1:7], other[1:7], strict=True) if pair[0] != pair[1]]
+    ours, theirs = ([pair[side].lstrip("/-") for pair in differing if pair[side]] for side in (0, 1))
     if sorted(ours) == sorted(theirs):
         return int(one.holding != other.holding)
     only_ours, only_theirs = set(ours) - set(theirs), set(theirs) - set(ours)

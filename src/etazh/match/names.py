@@ -176,19 +176,26 @@ class NameIndex:
     def similar(self, name: Name, real_words: Container[str]) -> set[int]:
         """Names that share a word with this one, or nearly do. A word in `real_words` is no misspelling."""
         found: set[int] = set()
-        words = [word for word in name.words if len(word) > 2 and word not in RANKS and word not in MODIFIERS]
-        for word in [*(words or name.words), _squashed(name.words)[0]]:
-            if word in self._by_word:
-                found.update(self._by_word[word])
-            elif len(word) >= MIN_TYPO_LENGTH - 1:
-                neighbours = self._by_letter.get(word[0], [])
-                if word not in real_words:
-                    for close, _, _ in process.extract(word, neighbours, scorer=OSA.distance, score_cutoff=1):
-                        found.update(self._by_word[close])
-                for cut in range(3, len(word) - 3):  # written as one word, mapped as two
-                    if word[cut - 1] in "ое" and word[:cut] in self._by_word:
-                        found.update(self._by_word[word[:cut]])
+        by_word = self._by_word
+        for word, halves in _search_words(name.words):
+            if word in by_word:
+                found.update(by_word[word])
+                continue
+            found.update(place for half in halves if half in by_word for place in by_word[half])
+            if len(word) >= MIN_TYPO_LENGTH - 1 and word[0] in self._by_letter and word not in real_words:
+                for close, _, _ in process.extract(word, self._by_letter[word[0]], scorer=OSA.distance, score_cutoff=1):
+                    found.update(by_word[close])
         return found
+
+
+@lru_cache(maxsize=1 << 16)
+def _search_words(words: Words) -> list[tuple[str, list[str]]]:
+    """The telling words of a name, each with the first halves that a map may write apart: верхне(волжская)."""
+    telling = [word for word in words if len(word) > 2 and word not in RANKS and word not in MODIFIERS]
+    return [
+        (word, [word[:cut] for cut in range(3, len(word) - 3) if word[cut - 1] in "ое"])
+        for word in dict.fromkeys([*(telling or words), _squashed(words)[0]])
+    ]
 
 
 def same_district(one: Words, other: Words) -> bool:

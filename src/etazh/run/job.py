@@ -67,6 +67,9 @@ def run_list(job: Job, settings: Settings, reporter: Reporter = SILENT, stop: St
     stop.allow(seconds_allowed(settings, lane, stop.began))
     engine = open_store(settings)
     try:
+        if _name(job) is None and not settings.sources.enabled:  # it changes nothing, so it holds no lane
+            draft, _ = _draft(job, settings, reporter)
+            return Outcome(draft.own, publish(engine, settings, draft))
         with lane_lock(engine, settings, job.lane, _name(job) or "a frame", stop, cluster=cluster) as run:
             return _run(job, engine, settings, reporter, run, lane, stop)
     finally:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from etazh.address.column import MAX_LENGTH, Parsed
+from etazh.address.column import Parsed
+from etazh.address.cutting import MAX_LENGTH
 from etazh.address.geocoder_text import geocoder_house, geocoder_text
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import open_atlas

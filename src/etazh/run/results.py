@@ -59,7 +59,8 @@ def merged(
     """The result as things stand, less `updated_at`. `answers` spares loading them again."""
     result = merge(local, all_answers(engine) if answers is None else answers, settings.merge_order)
     result = result.with_columns(remote=remote_states(engine, settings, local, result))
-    waiting = (pl.col("remote") == "pending") & (pl.col("status") == "not_found")
+    # A source that failed has not said "not found".
+    waiting = pl.col("remote").is_in(["pending", "failed"]) & (pl.col("status") == "not_found")
     return result.with_columns(status=pl.when(waiting).then(pl.lit("pending")).otherwise("status"))
 
 

@@ -2,8 +2,10 @@
 
 import os
 import tomllib
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import quote
 
 import platformdirs
 from pydantic import Field, SecretStr, ValidationError, field_validator
@@ -50,6 +52,11 @@ class Settings(BaseSettings):
     lanes: dict[str, Lane] = Field(default_factory=dict)
     probe: ProbeSettings = Field(default_factory=ProbeSettings)
     web: WebSettings = Field(default_factory=WebSettings)
+
+    @property
+    def user_agent(self) -> str:
+        contact = quote(self.contact or "", safe=" @:/+,;=?&<>")
+        return f"etazh/{version('etazh')}" + (f" ({contact})" if contact else "")
 
     @field_validator("home")
     @classmethod

@@ -6,9 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote_plus
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
@@ -50,11 +49,6 @@ def source_named(name: str, settings: Settings) -> Source:
     return Overpass()
 
 
-def user_agent(contact: str | None) -> str:
-    printable = quote(contact or "", safe=" @:/+,;=?&<>")
-    return f"etazh/{version('etazh')}" + (f" ({printable})" if printable else "")
-
-
 class Client:
     """Safe to share between threads. It obeys no limit: ask through `remote.line.Line`."""
 
@@ -72,7 +66,7 @@ class Client:
         proxy = getproxies().get("https") if proxied else None
         self._traced = transport is None
         self._http = httpx.Client(
-            headers={"User-Agent": user_agent(settings.contact), "Accept": "application/json"},
+            headers={"User-Agent": settings.user_agent, "Accept": "application/json"},
             transport=transport or httpx.HTTPTransport(retries=CONNECT_RETRIES, limits=pool, proxy=proxy),
         )
 

@@ -119,7 +119,9 @@ def _insert(driver: Any, target: str, rows: pl.DataFrame) -> None:
     numbers = [column.name for column in gappy if column.dtype != pl.String]
     marks = ", ".join("NULLIF(?, '')" if name in texts else "?" for name in rows.columns)
     rows = rows.with_columns(pl.col(texts).fill_null(""), pl.col(numbers).cast(pl.Float64).fill_null(float("nan")))
-    driver.executemany(f"INSERT INTO {target} VALUES ({marks})", rows.iter_rows())
+    for piece in rows.iter_slices(2000):
+        values = zip(*(column.to_list() for column in piece), strict=True)
+        driver.executemany(f"INSERT INTO {target} VALUES ({marks})", values)
 
 
 def _copy(driver: Any, target: str, rows: pl.DataFrame) -> None:
