@@ -61,7 +61,7 @@ LOCAL = pl.Schema(
         "address": pl.String(),  # as the row has it, with --city in front where it names no town
         "key": pl.String(),  # null where the row is `invalid`
         **FACTS,
-        "query": pl.String(),  # what to send to a geocoder, in the map's spelling; null with no house number
+        "query": pl.String(),  # for a geocoder, in the map's spelling; empty if none is on; null with no house
         "candidates": pl.String(),  # OSM ids, space-separated, of `ambiguous` and `probable` rows
         "register_floors": pl.Int32(),
         "register_by_building": pl.Boolean(),  # the register has them under another address of the matched building

@@ -22,7 +22,7 @@ def mapped(tmp_path_factory):
 
         def find(address, city=city):
             addresses = [address] if isinstance(address, str) else address
-            local, _ = local_stage(parse_column(pl.Series(addresses, dtype=pl.String), city), sources)
+            local = local_stage(parse_column(pl.Series(addresses, dtype=pl.String), city), sources)
             rows = merge(local, pl.DataFrame(schema=ANSWERS), DEFAULT_ORDER).to_dicts()
             return rows[0] if isinstance(address, str) else rows
 

@@ -68,6 +68,16 @@ def test_respelling_never_changes_the_building(town):
     assert {row["status"] for row in rows} == {"matched"}
 
 
+def test_a_list_matched_in_pieces_gives_the_same_rows(town, monkeypatch):
+    find, ids = town
+    chance = random.Random(3)
+    addresses = [spell(chance, street, *parts) for street, parts in ids] + [None, "Орёл, ул. Мира, 1", "1"]
+    chance.shuffle(addresses)
+    whole = find(addresses)
+    monkeypatch.setattr("etazh.run.local.PIECE_ROWS", 10)
+    assert find(addresses) == whole
+
+
 def test_changing_any_number_always_loses_the_match(town):
     find, ids = town
     chance, addresses = random.Random(2), []

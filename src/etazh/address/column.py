@@ -1,5 +1,6 @@
 """Parsing a column of addresses: each distinct "where" text once, and each distinct house text once."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import polars as pl
@@ -30,6 +31,20 @@ class Parsed:
         numbers = rows["where"].drop_nulls().unique().sort()
         rows = rows.with_columns(where=pl.col("where").rank("dense") - 1)
         return Parsed(rows, [self.wheres[number] for number in numbers], self.houses), numbers
+
+    def pieces(self, size: int) -> Iterator[tuple[pl.Series, "Parsed"]]:
+        """The rows in parts of about `size`, each with its rows' numbers. A town's rows mostly stay together."""
+        if self.rows.height <= size:
+            yield pl.int_range(self.rows.height, dtype=pl.UInt32, eager=True), self
+            return
+        towns = [
+            f"{where.best.region}{where.best.places[-1].key if where.best.places else ''}" for where in self.wheres
+        ]
+        rank = pl.Series(towns, dtype=pl.String).rank("ordinal").gather(self.rows["where"]).rank("ordinal").fill_null(1)
+        count = -(-self.rows.height // size)
+        part = (rank - 1) // -(-self.rows.height // count)
+        for number in part.unique().sort():
+            yield (part == number).arg_true(), self.only(part == number)[0]
 
     def regions(self) -> pl.Series:
         return self.by_where([where.region for where in self.wheres])

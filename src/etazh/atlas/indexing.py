@@ -43,7 +43,8 @@ def index_layers(layers: Path, folder: Path) -> None:
     points, streets = _streets(_streetless(points, settlements), names)
     streets = pl.concat([streets, _aliases(points, lines, streets)], how="diagonal")
     count = buildings.select(pl.len()).collect().item()
-    directory.write_directory(folder, _places(settlements, points), streets, _addresses(points), count)
+    places, points = _places(settlements, points), _addresses(points)
+    directory.write_directory(folder, places, streets, points, count)
 
 
 def _carriers(layers: Path, buildings: pl.LazyFrame) -> pl.DataFrame:
@@ -51,7 +52,6 @@ def _carriers(layers: Path, buildings: pl.LazyFrame) -> pl.DataFrame:
     storeys = pl.col("floors").fill_null(pl.when(pl.col("kind").is_in(BLOCKS)).then(5).otherwise(2))
     minor = pl.col("kind").is_in(OUTBUILDINGS).fill_null(False) | ~pl.col("standing")
     facts = buildings.select(
-        "building",
         "lat",
         "lon",
         floors=pl.when(~minor).then(pl.col("floors").cast(pl.Int16)),
@@ -69,14 +69,13 @@ def _carriers(layers: Path, buildings: pl.LazyFrame) -> pl.DataFrame:
         if (house := house_of(one, letter))
     ]
     parsed = pl.LazyFrame(houses, dict.fromkeys(("housenumber", "letter", "base", "house"), pl.String), orient="row")
-    return (
-        carriers.join(parsed, on=["housenumber", "letter"])
+    addresses = (
+        carriers.join(parsed, on=["housenumber", "letter"], maintain_order="left")
         .drop("housenumber", "letter", "second", "suburb")
-        .join(facts, on="building")
         .rename({"street": "street_name"})
-        .collect()
-        .sort("building", "carrier", "house", "street_name")
+        .collect(engine="streaming")
     )
+    return addresses.hstack(facts.collect(engine="streaming")[addresses["building"]])
 
 
 def _read_names(texts: pl.Series) -> pl.DataFrame:
@@ -129,9 +128,13 @@ def _streets(points: pl.DataFrame, names: pl.DataFrame) -> tuple[pl.DataFrame, p
     usual = pl.when((type_ == "улица").any()).then(pl.lit("улица")).when(type_.n_unique() == 2).then(type_.first())
     spellings = spellings.with_columns(type=pl.when(type_ == "").then(usual.over(group).fill_null("")).otherwise(type_))
     spellings = spellings.with_columns(street=pl.struct("home", "type", "key").rank("dense") - 1)
-    points = points.drop("street").join(spellings.select("home", "street_name", "street"), on=["home", "street_name"])
+    numbers = points.select("home", "street_name").join(
+        spellings.select("home", "street_name", "street"), on=["home", "street_name"], how="left", maintain_order="left"
+    )
+    points = points.with_columns(numbers["street"])
     # The middle one of its own points, so that the point of a bent street is on it.
-    middle = points.sort(pl.col("lat") + pl.col("lon")).group_by("street").agg(pl.col("lat", "lon").get(pl.len() // 2))
+    along = points.select("street", "lat", "lon").sort(pl.col("lat") + pl.col("lon"), "lat")
+    middle = along.group_by("street").agg(pl.col("lat", "lon").get(pl.len() // 2))
     streets = spellings.unique("street", keep="first").select(
         "street", *NAME.names(), place=pl.col("home").cast(pl.UInt32), name="street_name", alias=False
     )
@@ -149,7 +152,7 @@ def _aliases(points: pl.DataFrame, lines: pl.DataFrame, streets: pl.DataFrame) -
 
 
 def _addresses(points: pl.DataFrame) -> pl.DataFrame:
-    addresses = points.drop_nulls("house")
+    addresses = points.drop("street_name", "home", "rival", "told").drop_nulls("house")
     own = addresses.filter(pl.col("carrier") == directory.ON_OUTLINE).select("building", "street", "base")
     guests = addresses.filter(pl.col("carrier") != directory.ON_OUTLINE).join(own, on="building", suffix="_own")
     same_street, same_number = pl.col("street") == pl.col("street_own"), pl.col("base") == pl.col("base_own")
@@ -157,13 +160,15 @@ def _addresses(points: pl.DataFrame) -> pl.DataFrame:
     contradicted = guests.group_by("point").agg(
         doubt=~(same_street & same_number).any() & (same_street | (pl.col("carrier") == directory.ON_BUSINESS)).any()
     )
-    return (
-        addresses.join(contradicted, on="point", how="left")
-        .with_columns(doubt=pl.col("doubt").fill_null(False) | (pl.col("carrier") == directory.ON_PLOT))
-        .select("street", "base", "house", "building", "carrier", "doubt", "lat", "lon", "reach", "weight", "floors")
-        .sort("carrier")
-        .unique(["street", "house", "building"], keep="first")
+    doubted = pl.col("point").is_in(contradicted.filter("doubt")["point"].implode())
+    addresses = addresses.select(
+        *("street", "base", "house", "building", "carrier", "lat", "lon", "reach", "weight", "floors"),
+        doubt=doubted | (pl.col("carrier") == directory.ON_PLOT),
     )
+    # Where a building carries one address several times, the most trusted carrier speaks.
+    several = addresses["building"].is_duplicated()
+    firsts = addresses.filter(several).sort("carrier", "doubt").unique(["street", "house", "building"], keep="first")
+    return pl.concat([addresses.filter(~several), firsts])
 
 
 def _places(settlements: list[Settlement], points: pl.DataFrame) -> pl.DataFrame:

@@ -64,7 +64,7 @@ class Log(Reporter):
                 done += count
                 if total and done and (now := time.monotonic()) - logged >= LOG_EVERY:
                     logged, left = now, timedelta(seconds=round((now - start) * max(total - done, 0) / done))
-                    self.say(f"{title}: {done:,} of {total:,}, {left} left")
+                    self.say(f"{title}: {share(done, total)} done, {left} left")
 
         self.say(title)
         yield advance

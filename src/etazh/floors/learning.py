@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from etazh.address.column import Parsed
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import code_version, digest
 from etazh.atlas.directory import Directory
@@ -18,6 +19,7 @@ from etazh.floors.registers import Register, agreed
 from etazh.match.matcher import QUERY, match
 from etazh.reporting import Reporter
 
+PIECE_ROWS = 300_000
 ESTIMATE = ("floors_estimate", "floors_low", "floors_high")
 _REGISTERED = pl.Schema({"building": pl.UInt32, "floors": pl.Int32})
 
@@ -51,12 +53,17 @@ def learn(atlas: Atlas, registers: Sequence[Register], reporter: Reporter) -> Le
                 continue
             with reporter.task(f"Learning floors from {part.extract.name}"):
                 found = [pl.DataFrame(schema=_REGISTERED)]
-                for at, register in enumerate(registers):
-                    queries = match(parsed(at), Directory([part.directory])).queries
-                    entries = parsed(at).rows.select(*QUERY, floors=register.entries()["floors"])
-                    entries = entries.join(queries.filter(pl.col("status") == "matched"), on=QUERY)
-                    found.append(entries.group_by("building").agg(agreed(pl.col("floors"))).drop_nulls())
+                found += (_by_building(one, parsed(at), part.directory) for at, one in enumerate(registers))
                 known = pl.concat(found).unique("building", keep="first").sort("building")
                 known.write_parquet(scratch / "registered.parquet")
                 estimate.estimates_for(part.layers, known if registers else None, scratch)
     return Learnt(atlas, folders)
+
+
+def _by_building(register: Register, parsed: Parsed, directory: Path) -> pl.DataFrame:
+    floors, found = register.floors(), []
+    for rows, piece in parsed.pieces(PIECE_ROWS):
+        matched = match(piece, Directory([directory])).queries.filter(pl.col("status") == "matched")
+        entries = piece.rows.select(*QUERY, floors=floors.gather(rows))
+        found.append(entries.join(matched.select(*QUERY, "building"), on=QUERY))
+    return pl.concat(found).group_by("building").agg(agreed(pl.col("floors"))).drop_nulls()

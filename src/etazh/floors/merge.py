@@ -53,10 +53,14 @@ def merge(local: pl.DataFrame, answers: pl.DataFrame, order: Sequence[str]) -> p
 
     def located(field: str) -> pl.Expr:
         """From the source that located the row."""
+        if len(locating) == 1:
+            return _of("osm", field)
         return pl.coalesce(pl.when(pl.col("by") == source).then(_of(source, field)) for source in locating)
 
     def agreeing(field: str, status: str | None = None) -> pl.Expr:
         """From the first source that has it, of those as sure of the place as the row is."""
+        if len(locating) == 1 and status is None:
+            return _of("osm", field)
         return pl.coalesce(
             pl.when(_of(source, "status") == (status or pl.col("status"))).then(_of(source, field))
             for source in locating

@@ -28,19 +28,21 @@ class Register:
     city: str | None
     just_parsed: Parsed | None = None
 
-    def entries(self) -> pl.DataFrame:
-        """Address, key and floors; a row's number is its `building` in the register's directory."""
-        return pl.read_parquet(self.folder / "entries.parquet")
+    def floors(self) -> pl.Series:
+        """Of each entry. An entry's number is its `building` in the register's directory."""
+        return self._entries("floors").to_series()
+
+    def _entries(self, *columns: str) -> pl.DataFrame:
+        return pl.read_parquet(self.folder / "entries.parquet", columns=list(columns))
 
     def parsed(self) -> Parsed:
-        return self.just_parsed or parse_column(self.entries()["address"], self.city)
+        return self.just_parsed or parse_column(self._entries("address").to_series(), self.city)
 
     def floors_of(self, parsed: Parsed, keys: pl.Series) -> pl.Series:
         """The floors of each row that the register knows by its exact address."""
-        entries = self.entries()
-        rows = parsed.rows.select(*QUERY, key=keys).join(
-            entries.select("key", "floors").unique("key"), on="key", how="left", maintain_order="left"
-        )
+        entries = self._entries("key", "floors")
+        by_key = entries.drop_nulls()  # only the first entry of each address has its key
+        rows = parsed.rows.select(*QUERY, key=keys).join(by_key, on="key", how="left", maintain_order="left")
         rest, numbers = parsed.only(rows["floors"].is_null() & rows["house"].is_not_null())
         queries = match(rest, Directory([self.folder])).queries
         exact = queries.filter(pl.col("status") == "matched", pl.col("note").is_null())
@@ -115,7 +117,9 @@ def _write(table: pl.DataFrame, parsed: Parsed, folder: Path) -> None:
         ),
         entries.height,
     )
-    entries.select("address", "key", "floors").write_parquet(folder / "entries.parquet", compression="lz4")
+    entries.select("address", pl.when(pl.col("key").is_first_distinct()).then("key"), "floors").write_parquet(
+        folder / "entries.parquet", compression="lz4"
+    )
     counts = {"houses": entries["floors"].count(), "townless": entries.drop_nulls("floors")["street"].null_count()}
     (folder / "counts.json").write_text(json.dumps(counts), encoding="utf-8")
 

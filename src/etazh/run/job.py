@@ -139,7 +139,7 @@ def _draft(job: Job, settings: Settings, reporter: Reporter) -> tuple[Draft, Loc
     extracts = _extracts(job, parsed, settings, reporter)
     sources = open_sources(extracts, job.registers or settings.registers, settings.home, job.city, reporter)
     with reporter.task("Matching"):
-        local, _ = local_stage(parsed, sources, table.problems)
+        local = local_stage(parsed, sources, table.problems, for_geocoders=bool(settings.sources.enabled))
     models = sources.learnt.reports() if sources.learnt else []
     for model in models:
         if model["reason"]:

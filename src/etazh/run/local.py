@@ -20,6 +20,8 @@ from etazh.match.matcher import QUERY, Matches, match
 from etazh.match.outcome import NOTED, SCORES
 from etazh.reporting import Reporter
 
+PIECE_ROWS = 400_000
+
 
 @dataclass(frozen=True)
 class LocalSources:
@@ -40,11 +42,28 @@ def open_sources(
     return LocalSources(learnt, registers)
 
 
-@collector_paused()
 def local_stage(
-    parsed: Parsed, sources: LocalSources, problems: pl.Series | None = None
-) -> tuple[pl.DataFrame, Matches | None]:
+    parsed: Parsed, sources: LocalSources, problems: pl.Series | None = None, *, for_geocoders: bool = True
+) -> pl.DataFrame:
     """A row of columns.LOCAL for each address. `problems` says why a row cannot be trusted, where it cannot."""
+    numbers = []
+    columns: dict[str, list[pl.Series]] = {name: [] for name in LOCAL}
+    for rows, piece in parsed.pieces(PIECE_ROWS):
+        numbers.append(rows)
+        own_problems = None if problems is None else problems.gather(rows)
+        for column in match_piece(piece, sources, own_problems, for_geocoders=for_geocoders)[0]:
+            columns[column.name].append(column)
+    if len(numbers) == 1:
+        return pl.DataFrame([pieces[0] for pieces in columns.values()])
+    # Back into the list's order a column at a time, so that there are never two copies of all.
+    order = pl.concat(numbers).arg_sort()
+    return pl.DataFrame([pl.concat(columns.pop(name)).gather(order) for name in LOCAL])
+
+
+@collector_paused()
+def match_piece(
+    parsed: Parsed, sources: LocalSources, problems: pl.Series | None = None, *, for_geocoders: bool = True
+) -> tuple[pl.DataFrame, Matches | None]:
     keys = parsed.keys()
     rows = parsed.rows.with_columns(key=keys, problem=pl.lit(None, pl.String) if problems is None else problems)
     matches = match(parsed, sources.learnt.atlas.directory) if sources.learnt else None
@@ -58,15 +77,19 @@ def local_stage(
     rows = rows.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in absent.items() if name not in rows)
 
     registered = [pl.lit(register.floors_of(parsed, keys)) for register in sources.registers]
-    as_written = parsed.by_where([geocoder_text(where) for where in parsed.wheres])
-    on_map = pl.concat_str("region", "street_label", separator=", ", ignore_nulls=True)
-    street = pl.when(pl.col("street_label").is_not_null()).then(on_map).otherwise(as_written)
     rows = rows.with_columns(
         register_floors=pl.coalesce(*registered, "by_building"),
         register_by_building=pl.coalesce(*registered, None).is_null() & pl.col("by_building").is_not_null(),
-        query=street + ", " + parsed.by_house([geocoder_house(house) for house in parsed.houses]),
+        query=_query(parsed) if for_geocoders else pl.when(pl.col("house").is_not_null()).then(pl.lit("")),
     )
     return _graded(rows).select(pl.col(name).cast(dtype) for name, dtype in LOCAL.items()), matches
+
+
+def _query(parsed: Parsed) -> pl.Expr:
+    as_written = parsed.by_where([geocoder_text(where) for where in parsed.wheres])
+    on_map = pl.concat_str("region", "street_label", separator=", ", ignore_nulls=True)
+    street = pl.when(pl.col("street_label").is_not_null()).then(on_map).otherwise(as_written)
+    return street + ", " + parsed.by_house([geocoder_house(house) for house in parsed.houses])
 
 
 def _described(matches: Matches, learnt: Learnt) -> pl.DataFrame:
@@ -134,8 +157,9 @@ def _graded(rows: pl.DataFrame) -> pl.DataFrame:
     noted = pl.col("noted").fill_null(False)
     score = pl.col("status").replace_strict(SCORES) - NOTED * (noted & (pl.col("status") == "matched"))
     valid = fault.is_null()
+    faulty = rows.select(~valid.all()).item()
     rows = rows.with_columns(
-        *(pl.when(valid).then(name) for name in LOCAL if name not in ("address", "status", "note")),
+        *(pl.when(valid).then(name) for name in LOCAL if faulty and name not in ("address", "status", "note")),
         status=pl.when(valid).then("status").otherwise(pl.lit("invalid")),
         note=pl.coalesce(fault, pl.col("note").replace("", None)),
     )

@@ -16,7 +16,7 @@ from etazh.errors import BadInput
 from etazh.floors.merge import merge
 from etazh.match.matcher import Matches, match
 from etazh.reporting import SILENT, Reporter
-from etazh.run.local import LocalSources, local_stage, open_sources
+from etazh.run.local import LocalSources, match_piece, open_sources
 from etazh.settings import Settings
 
 MAX_CANDIDATES = 12
@@ -46,7 +46,7 @@ def lookup(
 
 def look_up_in(sources: LocalSources, address: str, order: Sequence[str], city: str | None = None) -> Lookup:
     parsed = parse_column(pl.Series([address], dtype=pl.String), city)
-    local, matches = local_stage(parsed, sources)
+    local, matches = match_piece(parsed, sources)
     result = merge(local, pl.DataFrame(schema=ANSWERS), order).drop("conflict").row(0, named=True)
     return Lookup({"address": address, **result}, _explain(parsed, matches, sources.atlas, result))
 

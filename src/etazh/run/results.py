@@ -91,7 +91,7 @@ def _publish(
         revision, stored = load_parts(engine, what, "state", "local")
         name, local, frames, about = what, stored["local"], {}, None
     rows = _dated(merged(engine, settings, local).hstack(local.select("id", "address")), stored.get("state"))
-    changed = rows.filter("changed")
+    changed = rows if rows["changed"].all() else rows.filter("changed")
     needed = bool(name and (frames or changed.height))
     published = Published(rows.select(*RESULT, "conflict"), summarise(rows), revision + needed)
     with ThreadPoolExecutor(1) as pool:

@@ -18,10 +18,15 @@ def summarise(result: "pl.DataFrame") -> dict[str, Any]:
 
     stated, estimated = pl.col("floors").count(), pl.col("floors_estimate").count()
     floors = (
-        result.drop_nulls("floors_best").group_by(floors_count="floors_best").agg(stated=stated, estimated=estimated)
+        result.select("floors", "floors_estimate", "floors_best")
+        .drop_nulls("floors_best")
+        .group_by(floors_count="floors_best")
+        .agg(stated=stated, estimated=estimated)
     )
-    regions = result.group_by("region").agg(
-        rows=pl.len(), matched=(pl.col("status") == "matched").sum(), with_floors=stated
+    regions = (
+        result.select("region", "status", "floors")
+        .group_by("region")
+        .agg(rows=pl.len(), matched=(pl.col("status") == "matched").sum(), with_floors=stated)
     )
     statuses = counts("status")
     return {

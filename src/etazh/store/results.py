@@ -118,10 +118,11 @@ def _insert(driver: Any, target: str, rows: pl.DataFrame) -> None:
     texts = [column.name for column in gappy if column.dtype == pl.String]
     numbers = [column.name for column in gappy if column.dtype != pl.String]
     marks = ", ".join("NULLIF(?, '')" if name in texts else "?" for name in rows.columns)
-    rows = rows.with_columns(pl.col(texts).fill_null(""), pl.col(numbers).cast(pl.Float64).fill_null(float("nan")))
-    for piece in rows.iter_slices(2000):
-        values = zip(*(column.to_list() for column in piece), strict=True)
-        driver.executemany(f"INSERT INTO {target} VALUES ({marks})", values)
+    filled = pl.col(texts).fill_null(""), pl.col(numbers).cast(pl.Float64).fill_null(float("nan"))
+    for page in rows.iter_slices(PAGE_ROWS):
+        for piece in page.with_columns(filled).iter_slices(2000):
+            values = zip(*(column.to_list() for column in piece), strict=True)
+            driver.executemany(f"INSERT INTO {target} VALUES ({marks})", values)
 
 
 def _copy(driver: Any, target: str, rows: pl.DataFrame) -> None:

@@ -14,6 +14,7 @@ from etazh.tables.geojson import write_geojson
 from etazh.tables.grid import as_text, by_position, renamed
 from etazh.tables.results import escape, result_name
 
+CSV_ROWS_AT_ONCE = 100_000
 FORMATS = (".csv", ".xlsx", ".parquet", ".geojson")
 
 
@@ -93,4 +94,9 @@ def _writing(out: Path, formats: Sequence[str]) -> Iterator[Path]:
 
 def _write_csv(frame: pl.DataFrame, path: Path) -> None:
     flat = [column if column.dtype.is_numeric() else as_text(column) for column in by_position(frame)]
-    escape(renamed(pl.DataFrame(flat), frame.columns)).write_csv(path, include_bom=True)
+    with path.open("wb") as file:
+        cells = renamed(pl.DataFrame(flat), frame.columns)
+        for start in range(0, max(cells.height, 1), CSV_ROWS_AT_ONCE):
+            escape(cells.slice(start, CSV_ROWS_AT_ONCE)).write_csv(
+                file, include_bom=not start, include_header=not start
+            )
