@@ -150,8 +150,8 @@ def test_a_bad_output_is_refused_ahead(out, cause):
 def test_a_failed_write_leaves_the_old_result(monkeypatch):
     before = written("csv").read_bytes()
 
-    def run_out_of_room(frame, path, **options):
-        path.write_text("half")
+    def run_out_of_room(frame, file, **options):
+        file.write(b"half")
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(pl.DataFrame, "write_csv", run_out_of_room)
