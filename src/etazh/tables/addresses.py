@@ -18,6 +18,7 @@ DATE = (
     r"(?i)^(?:\d{4}-\d\d-\d\d(?:[ T][\d:.]+)?|\d\d?[./-]\d\d?[./-]\d{4}(?: [\d:]+)?|[0-3]\d\.[01]\d(?:\.\d\d)?"
     rf"|\d\d?[ .-]{_MONTH}(?:[ .-]\d+)?|{_MONTH}[ .-]\d+|[34]\d{{4}})$"
 )
+PADDING = " \t\xa0\u200b\ufeff,"
 ADJECTIVE = r"[а-я-]+(?:ая|[иыо]й|ое)\b"
 STREET_TYPE = CELLS["street"].removeprefix("(?i)")
 # A new line after a house number, with a postcode or a numbered street of its own. After ";" it is a remark.
@@ -63,8 +64,11 @@ def _tidy(column: pl.Series) -> pl.Series:
     if len(rows := column.str.contains("[\n\r]").arg_true()):
         lines = column.gather(rows).str.replace(SECOND_ADDRESS, "$1; $2")
         column = column.clone().scatter(rows, lines.str.replace_all(r"[\s,]*[\n\r]\s*", ", "))
-    column = column.str.strip_chars(" \t\xa0\u200b\ufeff,")
-    return column.scatter(column.str.contains(CELLS["nothing"]).arg_true(), None)
+    # Cells that need no trimming keep sharing their text with the list's own column.
+    if len(rows := column.str.contains(f"^[{PADDING}]|[{PADDING}]$").arg_true()):
+        column = column.clone().scatter(rows, column.gather(rows).str.strip_chars(PADDING))
+    blank = column.str.contains(CELLS["nothing"]).arg_true()
+    return column.clone().scatter(blank, None) if len(blank) else column
 
 
 def _piece(part: Part) -> pl.Expr:
