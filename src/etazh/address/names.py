@@ -7,6 +7,7 @@ from etazh.address import regions, vocabulary
 from etazh.address.spelling import fold, is_adjective, is_surname, tokens_of, words_of
 from etazh.address.vocabulary import TYPE_WORDS, TYPES, Words
 
+STREET_KINDS = ("street", "area", "settlement")  # what may stand where a map has a street
 MAX_TOKENS, MAX_NAME, MAX_TYPE = 40, 10, 5
 MAX_CUTS, MARGIN = 8, 2.3
 

@@ -28,7 +28,6 @@ PLACES = pl.Schema(
     }
 )
 NAME = pl.Schema({"kind": pl.String, "type": pl.String, "words": pl.String, "key": pl.String})
-STREET_KINDS = ("street", "area", "settlement")
 
 # Where an address is written, the most trusted first.
 ON_OUTLINE, ON_NODE, ON_BUSINESS, ON_PLOT = range(4)

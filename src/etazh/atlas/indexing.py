@@ -6,9 +6,9 @@ import polars as pl
 
 from etazh.address import regions
 from etazh.address.house_number import house_of
-from etazh.address.names import read_name
+from etazh.address.names import STREET_KINDS, read_name
 from etazh.atlas import directory
-from etazh.atlas.directory import NAME, STREET_KINDS, name_row
+from etazh.atlas.directory import NAME, name_row
 from etazh.atlas.geography import metres
 from etazh.atlas.homes import NONE, find_homes
 from etazh.atlas.ranks import TOWN

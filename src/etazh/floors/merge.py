@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from etazh.columns import ATTRIBUTION, FACTS, RESULT
+from etazh.match.outcome import SCORES
 
 DISAGREE = 2  # floors; a smaller difference is an attic or a basement counted differently
 STOREY_M = 3.0
@@ -18,7 +19,7 @@ _FAMILIES = {
     "osm": ("osm", "nominatim", "atlas", "overpass"),
 }
 _SHOWN = {"atlas": "osm", CHOSEN: "correction"}
-_STATUSES = ("matched", "probable", "ambiguous", "street", "settlement", "not_found", "invalid")
+_STATUSES = tuple(SCORES)  # the surest first
 
 
 def _of(source: str, field: str) -> pl.Expr:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from etazh.address import regions
 from etazh.address.house_number import House, house_of
-from etazh.address.names import Name, read_name, shown
+from etazh.address.names import STREET_KINDS, Name, read_name, shown
 from etazh.address.parser import parse
 from etazh.address.where import Reading
 from etazh.match import houses
@@ -12,7 +12,6 @@ from etazh.match.names import EXACT, MISSPELT, Fit, compare_streets, compare_wor
 from etazh.match.outcome import SCORES, score_of
 
 PLACE_KINDS = ("settlement", "district", "area")
-STREET_KINDS = ("street", "area", "settlement")
 
 
 @dataclass(frozen=True)

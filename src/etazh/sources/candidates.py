@@ -1,10 +1,10 @@
 """Judging what a geocoder offers, with etazh's own matcher."""
 
 import json
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from etazh.atlas.geography import metres
 from etazh.atlas.tags import describe
 from etazh.match.verify import Candidate, verify
 from etazh.sources.records import NOT_FOUND, Answer
@@ -12,7 +12,6 @@ from etazh.sources.records import NOT_FOUND, Answer
 RANKS = ("matched", "probable", "street", "settlement", "not_found")
 SAME_SITE_M = 150  # outlines this close that share an address are parts of one property
 SAME_PLACE_M = 5_000  # pieces of one street or settlement
-METRES_A_DEGREE = 111_320
 
 
 def osm_facts(osm_id: str | None, tags: Mapping[str, str], lat: float, lon: float) -> Answer:
@@ -72,5 +71,4 @@ def _merit(answer: Answer) -> tuple[float, ...]:
 
 def _metres(one: Answer, other: Answer) -> float:
     assert one.lat is not None and one.lon is not None and other.lat is not None and other.lon is not None
-    east = (one.lon - other.lon) * math.cos(math.radians(one.lat))
-    return math.hypot(one.lat - other.lat, east) * METRES_A_DEGREE
+    return float(metres(one.lat, one.lon, other.lat, other.lon))

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 import shapely
 from pydantic import BaseModel, TypeAdapter
 
-from etazh.sources.candidates import METRES_A_DEGREE, osm_facts
+from etazh.atlas.geography import METRES_PER_DEGREE
+from etazh.sources.candidates import osm_facts
 from etazh.sources.faults import Throttled, TryLater
 from etazh.sources.nearby import RADIUS_M, Nearby, pick_building
 from etazh.sources.protocol import Request
@@ -77,7 +78,7 @@ def _around(question: Question, buildings: Sequence[tuple[Element, shapely.Geome
     """The reply mixes all the batch's points, so each takes only what is within its own radius."""
     assert question.point is not None
     lat, lon = question.point.lat, question.point.lon
-    scale = (METRES_A_DEGREE * math.cos(math.radians(lat)), METRES_A_DEGREE)
+    scale = (METRES_PER_DEGREE * math.cos(math.radians(lat)), METRES_PER_DEGREE)
     for element, outline in buildings:
         distance = shapely.transform(outline, lambda points: (points - (lon, lat)) * scale).distance(
             shapely.Point(0, 0)

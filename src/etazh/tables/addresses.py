@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from etazh.tables import limits
+from etazh.address.cutting import MAX_LENGTH
 from etazh.tables.roles import Part
 from etazh.tables.vocabulary import CELLS, NUMBERS, PLACES
 
@@ -49,9 +49,9 @@ def compose(cells: pl.DataFrame, parts: Sequence[Part]) -> tuple[pl.Series, pl.S
             column = tidy[str(part.column)]
             if notes := {cell: _date_note(cell) for cell in column.filter(column.str.contains(DATE)).unique()}:
                 problems = problems.fill_null(column.replace_strict(notes, default=None))
-    if len(long := (addresses.str.len_chars() > limits.ADDRESS_CHARACTERS).arg_true()):
-        problems.scatter(long, f"the address is over {limits.ADDRESS_CHARACTERS:,} characters long")
-        addresses = addresses.str.slice(0, limits.ADDRESS_CHARACTERS)
+    if len(long := (addresses.str.len_chars() > MAX_LENGTH).arg_true()):
+        problems.scatter(long, f"the address is over {MAX_LENGTH:,} characters long")
+        addresses = addresses.str.slice(0, MAX_LENGTH)
     return addresses, problems
 
 

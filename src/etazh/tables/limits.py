@@ -10,7 +10,6 @@ ROWS = 5_000_000
 COLUMNS = 2_000
 CELLS = 100_000_000
 CELL_CHARACTERS = 32_767  # Excel's own limit
-ADDRESS_CHARACTERS = 1_000
 
 
 def check_size(size: int) -> None:
