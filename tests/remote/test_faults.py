@@ -112,7 +112,8 @@ def test_a_bad_key_or_spent_quota_stops_that_source_alone_and_the_key_shows_nowh
 
 def test_a_dead_source_is_probed_and_uses_up_no_attempts(database):
     houses = town(30)
-    with Nominatim(houses, faults=at(reset=range(5, 25))) as server:
+    # Dead from the start: a good reply that is read late would restart the count of faults in a row.
+    with Nominatim(houses, faults=at(reset=range(20))) as server:
         asked = ask(settings_for(server, remote={"attempts": 2, "threads": 3}), unlocated(houses))
     assert asked.floors("nominatim") == floors_of(houses)
     assert "paused and probed" in asked.said
