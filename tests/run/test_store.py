@@ -3,6 +3,7 @@
 import random
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -81,6 +82,23 @@ def test_a_newer_store_is_refused_and_left_alone():
 def test_several_processes_may_create_the_tables_at_once(etazh):
     with ThreadPoolExecutor(4) as pool:
         assert all("No list" in done.stdout for done in pool.map(etazh, ["status"] * 4))
+
+
+def test_a_new_sqlite_file_may_be_opened_from_many_threads_at_once(tmp_path, monkeypatch):
+    together = threading.Barrier(4)
+
+    def opened(settings):
+        engine = connect(settings)
+        together.wait()
+        with engine.connect() as connection:
+            mode = connection.exec_driver_sql("PRAGMA journal_mode").scalar()
+        engine.dispose()
+        return mode
+
+    with ThreadPoolExecutor(4) as pool:
+        for attempt in range(10):
+            monkeypatch.setenv("ETAZH_DATABASE_URL", f"sqlite:///{tmp_path / str(attempt)}.db")
+            assert list(pool.map(opened, [load_settings()] * 4)) == ["wal"] * 4
 
 
 def test_kill_at_any_moment_and_the_same_command_finishes(etazh, town, read, sql):

@@ -47,8 +47,14 @@ def connect(settings: Settings) -> sa.Engine:
 
 
 def _tune_sqlite(connection: Any, _: object) -> None:
-    for pragma in ("page_size=16384", "journal_mode=WAL", "synchronous=NORMAL"):
-        connection.execute(f"PRAGMA {pragma}")
+    *_, file = connection.execute("PRAGMA database_list").fetchone()
+    if file and connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+        from filelock import FileLock
+
+        # Of two connections that switch to WAL at once, SQLite fails one without waiting, so they take turns.
+        with FileLock(f"{file}.lock"):
+            connection.executescript("PRAGMA page_size=16384; PRAGMA journal_mode=WAL")
+    connection.execute("PRAGMA synchronous=NORMAL")
 
 
 @contextmanager
