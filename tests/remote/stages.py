@@ -61,7 +61,7 @@ def ask(settings, local, *, atlas=None, lane="default", stop=None, **terms):
         with lane_lock(engine, settings, lane, "list", stop) as run:
             terms = Terms(run, lane_of(settings, lane), stop, **terms)
             cause = run_remote(engine, settings, find_gaps(local, merged), atlas, notes, terms)
-        states = remote_states(engine, settings, local, merged).to_list()
+        states = remote_states(engine, settings, local, merged)["remote"].to_list()
         return Asked(load_answers(engine).sort("key", "source"), states, "\n".join(notes.lines), cause)
     finally:
         engine.dispose()

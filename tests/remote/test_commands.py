@@ -64,6 +64,7 @@ def test_failed_rows_exit_1_and_a_source_can_be_refreshed_and_forgotten(database
         write_settings(server)
         refused = etazh(*run, code=1)
         assert "5 rows failed" in refused.stderr and KEY not in refused.stderr + etazh("status").stdout
+        assert Path("out.csv").read_text().count("; 2gis failed: ") == 5 and KEY not in Path("out.csv").read_text()
         server.faults, server.requests = None, []
         etazh(*run)
         etazh(*run, "--refresh", "2gis")

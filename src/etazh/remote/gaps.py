@@ -8,6 +8,8 @@ from etazh.settings import Settings
 from etazh.store.answers import has_answers, load_failures, load_heard
 from etazh.store.source_state import load_states
 
+_STATES = pl.Schema(dict.fromkeys(("key", "remote", "failure"), pl.String()))
+
 
 def _flagged(local: pl.DataFrame, merged: pl.DataFrame) -> pl.DataFrame:
     """Each row with what is known of it apart from the remote sources."""
@@ -41,25 +43,25 @@ def find_gaps(local: pl.DataFrame, merged: pl.DataFrame) -> dict[str, Gap]:
     return _gaps(_flagged(local, merged))
 
 
-def remote_states(engine: sa.Engine, settings: Settings, local: pl.DataFrame, merged: pl.DataFrame) -> pl.Series:
-    """The `remote` column: null where no source is needed, else pending, done or failed."""
+def remote_states(engine: sa.Engine, settings: Settings, local: pl.DataFrame, merged: pl.DataFrame) -> pl.DataFrame:
+    """For each row, `remote` (null where no source is needed, else pending, done or failed) and its `failure`."""
     if not settings.sources.enabled and not has_answers(engine):
-        return pl.Series("remote", [], pl.String).extend_constant(None, local.height)
+        return _STATES.to_frame().drop("key").clear(local.height)
     states = load_states(engine)
     chain = Chain.of(settings, floorless="2gis" in states and states["2gis"].floorless)
-    refused = {source for source, state in states.items() if state.trouble == "refused"}
+    refusals = {source: state.message for source, state in states.items() if state.trouble == "refused"}
     heard, failures = load_heard(engine), load_failures(engine)
 
-    def progress(gap: Gap) -> str | None:
+    def progress(gap: Gap) -> tuple[str, str | None, str | None]:
         due = [source for source, _ in chain.steps(gap, heard.get(gap.key, {}))]
         if not due:
-            return "done" if gap.key in heard else None
-        return "failed" if all(source in refused or (gap.key, source) in failures for source in due) else "pending"
+            return gap.key, "done" if gap.key in heard else None, None
+        if not all(source in refusals or (gap.key, source) in failures for source in due):
+            return gap.key, "pending", None
+        reasons = (f"{source} failed: {failures.get((gap.key, source)) or refusals.get(source)}" for source in due)
+        return gap.key, "failed", "; ".join(reasons)
 
     flagged = _flagged(local, merged)
-    gaps = _gaps(flagged)
-    known = pl.DataFrame(
-        {"key": list(gaps), "remote": list(map(progress, gaps.values()))}, {"key": pl.String, "remote": pl.String}
-    )
+    known = pl.DataFrame(list(map(progress, _gaps(flagged).values())), _STATES, orient="row")
     rows = flagged.join(known, on="key", how="left", maintain_order="left")
-    return rows.select(remote=pl.when("gap").then("remote")).to_series()
+    return rows.select(pl.when("gap").then(pl.col("remote", "failure")))

@@ -58,10 +58,15 @@ def merged(
 ) -> pl.DataFrame:
     """The result as things stand, less `updated_at`. `answers` spares loading them again."""
     result = merge(local, all_answers(engine) if answers is None else answers, settings.merge_order)
-    result = result.with_columns(remote=remote_states(engine, settings, local, result))
+    result = result.hstack(remote_states(engine, settings, local, result))
     # A source that failed has not said "not found".
     waiting = pl.col("remote").is_in(["pending", "failed"]) & (pl.col("status") == "not_found")
-    return result.with_columns(status=pl.when(waiting).then(pl.lit("pending")).otherwise("status"))
+    result = result.with_columns(status=pl.when(waiting).then(pl.lit("pending")).otherwise("status"))
+    if result["failure"].count():
+        result = result.with_columns(
+            note=pl.concat_str("note", "failure", separator="; ", ignore_nulls=True).replace("", None)
+        )
+    return result.drop("failure")
 
 
 def publish(

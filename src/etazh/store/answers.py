@@ -57,9 +57,9 @@ def load_heard(connection: sa.Connection, keys: Sequence[str] | None = None) -> 
 
 
 @statements
-def load_failures(connection: sa.Connection) -> set[tuple[str, str]]:
-    """Address and source of each question that used up its attempts."""
-    return {(key, source) for key, source in connection.execute(sa.select(failures.c.key, failures.c.source))}
+def load_failures(connection: sa.Connection) -> dict[tuple[str, str], str]:
+    """The last error of each question that used up its attempts, by address and source."""
+    return {(row.key, row.source): row.error for row in connection.execute(failures.select())}
 
 
 def save_answers(connection: sa.Connection, source: str, answered: Sequence[tuple[Question, Answer]]) -> None:
