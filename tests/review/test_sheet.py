@@ -208,6 +208,31 @@ def test_an_accepted_answer_of_2gis_is_not_credited_to_the_map():
     assert brief(stored()["a"]) == ("matched", house.floors, "correction", "correction")
 
 
+def test_forgetting_2gis_takes_its_data_out_of_decisions_and_keeps_typed_floors(database, etazh):
+    addresses = [f"{house.address}Б" for house in services.town(3)]
+    with services.TwoGis(services.town(3)) as twogis:
+        processes.write_settings(twogis)
+        source = write_rows("list.csv", [("id", "адрес"), *zip("abc", addresses, strict=True)])
+        run_list(Job(source, no_osm=True), load_settings())
+    fill((addresses[0], "", 40), (addresses[2], "reject", ""))
+    fill((addresses[0], "", 41), (addresses[1], "accept", ""))
+    fill((addresses[0], "accept", ""), (addresses[2], "1", ""))
+    assert [row["status"] for row in stored().values()] == ["matched"] * 3
+    assert "decisions on 3 addresses" in etazh("forget", "2gis").stdout
+    assert {name: brief(row) for name, row in stored().items()} == {
+        "a": ("pending", 41, "correction", None),
+        "b": ("pending", None, None, None),
+        "c": ("pending", None, None, None),
+    }
+
+
+def test_a_picked_building_outranks_a_register_for_good(town):
+    fill((ROWS["conflict"], "1", ""))
+    assert brief(stored()["conflict"])[:3] == brief(run(town)["conflict"])[:3] == ("matched", 5, "correction")
+    fill((ROWS["conflict"], town.ids["unnumbered"], ""))
+    assert brief(stored()["conflict"]) == ("matched", 16, "correction", "correction")
+
+
 def test_a_decision_is_undone_by_its_address(town):
     fill((ROWS["probable"], "accept", ""))
     review("undo", ROWS["twin"])

@@ -96,7 +96,7 @@ def test_a_new_sqlite_file_may_be_opened_from_many_threads_at_once(tmp_path, mon
         return mode
 
     with ThreadPoolExecutor(4) as pool:
-        for attempt in range(10):
+        for attempt in range(20):
             monkeypatch.setenv("ETAZH_DATABASE_URL", f"sqlite:///{tmp_path / str(attempt)}.db")
             assert list(pool.map(opened, [load_settings()] * 4)) == ["wal"] * 4
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
@@ -58,22 +58,31 @@ def _whole(text: str) -> int | None:
 
 def decide(case: Case, verdict: Verdict, mapped: Mapping[str, Facts]) -> Decision:
     """The decision that a verdict amounts to. `mapped` has the building that it names, if the map does."""
-    row, before = case.row, case.decision
+    row = case.row
     if row["key"] is None:
         raise BadInput("the row holds no address; mend it in the list and run the list again")
-    building, floors = (before.building, before.floors) if before else (None, None)
-    if verdict.choice == ACCEPT and row["status"] == "matched" and (before or row["conflict"]):
+    decision = case.decision or Decision(row["key"], row["address"])
+    if verdict.choice == ACCEPT and row["status"] == "matched" and (case.decision or row["conflict"]):
         # The building is not in question, so it is the floors that are accepted.
-        floors = floors if building else row["floors"]
+        if decision.building is None and decision.floors is None:
+            decision = replace(decision, floors=row["floors"], floors_from=row["floors_source"])
     elif verdict.choice is not None:
-        chosen = _chosen(case, verdict, mapped)
-        new = {field: chosen[field] for field in FACTS} | _CHOSEN if chosen else _REJECTED
-        if row["status"] == "matched" and _spot(row) != _spot(new):
-            floors = None  # they were of the building that is given up
-        if chosen and chosen["source"] == "2gis":  # a chosen building's floors are credited to the map
-            new, floors = new | {"floors": None}, floors or chosen["floors"]
-        building = new
-    return Decision(row["key"], before.address if before else row["address"], building, verdict.floors or floors)
+        decision = _with_building(decision, case, _chosen(case, verdict, mapped), picked=verdict.choice != ACCEPT)
+    if verdict.floors and verdict.floors != decision.floors:
+        decision = replace(decision, floors=verdict.floors, floors_from=None)
+    return decision
+
+
+def _with_building(decision: Decision, case: Case, chosen: Facts | None, *, picked: bool) -> Decision:
+    building: Facts = {field: chosen[field] for field in FACTS} | _CHOSEN if chosen else _REJECTED
+    if case.row["status"] == "matched" and _spot(case.row) != _spot(building):
+        decision = replace(decision, floors=None, floors_from=None)  # they were of the building that is given up
+    source, floors = "2gis" if chosen and chosen["source"] == "2gis" else None, building["floors"]
+    contested = any(one["source"] == "register" and one["floors"] != floors for one in case.said)
+    # A chosen building's floors rank and are credited as the map's. Where that will not do, they become a correction.
+    if floors and decision.floors is None and (source or (picked and contested)):
+        decision = replace(decision, floors=floors, floors_from=source)
+    return replace(decision, building=building | {"floors": None} if source else building, building_from=source)
 
 
 def _spot(facts: Facts) -> object:

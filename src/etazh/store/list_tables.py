@@ -49,7 +49,7 @@ BUILDINGS_VIEW = """CREATE VIEW buildings AS
 SELECT lists.name AS list, results.* FROM results JOIN lists ON lists.id = results.list_id"""
 sa.event.listen(metadata, "after_create", lambda _, connection, **__: connection.exec_driver_sql(BUILDINGS_VIEW))
 
-# Decisions are only ever added. The latest for an address is in force, and undoing it brings back the one before.
+# Each verdict adds a decision. The latest for an address is in force, and undoing it brings back the one before.
 decisions = sa.Table(
     "decisions",
     metadata,
@@ -58,6 +58,8 @@ decisions = sa.Table(
     sa.Column("address", sa.Text, nullable=False),
     sa.Column("building", sa.JSON(none_as_null=True)),  # the facts of the chosen building, or of its rejection
     sa.Column("floors", sa.Integer),
+    sa.Column("building_from", sa.Text),  # these two name the source that each was copied from
+    sa.Column("floors_from", sa.Text),
     sa.Column("made_at", sa.Double, nullable=False),
     sqlite_autoincrement=True,
 )

@@ -15,6 +15,8 @@ def upgrade() -> None:
         sa.Column("address", sa.Text(), nullable=False),
         sa.Column("building", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("floors", sa.Integer(), nullable=True),
+        sa.Column("building_from", sa.Text(), nullable=True),
+        sa.Column("floors_from", sa.Text(), nullable=True),
         sa.Column("made_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
