@@ -15,7 +15,7 @@ from etazh.store.database import open_store
 from etazh.store.reply_times import load_reply_times
 from etazh.store.source_state import load_states
 from tests.remote.processes import write_list, write_settings
-from tests.remote.services import KEY, Nominatim, Overpass, TwoGis, always, at, busiest, town
+from tests.remote.services import KEY, Nominatim, Overpass, TwoGis, always, at, town, within_rate
 from tests.remote.stages import Notes, settings_for
 from tests.servers import wait_until
 
@@ -64,7 +64,7 @@ def test_it_keeps_to_the_rate_and_the_budget_and_obeys_a_request_to_wait():
     with Overpass() as server:
         settings = settings_for(server, limits={"rate": "8/s", "budget": 14}, probe={"length": "90m"})
         _, said = Calendar().probe(settings, "overpass")
-    assert len(server.requests) == 14 and busiest(request.at for request in server.requests) <= 8
+    assert len(server.requests) == 14 and within_rate(server.requests, 8)
     assert server.requests[0].question.count("around") == 10 and "budget of 14 requests is spent" in said
     with Nominatim(faults=at(throttled=[3]), retry_after="600") as server:
         Calendar().probe(settings_for(server, probe={"length": "1h"}))

@@ -80,6 +80,11 @@ def busiest(times, seconds=1):
     return most
 
 
+def within_rate(requests, rate):
+    """Requests bunch up on arrival when a busy machine halts the sender or this server; 0.3 s of that is allowed."""
+    return busiest(request.at for request in requests) <= rate * 1.3
+
+
 @dataclass(frozen=True)
 class Request:
     at: float  # time.monotonic

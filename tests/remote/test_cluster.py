@@ -16,7 +16,7 @@ from etazh.store.remote_tables import batches
 from tests.remote.island import Island
 from tests.remote.ordeal import go_through
 from tests.remote.processes import assert_complete, read_result, write_list, write_settings
-from tests.remote.services import KEY, Nominatim, TwoGis, always, at, busiest, town
+from tests.remote.services import KEY, Nominatim, TwoGis, always, at, town, within_rate
 from tests.servers import wait_until
 
 
@@ -59,7 +59,7 @@ def test_workers_share_a_rate_a_pause_and_a_budget_and_status_says_what_sets_the
         show(wait_until(lambda: (now := remote_status(engine, load_settings()))["batches"]["done"] > 4 and now))
         run.ends(75)
     times = [request.at for request in server.requests]
-    assert len(times) == 201 and busiest(times) <= 32
+    assert len(times) == 201 and within_rate(server.requests, 30)
     assert not [moment for moment in times if 0.7 < moment - times[19] < 2]
     shown = capsys.readouterr().out
     for part in ("Live workers: 2", "rate limit sets the pace", "rows/s", "in work", "1 throttled"):

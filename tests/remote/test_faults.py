@@ -53,13 +53,13 @@ def test_each_fault_of_each_source_is_retried_and_counted(service, fault):
 
 
 def test_all_threads_wait_as_long_as_retry_after_says(database):
-    houses = town(40)
-    with Nominatim(houses, faults=at(throttled=[4]), retry_after="1", latency=0.05) as server:
+    houses = town(120)
+    with Nominatim(houses, faults=at(throttled=[4]), retry_after="2", latency=0.05) as server:
         asked = ask(settings_for(server, remote={"threads": 4}), unlocated(houses))
     assert asked.floors("nominatim") == floors_of(houses)
     told = server.requests[3].at
-    # Each other thread may have had a request under way.
-    assert sum(told < request.at < told + 1 for request in server.requests) <= 6
+    # The other threads go on until the refusal has been read.
+    assert not [request for request in server.requests if told + 0.7 < request.at < told + 2]
 
 
 def test_a_pause_longer_than_the_patience_ends_the_run_and_binds_the_next():

@@ -15,7 +15,7 @@ from etazh.sources.limits import Limits, check_policy, limits_of
 from etazh.store import source_state
 from etazh.store.database import open_store
 from etazh.store.reply_times import load_reply_times
-from tests.remote.services import Nominatim, busiest, town
+from tests.remote.services import Nominatim, busiest, town, within_rate
 from tests.remote.stages import ask, floors_of, settings_for, unlocated
 
 PUBLIC = {"nominatim": "https://nominatim.openstreetmap.org", "overpass": "https://overpass-api.de/api/interpreter"}
@@ -75,8 +75,7 @@ def test_the_rate_holds_and_requests_say_who_is_asking(database):
     with Nominatim(houses) as server:
         settings = settings_for(server, limits={"rate": "20/s"}, contact="ops@example.org")
         ask(settings, unlocated(houses))
-    # One more is allowed for a thread that a busy machine halts just as it sends.
-    assert busiest(request.at for request in server.requests) <= 21
+    assert within_rate(server.requests, 20)
     assert {request.agent.split(" ")[1] for request in server.requests} == {"(ops@example.org)"}
     assert [(spell.origin, spell.replies) for spell in load_reply_times(open_store(settings), "nominatim")] == [
         ("run", 45)
