@@ -1,7 +1,7 @@
 """Parsing a column of addresses: each distinct "where" text once, and each distinct house text once."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -9,6 +9,8 @@ from etazh.address.cutting import HEAD, MAX_LENGTH, POSTCODE, cut_tail, split_he
 from etazh.address.house_number import House
 from etazh.address.where import Where, read_where
 from etazh.collector import collector_paused
+
+_HOUSE_TEXTS = pl.Schema(dict.fromkeys(("code", "base", "key"), pl.String()))
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,7 @@ class Parsed:
     rows: pl.DataFrame
     wheres: list[Where]
     houses: list[House]
+    house_texts: pl.DataFrame  # the code, base and key of each house
 
     def by_where(self, values: list[str | None]) -> pl.Series:
         return pl.Series(values, dtype=pl.String).gather(self.rows["where"])
@@ -30,7 +33,7 @@ class Parsed:
         rows = self.rows.filter(chosen)
         numbers = rows["where"].drop_nulls().unique().sort()
         rows = rows.with_columns(where=pl.col("where").rank("dense") - 1)
-        return Parsed(rows, [self.wheres[number] for number in numbers], self.houses), numbers
+        return replace(self, rows=rows, wheres=[self.wheres[number] for number in numbers]), numbers
 
     def pieces(self, size: int) -> Iterator[tuple[pl.Series, "Parsed"]]:
         """The rows in parts of about `size`, each with its rows' numbers. A town's rows mostly stay together."""
@@ -51,7 +54,7 @@ class Parsed:
 
     def keys(self) -> pl.Series:
         """The identity of each address, whatever its spelling; null where the row holds none."""
-        houses = self.by_house([house.key for house in self.houses])
+        houses = self.house_texts["key"].gather(self.rows["house"])
         return self.by_where([where.key for where in self.wheres]) + "|" + houses.fill_null("")
 
 
@@ -87,7 +90,7 @@ def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
     rows = rows.join(cut_frame.with_columns(tail=tails), on="tail", how="left", maintain_order="left")
     rows = rows.select("address", "house", "unused", text=pl.col("names") + pl.col("rest"))
 
-    texts = rows["text"].drop_nulls().unique(maintain_order=True)
+    texts = rows["text"].drop_nulls().unique().sort()  # so that a town's wheres lie together in memory
     wheres: list[Where] = []
     entries: list[tuple[int | None, bool]] = []
     for where, supplied in (read_where(text, city) for text in texts.to_list()):
@@ -97,4 +100,5 @@ def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
     index = pl.DataFrame(entries, {"where": pl.UInt32, "supplied": pl.Boolean}, orient="row")
     rows = rows.join(index.with_columns(text=texts), on="text", how="left", maintain_order="left")
     full = pl.when("supplied").then(pl.lit(f"{city}, ") + address).otherwise(address).alias("address")
-    return Parsed(rows.select(full, "where", "house", "unused"), wheres, list(houses))
+    house_texts = pl.DataFrame([(house.code, house.base, house.key) for house in houses], _HOUSE_TEXTS, orient="row")
+    return Parsed(rows.select(full, "where", "house", "unused"), wheres, list(houses), house_texts)

@@ -1,6 +1,7 @@
 """Everything in an address but the house: its readings as a region, places and a street."""
 
 import re
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -133,7 +134,7 @@ def read_where(text: str, city: str | None) -> tuple[Where | None, bool]:
 def _segments(text: str, position: int) -> Iterator[tuple[str, int]]:
     for found in _SEGMENT.finditer(text):
         if found[1] is None:
-            yield found[0].strip(), position
+            yield sys.intern(found[0].strip()), position
         elif (word := _FIRST_WORD.search(found[1].lower())) and word[0] not in vocabulary.INTERIOR:
             yield found[1], position or BRACKETED
 

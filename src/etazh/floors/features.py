@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from etazh.atlas.osm.measures import METRES_PER_DEGREE
+from etazh.atlas.geography import METRES_PER_DEGREE
 
 Matrix = NDArray[np.float32]
 

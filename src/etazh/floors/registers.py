@@ -97,8 +97,8 @@ def _write(table: pl.DataFrame, parsed: Parsed, folder: Path) -> None:
     entries = table.with_columns(
         key=parsed.keys(),
         street=streets["street"].gather(parsed.rows["where"]),
-        base=parsed.by_house([house.base for house in parsed.houses]),
-        house=parsed.by_house([house.code for house in parsed.houses]),
+        base=parsed.house_texts["base"].gather(parsed.rows["house"]),
+        house=parsed.house_texts["code"].gather(parsed.rows["house"]),
     ).with_columns(floors=pl.when(pl.col("house").is_not_null()).then(agreed(pl.col("floors")).over("key")))
     addresses = (
         entries.with_row_index("building")

@@ -36,13 +36,8 @@ def match(parsed: Parsed, directory: Directory) -> Matches:
     resolved = resolver.resolve(parsed.wheres)
     wheres, links = tabulate(resolved, resolver.gazetteer)
     addresses = directory.addresses(links["street"]).rename({"house": "mapped"})
-    asked = pl.DataFrame(
-        [(house.code, house.base) for house in parsed.houses],
-        dict.fromkeys(("code", "base"), pl.String),
-        orient="row",
-    ).with_row_index("house")
     queries = parsed.rows.select(QUERY).drop_nulls("where").unique(maintain_order=True).with_row_index("query")
-    queries = queries.join(asked, on="house", how="left", maintain_order="left")
+    queries = queries.hstack(parsed.house_texts.select(pl.col("code", "base").gather(queries["house"])))
     hits = _decide(_candidates(queries, links, addresses), links)
     return Matches(_outcomes(queries, wheres, hits), addresses, resolved)
 

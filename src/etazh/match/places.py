@@ -12,7 +12,7 @@ import polars as pl
 from etazh.address import regions
 from etazh.address.names import Name, shown
 from etazh.address.vocabulary import Words
-from etazh.atlas.geography import metres
+from etazh.atlas.geography import METRES_PER_DEGREE, metres
 from etazh.atlas.ranks import CITY, GARDEN, NAMELESS, RADIUS_M, SUBURB, TOWN, VILLAGE
 from etazh.match.names import MISSPELT, NameIndex, compare_words, name_of, same_district
 
@@ -69,6 +69,7 @@ class Gazetteer:
         self.nearest_town = cache(self._nearest_town)
         self._anywhere = cache(self._only_town)
         self._named = cache(self._look_up)
+        self._namesakes = cache(lambda name, region: _copies(self._named(name, region)[0]))
         self._district_is_mapped = cache(self._has_district)
 
     def _place(self, number: int) -> Place:
@@ -146,7 +147,7 @@ class Gazetteer:
             swapped = self._named(outer[-1], region)[0]
             if places and swapped and min(one.rank for one in places) < min(one.rank for one in swapped):
                 return self.find(region, districts, (*outer[:-1], inner, outer[-1]), hints)
-        found = self._narrowed(_copies(places), region, districts, outer, inner, note)
+        found = self._narrowed(self._namesakes(inner, region), region, districts, outer, inner, note)
         if found.options:
             return self._with_hints(found, region, hints)
         if not outer:
@@ -239,12 +240,16 @@ def _lies_in(place: Place, name: Name, towns: Sequence[Place]) -> bool:
 
 def _copies(places: Sequence[Place]) -> list[Copies]:
     groups: list[list[Place]] = []
+    near: dict[int, list[list[Place]]] = defaultdict(list)  # by band of latitude, since a name may have hundreds
     for place in sorted(places, key=lambda place: (place.rank, -len(place.districts), place.number)):
-        for group in groups:
+        band = int((place.lat or 0) * METRES_PER_DEGREE // (3 * RADIUS_M[CITY]))
+        for group in near[band]:
             reach = max(COPY_M, 3 * RADIUS_M[group[0].rank] * (group[0].rank <= TOWN and place.rank <= TOWN))
             if group[0].words[:1] == place.words[:1] and group[0].metres_to(place) < reach:
                 group.append(place)
                 break
         else:
             groups.append([place])
+            for step in (-1, 0, 1):
+                near[band + step].append(groups[-1])
     return [tuple(group) for group in groups]

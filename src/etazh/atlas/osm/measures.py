@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from etazh.atlas.geography import METRES_PER_DEGREE
 from etazh.atlas.osm.opl import Lines
 
-METRES_PER_DEGREE = 111_320
 # Length and width are taken along the walls, not along the meridian.
 MEASURES = ("perimeter_m", "corners", "length_m", "width_m")
 # A bend of less than about 20 degrees is a node on a wall, not a corner.
