@@ -1,6 +1,7 @@
 """The local stage: a column of addresses against the atlas and the registers."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,9 +56,10 @@ def local_stage(
             columns[column.name].append(column)
     if len(numbers) == 1:
         return pl.DataFrame([pieces[0] for pieces in columns.values()])
-    # Back into the list's order a column at a time, so that there are never two copies of all.
+    # Back into the list's order two columns at a time, so that there are never two copies of all.
     order = pl.concat(numbers).arg_sort()
-    return pl.DataFrame([pl.concat(columns.pop(name)).gather(order) for name in LOCAL])
+    with ThreadPoolExecutor(2) as pool:
+        return pl.DataFrame(list(pool.map(lambda name: pl.concat(columns.pop(name), rechunk=True)[order], LOCAL)))
 
 
 @collector_paused()
