@@ -16,7 +16,10 @@ from alembic.migration import MigrationContext
 
 import etazh
 from etazh.errors import BadInput
+from etazh.run import local
+from etazh.run.results import export
 from etazh.settings import load_settings
+from etazh.store import bulk, results
 from etazh.store.database import connect, migrate, open_store, revision, writing
 from etazh.store.schema import HEAD, metadata, version
 
@@ -116,3 +119,18 @@ def test_kill_at_any_moment_and_the_same_command_finishes(etazh, town, read, sql
     assert read("out.csv")["id"].to_list() == [str(number) for number in range(30_000)]
     assert sql("SELECT count(*), count(DISTINCT id) FROM buildings WHERE status = 'matched'") == [(20_000, 20_000)]
     assert [file.name for file in Path().glob("*out.csv*")] == ["out.csv"]
+
+
+@pytest.mark.parametrize("count", [1, 49, 50, 51, 137])
+def test_a_list_of_several_pages_is_stored_whole_and_in_order(example, town, sql, monkeypatch, count):
+    monkeypatch.setattr(results, "PAGE_ROWS", 50)
+    monkeypatch.setattr(bulk, "ROWS_AT_ONCE", 40)
+    monkeypatch.setattr(local, "PIECE_ROWS", 30)
+    chance = random.Random(count)
+    for rows in (200, count):
+        ran = etazh.enrich(save("list.csv", [(str(row), chance.randint(1, 30)) for row in range(rows)]), osm=town)
+    columns = ["id", "address", "status", "lat", "floors", "note"]
+    assert sql(f"SELECT {', '.join(columns)} FROM buildings ORDER BY position") == ran.select(columns).rows()
+    export(open_store(load_settings()), load_settings(), None, Path("out.parquet"))
+    assert pl.read_parquet("out.parquet").equals(ran)
+    assert all(row["address"].endswith(row["matched_address"].split()[-1]) for row in ran.filter(score=1).to_dicts())

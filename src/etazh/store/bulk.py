@@ -1,12 +1,15 @@
 """Adding a whole frame to a table, by each database's fastest way."""
 
 import io
+import math
+from itertools import chain
 from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
-ROWS_AT_ONCE, ROWS_A_STATEMENT = 4000, 40
+ROWS_AT_ONCE = 500  # so few that Python reuses their memory, and does not ask the system for more
+ROWS_A_STATEMENT = 20
 
 
 def add_rows(connection: sa.Connection, table: sa.Table, rows: pl.DataFrame) -> None:
@@ -29,16 +32,11 @@ def _insert(driver: Any, target: str, rows: pl.DataFrame) -> None:
     numbers = [column.name for column in gappy if column.dtype != pl.String]
     marks = ", ".join("NULLIF(?, '')" if name in texts else "?" for name in rows.columns)
     filled = pl.col(texts).fill_null(""), pl.col(numbers).cast(pl.Float64).fill_null(float("nan"))
-    step = ROWS_A_STATEMENT * rows.width
-    for piece in rows.iter_slices(ROWS_AT_ONCE):
-        values: list[Any] = [None] * (piece.height * piece.width)
-        for at, column in enumerate(piece.with_columns(filled)):
-            values[at :: piece.width] = column.to_list()
-        for start in range(0, len(values), step):
-            some = values[start : start + step]
-            driver.execute(
-                f"INSERT INTO {target} VALUES " + ", ".join([f"({marks})"] * (len(some) // rows.width)), some
-            )
+    for piece in rows.with_columns(filled).iter_slices(ROWS_AT_ONCE):
+        together = math.gcd(piece.height, ROWS_A_STATEMENT)
+        values = chain.from_iterable(zip(*(column.to_list() for column in piece), strict=True))
+        statement = f"INSERT INTO {target} VALUES {', '.join([f'({marks})'] * together)}"
+        driver.executemany(statement, zip(*[values] * (together * piece.width), strict=True))
 
 
 def _copy(driver: Any, target: str, rows: pl.DataFrame) -> None:
