@@ -19,7 +19,7 @@ from etazh.errors import BadInput
 from etazh.run import local
 from etazh.run.results import export
 from etazh.settings import load_settings
-from etazh.store import bulk, results
+from etazh.store import bulk, database, results
 from etazh.store.database import connect, migrate, open_store, revision, writing
 from etazh.store.schema import HEAD, metadata, version
 
@@ -102,6 +102,15 @@ def test_a_new_sqlite_file_may_be_opened_from_many_threads_at_once(tmp_path, mon
         for attempt in range(20):
             monkeypatch.setenv("ETAZH_DATABASE_URL", f"sqlite:///{tmp_path / str(attempt)}.db")
             assert list(pool.map(opened, [load_settings()] * 4)) == ["wal"] * 4
+
+
+def test_a_full_sqlite_database_is_reported_as_such_and_keeps_its_list(town, monkeypatch, tmp_path, sql):
+    monkeypatch.setenv("ETAZH_DATABASE_URL", f"sqlite:///{tmp_path / 'small.db'}")
+    etazh.enrich(save("list.csv", [("a", 1)]), osm=town)
+    monkeypatch.setattr(database, "_tune_sqlite", lambda connection, _: connection.execute("PRAGMA max_page_count=60"))
+    with pytest.raises(sa.exc.OperationalError, match="disk is full"):
+        etazh.enrich(save("list.csv", [(str(row), 1) for row in range(20_000)]), osm=town)
+    assert sql("SELECT id FROM buildings") == [("a",)]
 
 
 def test_kill_at_any_moment_and_the_same_command_finishes(etazh, town, read, sql):

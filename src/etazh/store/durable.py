@@ -25,6 +25,8 @@ def is_outage(error: BaseException) -> bool:
     """Whether the same call may succeed on a new connection."""
     if isinstance(error, sa.exc.DBAPIError) and error.connection_invalidated:
         return True
+    if name := getattr(getattr(error, "orig", None), "sqlite_errorname", None):
+        return bool(name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_PROTOCOL")))
     return isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError)
 
 
