@@ -44,9 +44,22 @@ def test_spellings_of_one_address_share_a_key_and_others_do_not():
     assert len({parse(text).key for text in [same[0], *others]}) == 1 + len(others)
 
 
+def test_doubtful_spellings_share_no_answers_with_the_house_or_with_each_other():
+    houses = ["д. 5", "д. 5, 2", "д. 5, 3", "д. 5, флигель", "около д. 5"]
+    assert len({parse(f"Тула, ул. Мира, {house}").key for house in houses}) == len(houses)
+
+
+def test_a_village_may_be_named_like_a_street_or_a_remark():
+    for village in ("Каменная Балка", "п. Лесная школа", "Школа п"):
+        reading = parse(f"Ростовская обл., {village}, ул. Мира, д. 5").where.best
+        assert (reading.street.key, len(reading.places)) == ("мира", 1)
+    assert parse("Ростовская обл., п. Лесная школа, д. 5").where.best.innermost.key == "лесная школа"
+
+
 def test_keys_keep_their_stored_form():
     """Answers and decisions are stored by key: a change here needs a migration that keys them anew."""
     assert parse("г. Тула, ул. 8 Марта, д. 5А, корп. 2").key == "RU-TUL|тула|улица 8 марта|5А к2"
+    assert [parse(f"Тула, ул. Мира, {house}").key[-4:] for house in ("5, 2", "у дома 5")] == ["|5?2", "|5?~"]
     assert parse("Тверская обл., Бежецкий р-н, д. Ольховка, 9").key == "RU-TVE|бежецкий,деревня ольховка||9"
 
 

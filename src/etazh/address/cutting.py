@@ -4,9 +4,18 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from etazh.address.house_number import INSIDE, MARKER, House, any_of, markers, take_house
+from etazh.address.house_number import INSIDE, MARKER, NEAR_MARK, House, markers, take_house
+from etazh.address.remarks import (
+    DISTANCE,
+    TELLING_WORDS,
+    TYPED,
+    after_house,
+    before_house,
+    follows_a_remark,
+    without_house,
+)
 from etazh.address.spelling import ORDINAL_ENDING, fold, is_adjective
-from etazh.address.vocabulary import DATE_WORDS, HOUSE_MARKERS, INTERIOR, TYPE_WORDS
+from etazh.address.vocabulary import ANNEXES, DATE_WORDS, HOUSE_MARKERS, INTERIOR, TYPE_WORDS
 from etazh.address.where import AFTER_HOUSE, BY_KORPUS
 
 MAX_LENGTH = 1000
@@ -17,18 +26,11 @@ _WORD = r"[а-я]+(?:[-/][а-я]+)*"
 _MARKED = re.compile(rf"(?<![а-я])(?<![а-я][/-])(?:{MARKER}[\s.:№-]*)+$")
 _SURE = re.compile(rf"(?<![а-я])(?<![а-я][/-])(?!№|n){markers('number', 'holding')}[\s.:№]*(?=[0-9])")
 _SETTLEMENT_BEFORE = re.compile(r"[~а-я] (?:с|ст)\.?\s+$")  # `Белое с 2` is house 2, not строение 2
-_EMPTY_PART = re.compile(r"(?<![а-я])(?:к|кор|корп|корпус|стр|строение|лит)(?![а-я])[\s.-]*", re.IGNORECASE)
-_INTERIOR_BEFORE = re.compile(rf"(?<![а-я]){INSIDE}[\s.:№]*$")
 _WORD_BEFORE = re.compile(rf"(^|[,;(]|[^,;(\s])\s*?(?<![а-я])({_WORD})[\s.№]*$")
 _OPENS = re.compile(r"(?:^|[,;(\n])[\s№]*$")
 _ORDINAL = re.compile(rf" ?-? ?{ORDINAL_ENDING}(?![а-я])|-[еихм]\s+(?!{MARKER}(?![а-я])|{INSIDE})[а-я]{{3}}")
 _WORD_AFTER = re.compile(rf"(?:-[0-9]+(?:-?{ORDINAL_ENDING})?|-?[а-я])??[\s-]*(?<![а-я])(?=[а-я][-/]?[а-я])({_WORD})")
 _ANOTHER = re.compile(rf"(?:(?!(?<![а-я]){INSIDE})[^()])*?(?<![0-9/-])[0-9]")
-_REMARK = re.compile(rf"\([^()]*\)?|(?<![а-я])(?:[0-9]+\W*[а-я]{{0,2}}\s*)?{INSIDE}(?!-л)[^,;\n]*", re.IGNORECASE)
-_NO_NUMBER = re.compile(rf"(?<![а-я]){markers('number')}[\s.№]*(?:б/н|-|№|нет)?\s*,?\s*$", re.IGNORECASE)
-_TYPED = re.compile(
-    rf"(?<![а-я]){any_of(w for w, (kind, _) in TYPE_WORDS.items() if kind in ('street', 'area'))}(?![а-я])"
-)
 _TRAILING_WORD = re.compile(rf"(?<![а-я])({_WORD})[^а-я]*$")
 
 
@@ -43,7 +45,7 @@ def _context(ending: str) -> int:
     """How many characters at the end of a digit-free text bear on the number that follows."""
     lower, end = ending.lower(), len(ending)
     while found := _TRAILING_WORD.search(lower, 0, end):
-        if found[1] not in TYPE_WORDS and found[1] not in HOUSE_MARKERS and found[1] not in INTERIOR:
+        if found[1] not in TELLING_WORDS:
             return len(ending) - found.end(1)
         end = found.start()
     return len(ending)
@@ -59,7 +61,7 @@ def split_head(head: str) -> tuple[str, str]:
     Thousands of rows share each half, so `cut_tail` runs once for each house number, not once for each row.
     """
     head = _unmarked(head).replace(A_NAME, " ")
-    split = len(head) - _context(head[-24:]) if len(head.lower()) == len(head) else 0
+    split = len(head) - _context(head[-32:]) if len(head.lower()) == len(head) else 0
     if split and head[split - 1].isalpha() and not head[split : split + 1].isalpha():
         return head[:split], A_NAME + head[split:]
     return "", head
@@ -74,35 +76,18 @@ def cut_tail(tail: str) -> Cut:
     start = _house_start(lower)
     house, length = take_house(lower[start:]) if start is not None else (None, 0)
     if start is None or house is None:
-        start = length = 0
-        if remark := next((found for found in _REMARK.finditer(tail) if found[0][0] != "("), None):
-            return Cut(tail[: remark.start()].removeprefix(A_NAME), None, tail[remark.start() :].strip())
-        return Cut(_NO_NUMBER.sub("", tail).removeprefix(A_NAME), None, "")
-    before = _REMARK.sub(lambda found: found[0] if found[0][0] == "(" or _is_quarter(found) else "", tail[:start])
-    before = _NO_NUMBER.sub("", before).removeprefix(A_NAME).rstrip(" ,")
-    places, unused = _after_house(tail[start + length :])
+        before, unused = without_house(tail)
+        return Cut(before.removeprefix(A_NAME), None, unused)
+    before, early_doubt = before_house(tail[:start])
+    places, unused, late_doubt = after_house(tail[start + length :])
+    before = before.removeprefix(A_NAME)
+    if NEAR_MARK in (early_doubt, late_doubt):
+        house = house._replace(doubt=NEAR_MARK)
+    elif early_doubt or late_doubt:
+        house = house.doubted_for(f"{early_doubt} {late_doubt}")
     if not house.number and len(house.korpus) >= 3:
         before += BY_KORPUS
     return Cut(f"{before}{AFTER_HOUSE}{places}" if places else before, house, unused)
-
-
-def _is_quarter(found: re.Match[str]) -> bool:
-    """`кв. 5` is a квартал where no street has come before it."""
-    return bool(re.match(r"(?i).*кв(?![а-я])", found[0])) and not _TYPED.search(found.string[: found.start()].lower())
-
-
-def _after_house(text: str) -> tuple[str, str]:
-    """Sort what follows the house into names of places and remarks."""
-    if not text.strip(" .,)"):
-        return "", ""
-    first, *more = re.split(r"[\n;]", text, maxsplit=1)
-    unused = [found[0] for found in _REMARK.finditer(first)]
-    places: list[str] = []
-    for segment in _EMPTY_PART.sub(",", _REMARK.sub(",", first)).split(","):
-        segment = segment.strip(" .)")
-        numbered = re.search(r"[0-9]", segment) and not _TYPED.search(segment.lower())
-        (unused if numbered or len(segment) < 2 else places).append(segment)
-    return ",".join(places), ", ".join(filter(None, (part.strip(" ,.\r\n") for part in [*unused, *more])))
 
 
 def _house_start(text: str) -> int | None:
@@ -110,7 +95,9 @@ def _house_start(text: str) -> int | None:
     sure = next((found for found in _SURE.finditer(text) if not _in_a_name(text, found.end(), True)), None)
     for found in _NUMBER.finditer(text):
         before = text[max(0, found.start() - 40) : found.start()]
-        if text.count("(", 0, found.start()) > text.count(")", 0, found.start()) or _INTERIOR_BEFORE.search(before):
+        if text.count("(", 0, found.start()) > text.count(")", 0, found.start()) or follows_a_remark(before):
+            continue
+        if DISTANCE.match(text, found.start()):
             continue
         marked = None if _SETTLEMENT_BEFORE.search(before) else _MARKED.search(before)
         if sure and found.start() < sure.end():
@@ -133,7 +120,7 @@ def _house_start(text: str) -> int | None:
 def _complete_before(text: str, number: re.Match[str], sure: re.Match[str]) -> bool:
     """Whether the marked house belongs to a second address or a remark: `Мира, 5; Ленина, д. 7`."""
     between = text[number.end() : sure.start()]
-    alone = _OPENS.search(text, 0, number.start()) and _TYPED.search(between) and re.match(r"[^,]{0,9},", between)
+    alone = _OPENS.search(text, 0, number.start()) and TYPED.search(between) and re.match(r"[^,]{0,9},", between)
     return bool(alone or re.search(r"[\n;]", between)) or between.count("(") > between.count(")")
 
 
@@ -159,6 +146,8 @@ def _in_a_name(text: str, start: int, marked: bool) -> bool:
         word
         and word not in HOUSE_MARKERS
         and word not in INTERIOR
+        and word not in ANNEXES
+        and word != "бис"
         and not re.fullmatch(rf"[а-я]?{MARKER}|к[^м](-.)?|с[^тлп](/.)?", word)
     ):
         opens = nameless_type or bool(_OPENS.search(text, 0, start))

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from etazh.address.spelling import fold
-from etazh.address.vocabulary import HOUSE_MARKERS, INTERIOR
+from etazh.address.spelling import ORDINAL_ENDING, fold, roman_value
+from etazh.address.vocabulary import HOUSE_MARKERS, INTERIOR, ORDINALS
 
 
 def any_of(words: Iterable[str]) -> str:
@@ -19,9 +19,9 @@ def markers(*roles: str) -> str:
 
 MARKER, INSIDE = any_of(HOUSE_MARKERS), rf"{any_of(INTERIOR)}(?![а-я])"
 _PART = markers("korpus", "stroenie", "structure", "litera")
-# A letter of the number, as opposed to the к of `к2` or the л of `л.А`.
+# A letter of the number, as opposed to the к of `к2`, the л of `л.А` or the подъезд of `п.1`.
 _LETTER = (
-    rf"(?![кс][.\s№]*\d|[клс]\.\s*[а-я](?![а-я])|[клс]\s+[а-я](?![а-я.]))[а-яa-z]"
+    rf"(?![кс][.\s№]*\d|п\.\s*\d|[клс]\.\s*[а-я](?![а-я])|[клс]\s+[а-я](?![а-я.]))[а-яa-z]"
     rf"(?:(?![а-яa-z])|(?={_PART}\.?\s*\d|лит))"
 )
 # After a space, it must not begin something else: `5 г. Тула`, `5 р-н Бежецкий`, `5 к. лит. А`.
@@ -34,16 +34,30 @@ _SECOND = re.compile(
     rf"(?!(?:,|\s+-\s*)[0-9]+-?[а-я]{{0,2}}\s*{INSIDE}(?![.\s№]*\d))"  # not `5 - 2 подъезд`
     rf"(?:\s*([/_-])\s*|,|\s+(дробь)\s+)([0-9]{{1,4}})(?![0-9]){_SUFFIX}"
 )
-_LETTERS = re.compile(r"[\"«'“]?(б/н|[а-яa-z](?:[0-9]{1,2})?)(?![а-яa-z0-9]|/[а-я]{1,2}\b)[\"»'”]?")
+_LETTERS = re.compile(r"[\"«'“]?(б/н|(?!п\.\s*\d)[а-яa-z](?:[0-9]{1,2})?)(?![а-яa-z0-9]|/[а-я]{1,2}\b)[\"»'”]?")
 _LITERA = re.compile(r"[\"«'“]?([а-яa-z]{1,2}(?:[0-9]{1,2})?)(?![а-яa-z0-9])[\"»'”]?")
 _MORE = re.compile(r"[,;/_-]([0-9]{1,3}[а-я]?|(?<=-)[а-я]|[а-я][0-9]?(?=\s*(?:[,;()]|$)))(?![а-я0-9])")
 _MARKED = re.compile(rf"[\s,.(]*({MARKER})(?:[\s.:№\"-]+|(?=[0-9]))")
 _GLUED = re.compile(r"[\s,.(]*(?:(лит)(?!ер)|(к(?!в[.\s№]*\d|в\.|м)|с(?![тлп])|л)(?=[а-я](?![а-я])))")
 _LONE_LETTER = re.compile(r"\s*(?:,\s*([а-я])\s*(?=,|$)|\(([а-я])\))")
-_BARE_NUMBER = re.compile(rf"(?:[\s,]+|[\s,]*{_PART}\W+)[0-9]{{1,4}}(?![0-9]|-?[а-я]{{0,2}}\s*(?:{INSIDE}|[а-я]{{3}}))")
-_GLUED_REST = re.compile(rf"(?<=[0-9а-я])[/-]?(?!{INSIDE}|{MARKER}(?![а-я])|ул)[а-яa-z]{{1,3}}(?![а-я])")
-_UNREAD = re.compile(rf"[\s,.]*(?!{INSIDE})[^\s,.)]")
-_LATER_PART = re.compile(r"(?<![а-я])(?:корп|стр|соор)[а-я]*[.\s]*[0-9]")
+_BARE_NUMBER = re.compile(
+    rf"(?:[\s,.:+]+|[\s,]*{_PART}\W+)[0-9]{{1,4}}(?![0-9]|-?[а-я]{{0,2}}\s*(?:{INSIDE}|[а-я]{{3}}))[а-я]?"
+    r"|\s*\([0-9]{1,3}[а-я]?\)"
+)
+_GLUED_REST = re.compile(rf"(?<=[0-9а-я])(?:[/-]?(?!{INSIDE}|{MARKER}(?![а-я])|ул)[а-яa-z]{{1,3}}|[\s-]+бис)(?![а-я])")
+_UNREAD = re.compile(rf"[\s,.]*(?!{INSIDE})[^\s,.)].*")
+_SPELT_OUT = re.compile(r"[а-я]{4,}|[ivx]{2,}(?![a-z])")
+# `2 корпус` and `второе строение`, as opposed to the 2 of `2 корпус 1`.
+_VALUE_FIRST = re.compile(
+    rf"[\s,(]+(?:([0-9]{{1,2}})(?:-?(?:{ORDINAL_ENDING}|е))?|([а-я]{{4,}}))\s*(корпус|корп|строение|стр)"
+    r"(?![а-я]|[\s.№]*(?:[0-9]|[а-я](?![а-я.])))"
+)
+# A part may come after flats and offices: д. 5, эт. 2, пом. 1-Н, лит. Б.
+_UP_TO_LATER_PART = re.compile(
+    rf"(?:[\s,]*{INSIDE}(?:(?!(?<![а-я])(?:корп|стр|соор|лит))(?:{INSIDE}|[а-я](?![а-я])|[^а-я;(\n]))*+)"
+    r"(?=(?:корп|стр|соор)[а-я]*[.\s]*[0-9]|лит)"
+)
+NEAR_MARK = "~"
 
 
 class House(NamedTuple):
@@ -56,7 +70,7 @@ class House(NamedTuple):
     litera: str = ""
     plot: str = ""  # only where there is no house number
     holding: bool = False
-    doubtful: bool = False  # something unread follows, such as a bare number that may be a flat or a корпус
+    doubt: str = ""  # unread words beside it, such as a number that may be a flat or a корпус; or NEAR_MARK
 
     @property
     def base(self) -> str:
@@ -66,18 +80,21 @@ class House(NamedTuple):
     @property
     def code(self) -> str:
         """The parts as one text, to store and to join on."""
-        return "|".join((*self[:8], "1" * self.holding, "1" * self.doubtful))
+        return "|".join((*self[:8], "1" * self.holding, self.doubt))
 
     @staticmethod
     @lru_cache(maxsize=1 << 16)
     def from_code(code: str) -> "House":
-        *parts, holding, doubtful = code.split("|")
-        return House._make((*parts, bool(holding), bool(doubtful)))
+        *parts, holding, doubt = code.split("|")
+        return House._make((*parts, bool(holding), doubt))
 
     @property
     def key(self) -> str:
         """Its part of an address's identity."""
-        return str(self) + "?" * self.doubtful
+        return f"{self}?{self.doubt}" if self.doubt else str(self)
+
+    def doubted_for(self, unread: str) -> "House":
+        return self._replace(doubt=self.doubt or " ".join(re.findall(r"\w+", unread)) or "?")
 
     def __str__(self) -> str:
         """The spelling of OpenStreetMap: 48А к2 с1."""
@@ -96,8 +113,8 @@ def house_of(text: str, litera: str = "") -> House | None:
     """Read text that is known to be a house number, as on a map, which may keep the литера in a tag of its own."""
     text = fold(text).lower().strip()
     house, end = take_house(text)
-    if house and _UNREAD.match(text, end):
-        house = house._replace(doubtful=True)
+    if house and (unread := _UNREAD.match(text, end)):
+        house = house.doubted_for(unread[0])
     litera = "".join(re.findall(r"\w", re.sub(r"^лит\w*\W", "", fold(litera).lower())))
     if house and litera and not house.litera:
         return house._replace(litera=litera, letter="" if house.letter == litera else house.letter)
@@ -112,17 +129,19 @@ def take_house(text: str) -> tuple[House | None, int]:
         end = further
     if not parts.keys() - {"litera"}:
         return None, 0
-    # A корпус may come after the flat: д. 5, кв. 3, корп. 2.
-    if (later := _LATER_PART.search(text, end)) and re.match(rf"[\s,]*{INSIDE}[^а-я]*$", text[end : later.start()]):
-        _take_part(text, later.start(), parts)
+    if later := _UP_TO_LATER_PART.match(text, end):
+        at = later.end()
+        while (further := _take_part(text, at, parts)) > at:
+            at = further
     if glued := _GLUED_REST.match(text, end):  # 1АА, 5бис and с10Б/Н are not 1, 5 and с10Б
         last = next(filter(parts.get, ("litera", "structure", "stroenie", "korpus", "second")), "letter")
-        parts[last], end = parts.get(last, "") + glued[0], glued.end()
+        parts[last], end = parts.get(last, "") + glued[0].lstrip(), glued.end()
     holding = bool(parts.pop("holding", ""))
     if "number" in parts:
         parts.pop("plot", "")
     fields = (parts.get(name, "") for name in House._fields[:8])
-    return House._make((*fields, holding, bool(_BARE_NUMBER.match(text, end)))), end
+    house, bare = House._make((*fields, holding, "")), _BARE_NUMBER.match(text, end)
+    return house.doubted_for(bare[0]) if bare else house, end
 
 
 def _take_number(text: str, start: int, parts: dict[str, str]) -> int:
@@ -147,7 +166,7 @@ def _take_part(text: str, start: int, parts: dict[str, str]) -> int:
             break  # the letter is the value: корп. Д, лит. К
         role, end = role if marker == "№" and role else HOUSE_MARKERS[marker], found.end()
     if not role:
-        return start
+        return _take_value_first(text, start, parts)
     if role in ("number", "holding"):
         if "number" in parts or (taken := _take_number(text, end, parts)) == end:
             return start
@@ -159,6 +178,8 @@ def _take_part(text: str, start: int, parts: dict[str, str]) -> int:
         value = str(int(found[1])) + (found[2] or "")
     elif found := (_LITERA if role == "litera" else _LETTERS).match(text, end):
         value = found[1]
+    elif (found := _SPELT_OUT.match(text, end)) and (number := ORDINALS.get(found[0]) or roman_value(found[0].upper())):
+        value = str(number)
     else:
         return start
     end = found.end()
@@ -166,3 +187,11 @@ def _take_part(text: str, start: int, parts: dict[str, str]) -> int:
         value, end = f"{value},{found[1]}", found.end()
     parts.setdefault(role, value)
     return end
+
+
+def _take_value_first(text: str, start: int, parts: dict[str, str]) -> int:
+    found = _VALUE_FIRST.match(text, start) if "number" in parts else None
+    if not found or not (number := int(found[1]) if found[1] else ORDINALS.get(found[2])):
+        return start
+    parts.setdefault(HOUSE_MARKERS[found[3]], str(number))
+    return found.end()

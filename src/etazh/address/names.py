@@ -91,6 +91,8 @@ def _names(tokens: Words) -> tuple[tuple[float, Name], ...]:
     """What these tokens can be as one name."""
     options = sorted(_typed(tokens))[:2]
     name = make_name("", "", tokens)
+    if name.key in vocabulary.SIDE_WORDS:
+        return ((UNTYPED, name),)
     region = regions.known_region(name.words)
     if region and name.key not in regions.FEDERAL_CITIES and not regions.TYPE_TOKENS.isdisjoint(name.words):
         return ((KNOWN - 0.1, name._replace(kind="region")),)

@@ -37,14 +37,19 @@ def _one_alphabet(found: re.Match[str]) -> str:
     return twin if _CYRILLIC.search(word) or not re.search("[a-zA-Z]", twin) else word
 
 
+def roman_value(word: str) -> int | None:
+    roman = _ROMAN.fullmatch(word)
+    return 10 * len(roman[1]) + _ROMAN_UNITS.index(roman[2]) if roman else None
+
+
 def tokens_of(text: str) -> Words:
     """Words and numbers in lower case. A lone capital stays one: Д.Бедного is no деревня."""
     cased = not text.isupper()
     tokens: list[str] = []
     for token in _TOKEN.findall(_ORDINAL.sub(" ", text)):
         lower = token.lower()
-        if token[0] in "XVI" and (roman := _ROMAN.fullmatch(token)):
-            tokens.append(str(10 * len(roman[1]) + _ROMAN_UNITS.index(roman[2])))
+        if token[0] in "XVI" and (roman := roman_value(token)):
+            tokens.append(str(roman))
         elif len(token) == 1:
             tokens.append(token if cased else lower)
         elif lower in vocabulary.TYPE_TOKENS or ("-" not in lower and "/" not in lower):

@@ -16,10 +16,17 @@ def _phrases(section: str) -> dict[Words, str]:
     return {tuple(form.split()): name for name, forms in _DATA[section].items() for form in _listed(forms)}
 
 
-ONLY_TYPES, TYPE_PREFIXES, SILENT, DATE_WORDS, RANKS, FIRST_NAMES, INTERIOR = (
-    frozenset(_listed(_DATA["words"][name]))
-    for name in ("only_types", "type_prefixes", "silent", "months", "ranks", "first_names", "interior")
+def _words(*lists: str) -> frozenset[str]:
+    return frozenset(word for name in lists for word in _listed(_DATA["words"][name]))
+
+
+ONLY_TYPES, TYPE_PREFIXES, SILENT, DATE_WORDS, RANKS, FIRST_NAMES, MODIFIERS = map(
+    _words, ("only_types", "type_prefixes", "silent", "months", "ranks", "first_names", "modifiers")
 )
+ORGANISATIONS, ANNEXES, NEAR, NEAR_PREPOSITIONS, DIRECTIONS, LANDMARKS = map(
+    _words, ("organisations", "annexes", "near", "near_prepositions", "directions", "landmarks")
+)
+INTERIOR = _words("interior", "organisations")
 COUNTRY = frozenset(tuple(name.split()) for name in _listed(_DATA["words"]["country"]))
 
 # Spelling -> (kind, canonical type). The kinds are region, district, settlement, area and street.
@@ -40,7 +47,6 @@ TYPE_TOKENS = frozenset(token for form in TYPES for token in form)
 TYPE_OPENERS = frozenset(form[0] for form in TYPES)
 
 SYNONYMS = {form[0]: word for form, word in _phrases("synonyms").items()}
-MODIFIERS = frozenset(_listed(_DATA["words"]["modifiers"]))
 SIDES = _phrases("sides")
 SIDE_WORDS = frozenset(SIDES.values())
 TOWN_ALIASES = {form: tuple(name.split()) for form, name in _phrases("town_aliases").items()}

@@ -3,44 +3,19 @@
 import re
 import sys
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from etazh.address import regions, vocabulary
-from etazh.address.names import Name, best_cut, cuts_of, make_name, shown
-from etazh.address.spelling import fold, is_adjective
+from etazh.address.house_number import any_of
+from etazh.address.names import best_cut, cuts_of
+from etazh.address.reading import BRACKETED, EARLY, LATE, Placed, Reading, reading_of
+from etazh.address.spelling import fold
 
 AFTER_HOUSE = "|"
 BY_KORPUS = "#"  # the house is numbered within its town, as in Zelenograd, whatever street is named
 MAX_SEGMENTS, MAX_READINGS = 16, 12
 _SEGMENT = re.compile(r"\(([^()]*)\)?|[^,;()\n\r]+")
 _FIRST_WORD = re.compile(r"[а-я]+")
-_CITY_OKRUG = re.compile(r"(ц|с|св|в|юв|ю|юз|з|сз|зел|тин|н|т)ао")
-
-# A name's position: before the house, in brackets before it, or after it.
-EARLY, BRACKETED, LATE = range(3)
-Placed = tuple[Name, int]
-
-
-class Reading(NamedTuple):
-    region: str | None
-    districts: tuple[Name, ...]
-    places: tuple[Name, ...]  # towns, villages and untyped names, outermost first; the map must account for each
-    hints: tuple[Name, ...]  # microdistricts and remarks, which help where the map knows them
-    street: Name | None
-
-    @property
-    def innermost(self) -> Name:
-        return self.places[-1]
-
-    def describe(self) -> str:
-        parts = {
-            "region": [regions.NAMES.get(self.region, self.region)] if self.region else [],
-            "district": [shown(name) for name in self.districts],
-            "place": [shown(name) for name in self.places],
-            "also": [shown(name) for name in self.hints],
-            "street": [shown(self.street)] if self.street else [],
-        }
-        return "; ".join(f"{label}: {', '.join(names)}" for label, names in parts.items() if names)
+_ORGANISATION = re.compile(rf"(?<![а-я]){any_of(vocabulary.ORGANISATIONS)}(?![а-я])", re.IGNORECASE)
 
 
 class Where:
@@ -52,10 +27,12 @@ class Where:
         self.text = text
         early, _, late = text.partition(AFTER_HOUSE)
         self._segments = [*_segments(early, EARLY), *_segments(late, LATE)][:MAX_SEGMENTS]
+        if _ORGANISATION.search(early):
+            self._segments = _without_organisations(self._segments)
         self.best = self._reading([(name, at) for text, at in self._segments for name in best_cut(text)], True)
 
     def _reading(self, names: list[Placed], guess_street: bool) -> Reading:
-        reading = _reading(names, guess_street)
+        reading = reading_of(names, guess_street, corner="/" in self.text)
         if BY_KORPUS in self.text and reading.street and reading.street.kind:
             return reading._replace(street=None)
         return reading
@@ -139,76 +116,11 @@ def _segments(text: str, position: int) -> Iterator[tuple[str, int]]:
             yield found[1], position or BRACKETED
 
 
-def _reading(names: list[Placed], guess_street: bool) -> Reading:
-    region, street = None, None
-    districts: list[Name] = []
-    areas: list[Name] = []
-    loose: list[Placed] = []
-    last_early = max((at for at, (_, position) in enumerate(names) if position == EARLY), default=0)
-    for at, (name, position) in enumerate(names):
-        if name.kind == "region":
-            region = region or regions.region_id(name.words)
-        elif name.kind == "district":
-            districts.append(name)
-        elif position == BRACKETED and street is None and loose and (loose[-1][0].kind or at < last_early):
-            districts.append(name._replace(kind="district", type="поселение"))  # it says which village is meant
-        elif name.kind == "street":
-            if street and position == LATE:  # a second address begins
-                break
-            if name.type == "километр" and position == EARLY:
-                road = street or (loose.pop()[0] if loose and loose[-1][0].key.endswith("кад") else None)
-                street = road and make_name(name.kind, name.type, (*road.written, *road.type.split(), *name.written))
-            street = street or name
-        elif name.kind == "area":
-            areas.append(name)
-        elif name.kind or not _CITY_OKRUG.fullmatch(name.key):
-            loose.append((name, position))
-    # In `Кстово, мкр. 2` the microdistrict stands for the street; in `мкр. 2, Мира` it does not.
-    ends_in_area = bool(names) and names[last_early][0].kind == "area"
-    if street is None and guess_street and not ends_in_area:
-        street = _untyped_street(loose)
-    if street is None and areas:
-        street = areas.pop()
-    region, places, hints = _places(region, loose)
-    return Reading(region, tuple(districts), places, (*areas, *hints), street)
-
-
-def _untyped_street(loose: list[Placed]) -> Name | None:
-    """Take out the last untyped name before the house, or else the first after it, unless it is the only town."""
-    early = [item for item in loose if item[1] == EARLY][-1:]
-    for item in early + [item for item in loose if item[1] == LATE][:1]:
-        name = item[0]
-        if name.kind or (name.key in regions.large_towns() and not is_adjective(name.key)):
-            continue
-        if item[1] == EARLY or not early:
-            loose.remove(item)
-            return name
-    return None
-
-
-def _places(region: str | None, loose: list[Placed]) -> tuple[str | None, tuple[Name, ...], list[Name]]:
-    places: dict[str, Name] = {}
-    hints: list[Name] = []
-    for name, position in loose:
-        if name.key in regions.FEDERAL_CITIES and name.type in ("", "город"):
-            region = regions.FEDERAL_CITIES[name.key]
-        elif (code := _untyped_region(name, len(loose))) and region in (None, code):
-            region = code
-            continue
-        elif not name.kind and position == LATE and places and name.key not in regions.large_towns():
-            hints.append(name)
-            continue
-        if name.kind or name.key not in places:
-            places[name.key] = name
-    return region, tuple(sorted(places.values(), key=_depth)), hints
-
-
-def _untyped_region(name: Name, names: int) -> str | None:
-    """Татарстан is a region wherever it stands; a lone Тверская is rather a street or a village."""
-    return None if name.kind or (names == 1 and is_adjective(name.key)) else regions.known_region(name.words)
-
-
-def _depth(name: Name) -> int:
-    if name.type in ("", "город") and name.key in regions.large_towns():
-        return int(name.key not in regions.FEDERAL_CITIES)
-    return {"город": 2, "снт": 4}.get(name.type, 3)
+def _without_organisations(segments: list[tuple[str, int]]) -> list[tuple[str, int]]:
+    """`ООО Ромашка` between commas is a remark, provided that the street is named elsewhere."""
+    kept = [
+        (text, at)
+        for text, at in segments
+        if not _ORGANISATION.match(text) or any(name.kind for name in best_cut(text))
+    ]
+    return kept if any(name.kind == "street" for text, _ in kept for name in best_cut(text)) else segments

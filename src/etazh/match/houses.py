@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from etazh.address.house_number import House
+from etazh.address.house_number import NEAR_MARK, House
 
 SAME, RESPELT, HABIT, DIFFERS = range(4)
 MAX_BLOCK = 9  # after a slash, a larger number is never a корпус
@@ -13,6 +13,7 @@ _HABITS = {
     BLOCK: "a корпус written as a fraction",
     LITERA_A: "литера А on one side only",
 }
+_LANDMARK = "the address is of a place near this house"
 
 
 class Customs(NamedTuple):
@@ -29,9 +30,14 @@ class Choice(NamedTuple):
 @lru_cache(maxsize=1 << 16)
 def choose(asked: House, mapped: tuple[House, ...], customs: Customs, rivals_known: bool = True) -> Choice:
     """Pick from all of a street's houses with the asked number. A local habit counts only without a rival."""
-    if asked.doubtful:
-        choice = choose(asked._replace(doubtful=False), mapped, customs, rivals_known)
-        return choice._replace(rank=max(choice.rank, DIFFERS), note="another number follows the house number")
+    if asked.doubt:
+        choice = choose(asked._replace(doubt=""), mapped, customs, rivals_known)
+        note = (
+            _LANDMARK
+            if asked.doubt == NEAR_MARK
+            else f"“{asked.doubt}” beside the house number may mean another building"
+        )
+        return choice._replace(rank=max(choice.rank, DIFFERS), note=note)
     if asked in mapped:
         return Choice((mapped.index(asked),), SAME, "")
     ours, theirs = _plain(asked, customs), [_plain(house, customs) for house in mapped]
@@ -52,7 +58,7 @@ def choose(asked: House, mapped: tuple[House, ...], customs: Customs, rivals_kno
             return Choice(closest, HABIT, f"{note}: {', '.join(_HABITS[habit] for habit in habits)}")
         rank = DIFFERS
     if rank >= DIFFERS:
-        spelt = (f"{mapped[at]}{' with an addition' * mapped[at].doubtful}" for at in closest)
+        spelt = (f"{mapped[at]}{' with an addition' * bool(mapped[at].doubt)}" for at in closest)
         note = f"the map has {' and '.join(spelt)}, not {asked}"
     return Choice(closest, rank, note)
 
@@ -72,6 +78,11 @@ def _plain(house: House, customs: Customs) -> House:
 
 def _relate(ours: House, theirs: House, customs: Customs) -> tuple[int, tuple[str, ...]] | None:
     """How close two houses are, and which habits explain the difference."""
+    if ours.litera and not (customs.petersburg or ours.letter or theirs.litera):
+        # Elsewhere a литера mostly counts the buildings of one plot, from А for the house itself: it need not be 12А.
+        bare = ours._replace(litera="")
+        if theirs == bare._replace(letter=ours.litera) or (theirs == bare and ours.litera == "а"):
+            return DIFFERS, ()
     ours, theirs = _as_letter(ours, theirs), _as_letter(theirs, ours)
     if ours.second.replace("-", "/") == theirs.second.replace("-", "/"):
         ours = ours._replace(second=theirs.second)

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from etazh.address.names import Name, shown
+from etazh.address.reading import Reading
 from etazh.address.spelling import is_surname
-from etazh.address.where import Reading, Where
+from etazh.address.where import Where
 from etazh.atlas.directory import Directory
 from etazh.atlas.ranks import GARDEN, SUBURB, TOWN
 from etazh.match.names import EXACT, MISSPELT, OTHER_NAME, SHORTENED, Fit, NameIndex, compare_streets, name_of

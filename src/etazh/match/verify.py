@@ -6,7 +6,7 @@ from etazh.address import regions
 from etazh.address.house_number import House, house_of
 from etazh.address.names import STREET_KINDS, Name, read_name, shown
 from etazh.address.parser import parse
-from etazh.address.where import Reading
+from etazh.address.reading import Reading
 from etazh.match import houses
 from etazh.match.names import EXACT, MISSPELT, Fit, compare_streets, compare_words, same_district
 from etazh.match.outcome import SCORES, score_of
