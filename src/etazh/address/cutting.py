@@ -19,7 +19,9 @@ from etazh.address.vocabulary import ANNEXES, DATE_WORDS, HOUSE_MARKERS, INTERIO
 from etazh.address.where import AFTER_HOUSE, BY_KORPUS
 
 MAX_LENGTH = 1000
-POSTCODE, HEAD = r"(^|[^0-9])[0-9]{6}($|[^0-9])", r"^[^0-9]*"
+# At the very start, also a mistyped postcode or the number of an item in a list.
+POSTCODE = r"(^|[^0-9])[0-9]{6}($|[^0-9])|^\s*(?:[0-9]{5,7}[\s,]|[0-9]{3} [0-9]{3},|[0-9]{1,4}[.)]\s)"
+HEAD = r"^[^0-9]*"
 A_NAME = "~"  # stands in a tail for the name that came before it
 _NUMBER = re.compile(r"(?<![0-9])[0-9]+")
 _WORD = r"[а-я]+(?:[-/][а-я]+)*"
@@ -79,7 +81,7 @@ def cut_tail(tail: str) -> Cut:
         before, unused = without_house(tail)
         return Cut(before.removeprefix(A_NAME), None, unused)
     before, early_doubt = before_house(tail[:start])
-    places, unused, late_doubt = after_house(tail[start + length :])
+    places, unused, late_doubt = after_house(tail[start + length :], opens=not before)
     before = before.removeprefix(A_NAME)
     if NEAR_MARK in (early_doubt, late_doubt):
         house = house._replace(doubt=NEAR_MARK)

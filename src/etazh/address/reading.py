@@ -77,6 +77,8 @@ def reading_of(names: list[Placed], guess_street: bool, corner: bool) -> Reading
         street = _untyped_street(loose)
     if street is None and areas:
         street = areas.pop()
+    if street and any(name.key in vocabulary.METRO_CITIES for name, _ in loose):
+        loose = [(name, at) for name, at in loose if name.type != "местечко" and "метро" not in name.words[:2]]
     if street and side and side.key not in street.words:  # В.О., 7-я линия
         street = make_name(street.kind, street.type, (*street.written, side.key))
     region, places, hints = _places(region, loose)

@@ -33,7 +33,7 @@ _REMARK = re.compile(rf"\([^()]*\)?|(?<![а-я])(?:[0-9]+\W*[а-я]{{0,2}}\s*)?{
 _EMPTY_PART = re.compile(r"(?<![а-я])(?:к|кор|корп|корпус|стр|строение|лит)(?![а-я])[\s.-]*", re.IGNORECASE)
 _NO_NUMBER = re.compile(rf"(?<![а-я]){markers('number')}[\s.№]*(?:б/н|-|№|нет)?\s*,?\s*$", re.IGNORECASE)
 _BEARING = rf"\s+(?:(?:северо|юго)-)?{any_of(NEAR | DIRECTIONS)}(?![а-я.])"
-DISTANCE = re.compile(rf"[0-9]+(?:[.,][0-9]+)?\s*(?:метр[а-я]*|м|км)\.?(?:{_BEARING})+")
+DISTANCE = re.compile(rf"[0-9]{{1,4}}(?:[.,][0-9]{{1,3}})?\s*(?:метр[а-я]*|м|км)\.?(?:{_BEARING})+")
 _NEAR_BEFORE = re.compile(
     rf"(?<![а-я])(?:(?:в\s+)?{DISTANCE.pattern}\s*|{any_of(NEAR)}[\s:,]*|{any_of(NEAR_PREPOSITIONS)}(?:\s+|$))"
     rf"(?:{any_of(LANDMARKS)}[\s.]*)?$",
@@ -43,11 +43,14 @@ _INSIDE_BEFORE = re.compile(rf"(?<![а-я]){INSIDE}[\s.:№]*$")
 _NEAR_AFTER = re.compile(
     rf"[\s,.(-]*(?:{any_of(NEAR)}(?:\s+с)?|в\s+{DISTANCE.pattern})(?:\s+{any_of(LANDMARKS)})?[\s.)]*(?:[,;]|$)"
 )
+# `(пос. Дачный)`, but not `(с торца)` or a station nearby.
 _BRACKETED_PLACE = re.compile(
-    rf"\(({_types('settlement')}(?<![(][а-я](?![.]))[\s.]+(?-i:[А-Я])[^(),;]+)\)", re.IGNORECASE
+    rf"\((?!ст[\s.]|станция)({_types('settlement')}(?:\.\s*|(?<=\w\w)\s+)(?-i:[А-Я])[^(),;]+)\)", re.IGNORECASE
 )
+_HOUSE_LIKE = re.compile(r"[0-9]{1,3}(?![0-9]|-[а-я]|\s*[а-я]{3})")
 _ANNEX = re.compile(
-    rf"[\s,.(-]*(?!корпус[\W_]*(?:нет|б/н|отсутств|{INSIDE}|[,;]|$))(?:[0-9]+-?[а-я]{{0,2}}\s+|[а-я]+[ыиоа][йя]\s+|стр[.\s]+)?"
+    rf"[\s,.(-]*(?!корпус[\W_]*(?:нет|б/н|отсутств|{INSIDE}|[,;]|$))"  # a field that was left empty
+    r"(?:[0-9]+-?[а-я]{0,2}\s+|[а-я]+[ыиоа][йя]\s+|стр[.\s]+)?"
     rf"{any_of(ANNEXES)}(?![а-я]|[\s-]секц)[^,;()\n]*"
 )
 
@@ -87,8 +90,11 @@ def _is_name(remark: re.Match[str], *, house_follows: bool) -> bool:
     return word.isalpha() and (is_adjective(word) or (house_follows and bool(re.search(r"[^\s,;.]\s+$", earlier))))
 
 
-def after_house(text: str) -> tuple[str, str, str]:
-    """Sort what follows the house into names of places, remarks, and words that put the house in doubt."""
+def after_house(text: str, *, opens: bool) -> tuple[str, str, str]:
+    """Sort what follows the house into names of places, remarks, and words that put the house in doubt.
+
+    A number that `opens` the address is doubted if another follows the street: `5, ул. Мира, 40`.
+    """
     if not text.strip(" .,)"):
         return "", "", ""
     annex = _ANNEX.match(text.lower())
@@ -100,5 +106,7 @@ def after_house(text: str) -> tuple[str, str, str]:
     for segment in _EMPTY_PART.sub(",", _REMARK.sub(",", first)).split(","):
         segment = segment.strip(" .)").removeprefix("по ")
         numbered = re.search(r"[0-9]", segment) and not TYPED.search(segment.lower())
+        if opens and places and not doubt and _HOUSE_LIKE.match(segment.lower()):
+            doubt = segment.lower()
         (unused if numbered or len(segment) < 2 else places).append(segment)
     return ",".join(places), ", ".join(filter(None, (part.strip(" ,.\r\n") for part in [*unused, *more]))), doubt

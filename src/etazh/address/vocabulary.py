@@ -26,7 +26,7 @@ ONLY_TYPES, TYPE_PREFIXES, SILENT, DATE_WORDS, RANKS, FIRST_NAMES, MODIFIERS = m
 ORGANISATIONS, ANNEXES, NEAR, NEAR_PREPOSITIONS, DIRECTIONS, LANDMARKS = map(
     _words, ("organisations", "annexes", "near", "near_prepositions", "directions", "landmarks")
 )
-INTERIOR = _words("interior", "organisations")
+INTERIOR, METRO_CITIES = _words("interior", "organisations"), _words("metro_cities")
 COUNTRY = frozenset(tuple(name.split()) for name in _listed(_DATA["words"]["country"]))
 
 # Spelling -> (kind, canonical type). The kinds are region, district, settlement, area and street.

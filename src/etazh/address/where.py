@@ -79,7 +79,7 @@ class Where:
 
     @property
     def names_a_town(self) -> bool:
-        return any(name.type != "снт" for name in self.best.places) and bool(
+        return any(name.type not in ("снт", "местечко") for name in self.best.places) and bool(
             self.best.street or self.best.region or self.best.places[0].kind or len(self.best.places) > 1
         )
 
