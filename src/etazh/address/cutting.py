@@ -83,6 +83,8 @@ def cut_tail(tail: str) -> Cut:
     before, early_doubt = before_house(tail[:start])
     places, unused, late_doubt = after_house(tail[start + length :], opens=not before)
     before = before.removeprefix(A_NAME)
+    if early_doubt == house.number + house.letter:  # the number is given twice
+        early_doubt = ""
     if NEAR_MARK in (early_doubt, late_doubt):
         house = house._replace(doubt=NEAR_MARK)
     elif early_doubt or late_doubt:

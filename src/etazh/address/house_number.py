@@ -19,9 +19,9 @@ def markers(*roles: str) -> str:
 
 MARKER, INSIDE = any_of(HOUSE_MARKERS), rf"{any_of(INTERIOR)}(?![а-я])"
 _PART = markers("korpus", "stroenie", "structure", "litera")
-# A letter of the number, as opposed to the к of `к2`, the л of `л.А` or the подъезд of `п.1`.
+# A letter of the number, as opposed to the к of `к2` or the л of `л.А`.
 _LETTER = (
-    rf"(?![кс][.\s№]*\d|п\.\s*\d|[клс]\.\s*[а-я](?![а-я])|[клс]\s+[а-я](?![а-я.]))[а-яa-z]"
+    rf"(?![кс][.\s№]*\d|[клс]\.\s*[а-я](?![а-я])|[клс]\s+[а-я](?![а-я.]))[а-яa-z]"
     rf"(?:(?![а-яa-z])|(?={_PART}\.?\s*\d|лит))"
 )
 # After a space, it must not begin something else: `5 г. Тула`, `5 р-н Бежецкий`, `5 к. лит. А`.
@@ -32,15 +32,13 @@ _SUFFIX = rf"(?:(?:[-/]?|\s*[-/]?\s*(?!{_OTHER_WORD}))[\"«'“]?({_LETTER})[\"�
 _NUMBER = re.compile(rf"([0-9]{{1,5}})(?![0-9])(?:[.,]0(?!\d))?{_SUFFIX}")
 _SECOND = re.compile(
     rf"(?!(?:,|\s+-\s*)[0-9]+-?[а-я]{{0,2}}\s*{INSIDE}(?![.\s№]*\d))"  # not `5 - 2 подъезд`
-    rf"(?:\s*([/_-])\s*|,|\s+(дробь)\s+)([0-9]{{1,4}})(?![0-9]){_SUFFIX}"
+    rf"(?:\s*([/_-])\s*|,|[\s,]+(дробь)\s+)([0-9]{{1,4}})(?![0-9]){_SUFFIX}"
 )
-_LETTERS = re.compile(r"[\"«'“]?(б/н|(?!п\.\s*\d)[а-яa-z](?:[0-9]{1,2})?)(?![а-яa-z0-9]|/[а-я]{1,2}\b)[\"»'”]?")
+_LETTERS = re.compile(r"[\"«'“]?(б/н|[а-яa-z](?:[0-9]{1,2})?)(?![а-яa-z0-9]|/[а-я]{1,2}\b)[\"»'”]?")
 _LITERA = re.compile(r"[\"«'“]?([а-яa-z]{1,2}(?:[0-9]{1,2})?)(?![а-яa-z0-9])[\"»'”]?")
 _MORE = re.compile(r"[,;/_-]([0-9]{1,3}[а-я]?|(?<=-)[а-я]|[а-я][0-9]?(?=\s*(?:[,;()]|$)))(?![а-я0-9])")
 _MARKED = re.compile(rf"[\s,.(]*({MARKER})(?:[\s.:№\"-]+|(?=[0-9]))")
-_GLUED = re.compile(
-    rf"[\s,.(]*(?!со\s+[а-я]{{4}})(?:(лит)(?!ер)|(к(?!в[.\s№]*\d|в\.|м)|с(?![тлп])|л)(?=[а-я](?![а-я])))"
-)
+_GLUED = re.compile(r"[\s,.(]*(?!со\s+[а-я]{4})(?:(лит)(?!ер)|(к(?!в[.\s№]*\d|в\.|м)|с(?![тлп])|л)(?=[а-я](?![а-я])))")
 _LONE_LETTER = re.compile(r"\s*(?:,\s*([а-я])\s*(?=,|$)|\(([а-я])\))")
 _BARE_NUMBER = re.compile(
     rf"(?:[\s,.:+]+|[\s,]*{_PART}\W+)[0-9]{{1,4}}(?![0-9]|-?[а-я]{{0,2}}\s*(?:{INSIDE}|[а-я]{{3}}))[а-я]?"
@@ -142,8 +140,11 @@ def take_house(text: str) -> tuple[House | None, int]:
     if "number" in parts:
         parts.pop("plot", "")
     fields = (parts.get(name, "") for name in House._fields[:8])
-    house, bare = House._make((*fields, holding, "")), _BARE_NUMBER.match(text, end)
-    return house.doubted_for(bare[0]) if bare else house, end
+    house = House._make((*fields, holding, ""))
+    bare = _BARE_NUMBER.match(text, end) or _LONE_LETTER.match(text, end)
+    return house.doubted_for(bare[0]) if bare and not (
+        house.letter and bare[0].endswith(f" {house.letter}")
+    ) else house, end
 
 
 def _take_number(text: str, start: int, parts: dict[str, str]) -> int:
@@ -154,8 +155,9 @@ def _take_number(text: str, start: int, parts: dict[str, str]) -> int:
     while found := _SECOND.match(text, end):
         parts["second"] += ("/" if found[1] == "/" or found[2] else "-") + str(int(found[3])) + (found[4] or "")
         end = found.end()
-    if not parts["letter"] and not parts["second"] and (found := _LONE_LETTER.match(text, end)):
-        parts["letter"], end = found[1] or found[2], found.end()
+    last = "second" if parts["second"] else "letter"
+    if not parts[last][-1:].isalpha() and (found := _LONE_LETTER.match(text, end)):
+        parts[last], end = parts[last] + (found[1] or found[2]), found.end()
     return end
 
 

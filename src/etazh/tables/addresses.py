@@ -9,7 +9,7 @@ from etazh.address.cutting import MAX_LENGTH
 from etazh.tables.roles import Part
 from etazh.tables.vocabulary import CELLS, NUMBERS, PLACES
 
-MARKERS = {"house": "д. ", "block": "корп. ", "building": "стр. ", "letter": "лит. "}
+MARKERS = dict(zip(NUMBERS, ("вл. ", "д. ", "дробь ", "", "корп. ", "стр. ", "соор. ", "лит. ", "блок "), strict=True))
 _MONTHS = "янв|jan фев|feb мар|mar апр|apr ма[йя]|may июн|jun июл|jul авг|aug сен|sep окт|oct ноя|nov дек|dec"
 MONTHS = _MONTHS.split()
 _MONTH = f"(?:{'|'.join(MONTHS)})[a-zа-я]*\\.?"

@@ -32,10 +32,14 @@ def ranked(names: Sequence[str], role: str) -> list[tuple[int, int]]:
 
 def find_parts(names: Sequence[str], sample: Sample) -> list[Part]:
     found = {role: place for role in PARTS if (place := _named(role, names, sample)) is not None}
+    for rank, place in ranked(names, "house"):
+        if rank and place != found["house"]:
+            found.setdefault("building", place)  # beside house_number, building_number is the строение
     if "region" in found and sample.share(found["region"], lambda cell: is_region(cell) or is_town(cell)) < MOST:
         del found["region"]  # a firm's own territories
-    if "building" in found and sample.cells(found["building"]) and sample.share(found["building"], _is_number) < MOST:
-        del found["building"]  # a building's name
+    for part in found.keys() & {"holding", "building", "structure", "annex"}:
+        if sample.cells(found[part]) and sample.share(found[part], _is_number) < MOST:
+            del found[part]  # a building's name or kind
 
     if "house" in found and sample.share(found["house"], is_address) >= MOST:
         found.setdefault("address", found.pop("house"))
@@ -56,6 +60,8 @@ def find_parts(names: Sequence[str], sample: Sample) -> list[Part]:
         if "street" in found:
             raise BadInput(f"no column of house numbers was found among {listed(names)}; {HINT}")
         raise NoAddress(f"no address column was found among {listed(names)}; {HINT}")
+    if "litera" in found and "letter" not in found and sample.fullness(found["litera"]) <= MOST:
+        found["letter"] = found.pop("litera")  # where литеры are in use, every building has one
     return _in_order(list(found.items()), names)
 
 

@@ -13,7 +13,7 @@ _WORDS = tomllib.loads(files("etazh.tables").joinpath("vocabulary.toml").read_te
 CELLS: dict[str, str] = {kind: f"(?i){pattern}" for kind, pattern in _WORDS["cells"].items()}
 
 PLACES = ("region", "district", "town", "settlement")
-NUMBERS = ("house", "block", "building", "letter")
+NUMBERS = ("holding", "house", "fraction", "letter", "block", "building", "structure", "litera", "annex")
 PARTS = (*PLACES, "street", "address", *NUMBERS)  # in the order that an address is put together
 
 _LONGEST_HEADER = 200
