@@ -45,7 +45,7 @@ def test_spellings_of_one_address_share_a_key_and_others_do_not():
 
 
 def test_doubtful_spellings_share_no_answers_with_the_house_or_with_each_other():
-    houses = ["д. 5", "д. 5, 2", "д. 5, 3", "д. 5, флигель", "около д. 5"]
+    houses = ["д. 5", "д. 5, 2", "д. 5, 3", "д. 5, флигель", "около д. 5", "за домом 5"]
     assert len({parse(f"Тула, ул. Мира, {house}").key for house in houses}) == len(houses)
 
 
@@ -59,7 +59,10 @@ def test_a_village_may_be_named_like_a_street_or_a_remark():
 def test_keys_keep_their_stored_form():
     """Answers and decisions are stored by key: a change here needs a migration that keys them anew."""
     assert parse("г. Тула, ул. 8 Марта, д. 5А, корп. 2").key == "RU-TUL|тула|улица 8 марта|5А к2"
-    assert [parse(f"Тула, ул. Мира, {house}").key[-4:] for house in ("5, 2", "у дома 5")] == ["|5?2", "|5?~"]
+    assert [parse(f"Тула, ул. Мира, {house}").key.split("|")[-1] for house in ("5, 2", "у дома 5")] == [
+        "5?2",
+        "5?≈ у дома",
+    ]
     assert parse("Тверская обл., Бежецкий р-н, д. Ольховка, 9").key == "RU-TVE|бежецкий,деревня ольховка||9"
 
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from etazh.address.house_number import INSIDE, MARKER, NEAR_MARK, House, markers, take_house
+from etazh.address.house_number import INSIDE, MARKER, House, markers, take_house
 from etazh.address.remarks import (
     DISTANCE,
     TELLING_WORDS,
@@ -85,9 +85,7 @@ def cut_tail(tail: str) -> Cut:
     before = before.removeprefix(A_NAME)
     if early_doubt == house.number + house.letter:  # the number is given twice
         early_doubt = ""
-    if NEAR_MARK in (early_doubt, late_doubt):
-        house = house._replace(doubt=NEAR_MARK)
-    elif early_doubt or late_doubt:
+    if early_doubt or late_doubt:
         house = house.doubted_for(f"{early_doubt} {late_doubt}")
     if not house.number and len(house.korpus) >= 3:
         before += BY_KORPUS

@@ -57,7 +57,7 @@ _UP_TO_LATER_PART = re.compile(
     rf"(?:[\s,]*{INSIDE}(?:(?!(?<![а-я])(?:корп|стр|соор|лит))(?:{INSIDE}|[а-я](?![а-я])|[^а-я;(\n]))*+)"
     r"(?=(?:корп|стр|соор)[а-я]*[.\s]*[0-9]|лит)"
 )
-NEAR_MARK = "~"
+NEAR_MARK = "≈"
 
 
 class House(NamedTuple):
@@ -70,7 +70,9 @@ class House(NamedTuple):
     litera: str = ""
     plot: str = ""  # only where there is no house number
     holding: bool = False
-    doubt: str = ""  # unread words beside it, such as a number that may be a flat or a корпус; or NEAR_MARK
+    doubt: str = (
+        ""  # unread words beside it, such as a number that may be a flat; NEAR_MARK is among them for a landmark
+    )
 
     @property
     def base(self) -> str:
@@ -94,7 +96,7 @@ class House(NamedTuple):
         return f"{self}?{self.doubt}" if self.doubt else str(self)
 
     def doubted_for(self, unread: str) -> "House":
-        return self._replace(doubt=self.doubt or " ".join(re.findall(r"\w+", unread)) or "?")
+        return self._replace(doubt=" ".join(re.findall(rf"{NEAR_MARK}|\w+", f"{unread.lower()} {self.doubt}")) or "?")
 
     def __str__(self) -> str:
         """The spelling of OpenStreetMap: 48А к2 с1."""

@@ -70,11 +70,12 @@ def without_house(text: str) -> tuple[str, str]:
 
 def before_house(text: str) -> tuple[str, str]:
     """The names in the text before a house, and what in it puts the house in doubt."""
-    text, near = _NEAR_BEFORE.subn("", text)
+    if near := _NEAR_BEFORE.search(text):
+        text = text[: near.start()]
     text = _REMARK.sub(lambda found: found[0] if _is_name(found, house_follows=True) else "", text)
     text = _NO_NUMBER.sub("", text).rstrip(" ,")
     stray = re.search(r",\s*([0-9]{1,3}[а-я]?)$", text.lower())  # ул. Мира, 12, дом 3
-    return text, NEAR_MARK if near else stray[1] if stray else ""
+    return text, NEAR_MARK + near[0] if near else stray[1] if stray else ""
 
 
 def _is_name(remark: re.Match[str], *, house_follows: bool) -> bool:
@@ -97,8 +98,8 @@ def after_house(text: str, *, opens: bool) -> tuple[str, str, str]:
     """
     if not text.strip(" .,)"):
         return "", "", ""
-    annex = _ANNEX.match(text.lower())
-    doubt = NEAR_MARK if _NEAR_AFTER.match(text.lower()) else annex[0] if annex else ""
+    annex, near = _ANNEX.match(text.lower()), _NEAR_AFTER.match(text.lower())
+    doubt = NEAR_MARK + near[0] if near else annex[0] if annex else ""
     first, *more = re.split(r"[\n;]", text[annex.end() if annex else 0 :], maxsplit=1)
     first = _BRACKETED_PLACE.sub(r",\1,", first)
     unused = [found[0] for found in _REMARK.finditer(first)]

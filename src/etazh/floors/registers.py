@@ -45,7 +45,7 @@ class Register:
         rows = parsed.rows.select(*QUERY, key=keys).join(by_key, on="key", how="left", maintain_order="left")
         rest, numbers = parsed.only(rows["floors"].is_null() & rows["house"].is_not_null())
         queries = match(rest, Directory([self.folder])).queries
-        exact = queries.filter(pl.col("status") == "matched", pl.col("note").is_null())
+        exact = queries.filter("exact")
         found = exact.select(
             "house", where=numbers.gather(exact["where"]), respelt=entries["floors"].gather(exact["building"])
         )

@@ -13,6 +13,7 @@ _HABITS = {
     BLOCK: "a корпус written as a fraction",
     LITERA_A: "литера А on one side only",
 }
+_DOUBTED = "“{}” beside the house number may mean another building"
 _LANDMARK = "the address is of a place near this house"
 
 
@@ -32,11 +33,7 @@ def choose(asked: House, mapped: tuple[House, ...], customs: Customs, rivals_kno
     """Pick from all of a street's houses with the asked number. A local habit counts only without a rival."""
     if asked.doubt:
         choice = choose(asked._replace(doubt=""), mapped, customs, rivals_known)
-        note = (
-            _LANDMARK
-            if asked.doubt == NEAR_MARK
-            else f"“{asked.doubt}” beside the house number may mean another building"
-        )
+        note = _LANDMARK if NEAR_MARK in asked.doubt else _DOUBTED.format(asked.doubt)
         return choice._replace(rank=max(choice.rank, DIFFERS), note=note)
     if asked in mapped:
         return Choice((mapped.index(asked),), SAME, "")
@@ -78,11 +75,8 @@ def _plain(house: House, customs: Customs) -> House:
 
 def _relate(ours: House, theirs: House, customs: Customs) -> tuple[int, tuple[str, ...]] | None:
     """How close two houses are, and which habits explain the difference."""
-    if ours.litera and not (customs.petersburg or ours.letter or theirs.litera):
-        # Elsewhere a литера mostly counts the buildings of one plot, from А for the house itself: it need not be 12А.
-        bare = ours._replace(litera="")
-        if theirs == bare._replace(letter=ours.litera) or (theirs == bare and ours.litera == "а"):
-            return DIFFERS, ()
+    if not customs.petersburg and (_may_count_buildings(ours, theirs) or _may_count_buildings(theirs, ours)):
+        return DIFFERS, ()
     ours, theirs = _as_letter(ours, theirs), _as_letter(theirs, ours)
     if ours.second.replace("-", "/") == theirs.second.replace("-", "/"):
         ours = ours._replace(second=theirs.second)
@@ -95,6 +89,14 @@ def _relate(ours: House, theirs: House, customs: Customs) -> tuple[int, tuple[st
         return HABIT, tuple(habits)
     distance = _distance(one, other)
     return None if distance is None else (DIFFERS + 2 * distance + bool(habits), ())
+
+
+def _may_count_buildings(house: House, other: House) -> bool:
+    """A литера mostly counts the buildings of one plot, from А for the house itself: `12, лит. А` may be 12 or 12А."""
+    bare = house._replace(litera="")
+    if not house.litera or house.letter:
+        return False
+    return other == bare._replace(letter=house.litera) or (other == bare and house.litera == "а")
 
 
 def _as_letter(house: House, other: House) -> House:

@@ -23,7 +23,10 @@ QUERY = ("where", "house")
 
 @dataclass(frozen=True)
 class Matches:
-    """`queries` has a row for each distinct where and house: status, building, candidates, label, note and so on."""
+    """`queries` has a row for each distinct where and house: status, building, candidates, label, note and so on.
+
+    It is `exact` where the very address was found, however spelt, with no local habit, other name or typo.
+    """
 
     queries: pl.DataFrame
     addresses: pl.DataFrame  # every mapped house of the streets that were named
@@ -137,6 +140,7 @@ def _outcomes(queries: pl.DataFrame, wheres: pl.DataFrame, hits: pl.DataFrame) -
         note=pl.concat_str("where_note", "house_note", carrier_note, separator="; ", ignore_nulls=True).replace(
             "", None
         ),
+        exact=certain & ~pl.col("ambiguous") & pl.col("where_note").is_null() & (pl.col("rank") <= houses.RESPELT),
         hit_label="label",
         hit_street="street",
         hit_street_label=pl.when("sure").then("street_label"),
@@ -153,6 +157,7 @@ def _outcomes(queries: pl.DataFrame, wheres: pl.DataFrame, hits: pl.DataFrame) -
         "building",
         "candidates",
         "labels",
+        "exact",
         pl.when(~hit).then(pl.col("lat", "lon")),
         street=pl.when(~hit).then("street").when(~ambiguous).then("hit_street"),
         status=pl.coalesce("status", "fallback"),
