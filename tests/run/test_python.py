@@ -41,6 +41,15 @@ def test_frames_can_be_enriched_side_by_side(example, town):
     assert [result["floors"].sum() for result in results] == [25_000] * 3
 
 
+def test_an_endless_address_spoils_only_its_row(example, town):
+    address = "Липоборск, ул. Горького, 5"
+    result = etazh.enrich(pl.DataFrame({"address": [address + ", кв. 1" * 300, address]}), osm=town)
+    assert result.select("status", "note").rows() == [
+        ("invalid", "the address is over 1,000 characters long"),
+        ("matched", None),
+    ]
+
+
 def test_bad_input_raises():
     with pytest.raises(etazh.BadInput, match="path"):
         etazh.enrich(["Тула, ул. Мира, 1"])

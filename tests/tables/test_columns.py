@@ -148,11 +148,6 @@ def test_a_column_that_is_not_there_is_named():
         read_text(lines("id;адрес / 1;ул. Мира, 4"), address_columns=("Куда",))
 
 
-def test_an_endless_address_spoils_only_its_row():
-    table = read_text(lines(f"id;адрес / 1;{'я' * 2000} / 2;ул. Мира, 4"))
-    assert table.problems.to_list() == ["the address is over 1,000 characters long", None]
-
-
 def test_a_frame_keeps_its_types_and_every_row():
     frame = pl.DataFrame({"id": [1, 2], "street": ["Мира", None], "house": [7.0, None], "*": [[1], []]})
     table = from_frame(frame, ReadOptions())

@@ -152,7 +152,7 @@ def _graded(rows: pl.DataFrame) -> pl.DataFrame:
     fault = pl.coalesce(
         "problem",
         pl.when(pl.col("address").str.len_chars() > MAX_LENGTH).then(
-            pl.lit(f"the address is over {MAX_LENGTH} characters")
+            pl.lit(f"the address is over {MAX_LENGTH:,} characters long")
         ),
         pl.when(pl.col("key").is_null()).then(pl.lit("the row holds no address")),
     )

@@ -49,10 +49,7 @@ def compose(cells: pl.DataFrame, parts: Sequence[Part]) -> tuple[pl.Series, pl.S
             column = tidy[str(part.column)]
             if notes := {cell: _date_note(cell) for cell in column.filter(column.str.contains(DATE)).unique()}:
                 problems = problems.fill_null(column.replace_strict(notes, default=None))
-    if len(long := (addresses.str.len_chars() > MAX_LENGTH).arg_true()):
-        problems.scatter(long, f"the address is over {MAX_LENGTH:,} characters long")
-        addresses = addresses.str.slice(0, MAX_LENGTH)
-    return addresses, problems
+    return addresses.str.head(MAX_LENGTH + 1), problems  # enough for the matcher to see that one is too long
 
 
 def _by_distinct(column: pl.Series, rule: pl.Expr) -> pl.Series:
