@@ -21,7 +21,7 @@ from etazh.match.matcher import QUERY, Matches, match
 from etazh.match.outcome import NOTED, SCORES
 from etazh.reporting import Reporter
 
-PIECE_ROWS = 400_000
+PIECE_ROWS = 300_000
 
 
 @dataclass(frozen=True)
@@ -47,19 +47,20 @@ def local_stage(
     parsed: Parsed, sources: LocalSources, problems: pl.Series | None = None, *, for_geocoders: bool = True
 ) -> pl.DataFrame:
     """A row of columns.LOCAL for each address. `problems` says why a row cannot be trusted, where it cannot."""
+    if parsed.rows.height <= PIECE_ROWS:
+        return match_piece(parsed, sources, problems, for_geocoders=for_geocoders)[0]
     numbers = []
-    columns: dict[str, list[pl.Series]] = {name: [] for name in LOCAL}
+    columns: dict[str, list[pl.Series]] = {name: [] for name in LOCAL if name != "address"}
     for rows, piece in parsed.pieces(PIECE_ROWS):
         numbers.append(rows)
         own_problems = None if problems is None else problems.gather(rows)
-        for column in match_piece(piece, sources, own_problems, for_geocoders=for_geocoders)[0]:
+        for column in match_piece(piece, sources, own_problems, for_geocoders=for_geocoders)[0].drop("address"):
             columns[column.name].append(column)
-    if len(numbers) == 1:
-        return pl.DataFrame([pieces[0] for pieces in columns.values()])
     # Back into the list's order two columns at a time, so that there are never two copies of all.
     order = pl.concat(numbers).arg_sort()
     with ThreadPoolExecutor(2) as pool:
-        return pl.DataFrame(list(pool.map(lambda name: pl.concat(columns.pop(name), rechunk=True)[order], LOCAL)))
+        ordered = pool.map(lambda name: pl.concat(columns.pop(name), rechunk=True)[order], list(columns))
+        return pl.DataFrame([parsed.rows["address"], *ordered])
 
 
 @collector_paused()
