@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 import etazh
+from tests.drawing import Drawing
 
 REGISTER = """адрес;этажность
 обл. Ярославская, г. Липоборск, ул. Максима Горького, д. 3;9
@@ -51,6 +52,14 @@ def test_a_register_is_matched_as_strictly_as_the_map(enrich, town):
     assert dict(zip(ROWS, result.select("status", "floors", "floors_source").rows(), strict=True)) == ROWS
     assert result["note"][:2].to_list() == ["floors differ: register 9, osm 5", None]
     assert result.drop_nulls("floors")["floors_estimate"].count() == 0
+
+
+def test_a_probable_row_is_estimated_by_what_the_register_says_of_its_building():
+    drawing = Drawing()
+    drawing.house(0, 0, "улица Мира", "1", addr_city="Тула")
+    Path("register.csv").write_text("адрес;этажность\nТула, ул. Мира, 1;14\n", encoding="utf-8")
+    row = etazh.lookup("Тула, ул. Мира, 1Б", osm=drawing.save("town.osm"), register="register.csv")
+    assert (row["status"], row["floors"], row["floors_estimate"]) == ("probable", None, 14)
 
 
 def test_the_order_of_sources_is_a_setting(enrich, town):

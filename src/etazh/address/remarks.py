@@ -1,6 +1,7 @@
 """What stands around a house number: remarks to set aside, and words that mean another building than this one."""
 
 import re
+from functools import lru_cache
 
 from etazh.address.house_number import INSIDE, NEAR_MARK, any_of, markers
 from etazh.address.spelling import is_adjective
@@ -55,6 +56,7 @@ _ANNEX = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 14)
 def follows_a_remark(before: str) -> bool:
     """Whether a number after this lower-case text is a flat's or the like. `ул. Парадная 4` is a house."""
     found = _INSIDE_BEFORE.search(before)
@@ -68,6 +70,7 @@ def without_house(text: str) -> tuple[str, str]:
     return _NO_NUMBER.sub("", text), ""
 
 
+@lru_cache(maxsize=1 << 14)
 def before_house(text: str) -> tuple[str, str]:
     """The names in the text before a house, and what in it puts the house in doubt."""
     if near := _NEAR_BEFORE.search(text):

@@ -9,7 +9,7 @@ from etazh.address.vocabulary import Words
 
 _LOOK_ALIKES = str.maketrans("ABCEHKMOPTXYacekmopxyËë", "АВСЕНКМОРТХУасекморхуЕе")
 _PLAIN = str.maketrans("ёЁ–—−‑\\\u00a0\t", "еЕ----/  ", "\u00ad\u200b\u200c\u200d\u200e\u200f\ufeff\u0301")
-_ODD = re.compile(r"[^а-яА-Я0-9 .,/№()-]")
+_ODD = re.compile(r"[^а-яА-Я0-9 .,/№()~-]")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _CYRILLIC = re.compile(r"[а-яА-Я]")
 _ROMAN = re.compile(r"(X{0,3})(IX|IV|V?I{0,3})")

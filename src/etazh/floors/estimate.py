@@ -36,7 +36,10 @@ def estimates_for(layers: Path, known: pl.DataFrame | None, out: Path) -> None:
     """Write estimates.parquet and report.json into `out`. `known` has a register's `building` and `floors`."""
     examples, wanted, blocks = _read(layers, known)
     planned = pl.col("planned_floors").cast(pl.Int32)
+    listed, wanted = wanted.drop_nulls("floors"), wanted.filter(pl.col("floors").is_null())
     estimates = [
+        # A register's floors are the estimate for a row that is only probably this building.
+        listed.select("building", floors_estimate="floors", floors_low="floors", floors_high="floors").cast(ESTIMATES),
         floors_from_height(wanted.drop_nulls("height_m"), examples),
         # A list that names a building site usually means the building finished since.
         wanted.drop_nulls("planned_floors").select(
@@ -58,17 +61,17 @@ def estimates_for(layers: Path, known: pl.DataFrame | None, out: Path) -> None:
 
 
 def _read(layers: Path, known: pl.DataFrame | None) -> tuple[pl.DataFrame, pl.DataFrame, Blocks]:
-    """The buildings to learn from, those to estimate, and the blocks among both."""
+    """The buildings to learn from, those whose floors the map lacks, and the blocks among both."""
     from etazh.floors.features import Blocks, addressed_buildings
 
     buildings = addressed_buildings(layers)
-    wanted = buildings.filter(pl.col("floors").is_null())
+    unmapped = buildings["floors"].is_null()
     if known is not None:
         listed = known.filter(pl.col("floors").is_between(1, MAX_FLOORS)).cast({"building": pl.UInt32})
         listed = listed.group_by("building").agg(listed=pl.col("floors").max().cast(pl.Int32))
         buildings = buildings.join(listed, on="building", how="left", maintain_order="left")
         buildings = buildings.with_columns(floors=pl.coalesce("listed", "floors"))
-    return buildings.drop_nulls("floors"), wanted, Blocks(buildings)
+    return buildings.drop_nulls("floors"), buildings.filter(unmapped), Blocks(buildings)
 
 
 def _modelled(
