@@ -50,7 +50,8 @@ def common(
 
 def main() -> None:
     # Polars' allocator then hands freed memory back a second sooner, which lowers the peak on a long list by a tenth.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "muzzy_decay_ms:0")
+    # A parent process that uses Polars passes down Polars' own value, so that is replaced.
+    os.environ["_RJEM_MALLOC_CONF"] = "muzzy_decay_ms:0"
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
