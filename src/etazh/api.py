@@ -42,7 +42,7 @@ def enrich(
     import polars as pl
 
     from etazh.columns import RESULT
-    from etazh.run.job import Job, run_list
+    from etazh.pipeline.job import Job, run_list
     from etazh.settings import load_settings
     from etazh.tables.options import ReadOptions
     from etazh.tables.writing import combine
@@ -97,7 +97,7 @@ def lookup(
     config: PathLike | None = None,
 ) -> dict[str, Any]:
     """Match one address against the maps and registers, and return the result's columns."""
-    from etazh.run.lookup import lookup as look_up
+    from etazh.pipeline.lookup import lookup as look_up
     from etazh.settings import load_settings
 
     settings = load_settings(None if config is None else Path(config))

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from etazh.atlas.osm.layers import extract_layers
-from etazh.floors import estimate
-from etazh.floors.estimate import estimates_for
+from etazh.estimate import estimate
+from etazh.estimate.estimate import estimates_for
 from tests.drawing import Drawing
 
 # Standard series: a footprint and its floors.

@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 from etazh.address.regions import NAMES, large_towns
+from etazh.downloads.catalogue import maps_of
+from etazh.downloads.fetching import fetch_maps
 from etazh.errors import BadInput, EtazhError
-from etazh.maps.catalogue import maps_of
-from etazh.maps.fetching import fetch_maps
 from etazh.reporting import Reporter
 from etazh.settings import Settings
 from etazh.settings.maps import MapSettings

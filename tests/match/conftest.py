@@ -5,9 +5,9 @@ import pytest
 
 from etazh.address.column import parse_column
 from etazh.columns import ANSWERS
-from etazh.floors.merge import merge
+from etazh.merge import merge
+from etazh.pipeline.local import local_stage, open_sources
 from etazh.reporting import SILENT
-from etazh.run.local import local_stage, open_sources
 from etazh.settings import DEFAULT_ORDER
 
 

@@ -74,7 +74,7 @@ def test_a_list_matched_in_pieces_gives_the_same_rows(town, monkeypatch):
     addresses = [spell(chance, street, *parts) for street, parts in ids] + [None, "Орёл, ул. Мира, 1", "1"]
     chance.shuffle(addresses)
     whole = find(addresses)
-    monkeypatch.setattr("etazh.run.local.PIECE_ROWS", 10)
+    monkeypatch.setattr("etazh.pipeline.local.PIECE_ROWS", 10)
     assert find(addresses) == whole
 
 

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from etazh.match.verify import Candidate, verify
-from etazh.sources.nominatim import Nominatim
-from etazh.sources.records import Question
-from etazh.sources.replies import Reply
+from etazh.sources.remote.nominatim import Nominatim
+from etazh.sources.remote.records import Question
+from etazh.sources.remote.replies import Reply
 from tests.remote import services
 from tests.remote.services import House
 from tests.remote.stages import ask, settings_for, unlocated

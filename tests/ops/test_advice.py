@@ -10,15 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etazh.cli.probe import recommendation
-from etazh.remote.advice import advise
-from etazh.remote.forecast import Forecast
-from etazh.remote.hours import DAY, HOUR, done_within, reply_by_hour, seconds_needed
-from etazh.remote.nights import announce_nights
-from etazh.remote.stopping import Stop
-from etazh.remote.windows import seconds_allowed
+from etazh.lanes.stopping import Stop
+from etazh.lanes.windows import seconds_allowed
+from etazh.schedule.advice import advise
+from etazh.schedule.forecast import Forecast
+from etazh.schedule.hours import DAY, HOUR, done_within, reply_by_hour, seconds_needed
+from etazh.schedule.nights import announce_nights
 from etazh.settings import Settings, load_settings
 from etazh.settings.lanes import Lane
-from etazh.sources.limits import Limits
+from etazh.sources.remote.limits import Limits
 from etazh.store.database import open_store
 from etazh.store.reply_times import record_replies
 from tests.remote.processes import write_list, write_settings

@@ -7,9 +7,9 @@ import httpx
 import pytest
 
 from etazh.errors import BadInput, EtazhError, WorkLeft
-from etazh.remote.hours import DAY, HOUR, reply_by_hour
-from etazh.remote.probe import Clock, Probe
-from etazh.remote.stopping import Stop
+from etazh.lanes.stopping import Stop
+from etazh.schedule.hours import DAY, HOUR, reply_by_hour
+from etazh.schedule.probe import Clock, Probe
 from etazh.settings import Settings
 from etazh.store.database import open_store
 from etazh.store.reply_times import load_reply_times

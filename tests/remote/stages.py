@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from etazh.columns import LOCAL, RESULT
-from etazh.remote.gaps import find_gaps, remote_states
-from etazh.remote.locks import lane_lock
-from etazh.remote.stage import Terms, run_remote
-from etazh.remote.stopping import Stop
-from etazh.remote.windows import lane_of
+from etazh.dispatch.gaps import find_gaps, remote_states
+from etazh.dispatch.stage import Terms, run_remote
+from etazh.lanes.locks import lane_lock
+from etazh.lanes.stopping import Stop
+from etazh.lanes.windows import lane_of
 from etazh.reporting import Reporter
 from etazh.settings import Settings
 from etazh.store.answers import load_answers

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etazh.errors import BadInput, WorkLeft
-from etazh.remote.windows import lane_of, seconds_allowed
+from etazh.lanes.windows import lane_of, seconds_allowed
 from etazh.settings import Settings
 from etazh.settings.durations import format_duration, parse_duration
 from etazh.settings.lanes import Window

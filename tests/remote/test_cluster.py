@@ -8,8 +8,8 @@ import pytest
 from redis import Redis
 
 from etazh.cli.remote_status import show
-from etazh.remote.cluster.broker import celery_app, queue_of
-from etazh.remote.status import remote_status
+from etazh.dispatch.cluster.broker import celery_app, queue_of
+from etazh.dispatch.status import remote_status
 from etazh.settings import load_settings
 from etazh.store.database import open_store
 from etazh.store.remote_tables import batches

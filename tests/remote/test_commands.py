@@ -9,8 +9,8 @@ from xml.sax.saxutils import quoteattr
 import pytest
 
 from etazh.errors import WorkLeft
-from etazh.remote.stopping import Stop
-from etazh.run.job import Job, run_list
+from etazh.lanes.stopping import Stop
+from etazh.pipeline.job import Job, run_list
 from etazh.settings import load_settings
 from tests.remote.processes import assert_complete, read_result, write_list, write_settings
 from tests.remote.services import KEY, Nominatim, Overpass, TwoGis, always, town

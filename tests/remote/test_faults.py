@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etazh.remote.batch import retry_pause
-from etazh.remote.status import remote_status
+from etazh.dispatch.batch import retry_pause
+from etazh.dispatch.status import remote_status
 from etazh.settings.remote import RemoteSettings
 from etazh.store.database import open_store
 from etazh.store.schema import metadata

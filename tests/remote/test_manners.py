@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
+from etazh.dispatch.line import Strain
 from etazh.errors import BadInput
-from etazh.remote.line import Strain
-from etazh.remote.stopping import Stop
+from etazh.lanes.stopping import Stop
 from etazh.settings import Settings, load_settings
 from etazh.settings.remote import Budget, SourceSettings
-from etazh.sources.limits import Limits, check_policy, limits_of
+from etazh.sources.remote.limits import Limits, check_policy, limits_of
 from etazh.store import source_state
 from etazh.store.database import open_store
 from etazh.store.reply_times import load_reply_times

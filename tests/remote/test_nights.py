@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 from etazh.errors import Locked
-from etazh.remote.locks import lane_lock
-from etazh.remote.stopping import ECHO_SECONDS, Stop
+from etazh.lanes.locks import lane_lock
+from etazh.lanes.stopping import ECHO_SECONDS, Stop
 from etazh.settings import Settings
 from etazh.store.database import open_store
 from tests.remote.processes import assert_complete, read_result, write_list, write_settings

@@ -1,8 +1,8 @@
 import pytest
 
 from etazh.settings import Settings
-from etazh.sources.client import Client
-from etazh.sources.faults import TryLater
+from etazh.sources.remote.client import Client
+from etazh.sources.remote.faults import TryLater
 from tests.remote.services import Nominatim
 from tests.servers import free_port
 

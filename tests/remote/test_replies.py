@@ -11,13 +11,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etazh.settings import Settings
-from etazh.sources.client import Client
-from etazh.sources.faults import Fault, Refused, Rejected, Throttled, TryLater
-from etazh.sources.nominatim import Nominatim
-from etazh.sources.overpass import Overpass
-from etazh.sources.records import Point, Question
-from etazh.sources.replies import Reply, read_retry_after
-from etazh.sources.twogis import TwoGis
+from etazh.sources.remote.client import Client
+from etazh.sources.remote.faults import Fault, Refused, Rejected, Throttled, TryLater
+from etazh.sources.remote.nominatim import Nominatim
+from etazh.sources.remote.overpass import Overpass
+from etazh.sources.remote.records import Point, Question
+from etazh.sources.remote.replies import Reply, read_retry_after
+from etazh.sources.remote.twogis import TwoGis
 from tests.remote import services
 from tests.remote.services import House
 

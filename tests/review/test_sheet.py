@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 
 from etazh.cli.app import app
 from etazh.errors import BadInput
-from etazh.run.job import Job, run_list
-from etazh.run.review import Verdict, read_verdict
+from etazh.pipeline.job import Job, run_list
+from etazh.review.verdicts import Verdict, read_verdict
 from etazh.settings import load_settings
 from etazh.store.database import open_store
 from tests.drawing import Drawing

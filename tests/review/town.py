@@ -4,7 +4,7 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
-from etazh.run.job import Job, run_list
+from etazh.pipeline.job import Job, run_list
 from etazh.settings import load_settings
 from tests.drawing import Drawing
 

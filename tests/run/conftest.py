@@ -17,8 +17,8 @@ def town():
 
 @pytest.fixture(scope="session")
 def indexed_home(tmp_path_factory, town):
+    from etazh.pipeline.local import open_sources
     from etazh.reporting import SILENT
-    from etazh.run.local import open_sources
 
     home = tmp_path_factory.mktemp("indexed")
     open_sources([town], [], home, None, SILENT)

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from etazh.columns import ANSWERS, LOCAL
-from etazh.floors.merge import CHOSEN, TYPED, merge
+from etazh.merge import CHOSEN, TYPED, merge
 from etazh.settings import DEFAULT_ORDER
 
 GUESS = {"floors_estimate": 4, "floors_low": 2, "floors_high": 6}

@@ -16,8 +16,8 @@ from alembic.migration import MigrationContext
 
 import etazh
 from etazh.errors import BadInput
-from etazh.run import local
-from etazh.run.results import export
+from etazh.pipeline import local
+from etazh.pipeline.results import export
 from etazh.settings import load_settings
 from etazh.store import bulk, database, results
 from etazh.store.database import connect, migrate, open_store, revision, writing

@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from etazh.run import job
-from etazh.run.review_list import load_listing
+from etazh.pipeline import job
+from etazh.review.listing import load_listing
 from etazh.settings import load_settings
 from etazh.store.database import open_store
 from etazh.store.lists import find_list

@@ -7,7 +7,7 @@ import pytest
 
 import etazh.web
 from etazh.atlas.tags import PURPOSES
-from etazh.run.summary import STATUSES
+from etazh.pipeline.summary import STATUSES
 from etazh.web.languages import language
 from tests.review.town import AT
 

@@ -10,7 +10,7 @@ from etazh.errors import BadInput
 
 def forget(source: Annotated[str, typer.Argument(help="2gis, nominatim or overpass.")], config: Config = None) -> None:
     """Remove a remote source's answers from the database and from every stored result."""
-    from etazh.run.results import publish
+    from etazh.pipeline.results import publish
     from etazh.settings.remote import SOURCE_NAMES
     from etazh.store.answers import forget_source
     from etazh.store.database import open_store

@@ -17,7 +17,7 @@ def index(
 ) -> None:
     """Build the atlas ahead of a run."""
     from etazh.atlas.osm.layers import check_extract
-    from etazh.run.local import open_sources
+    from etazh.pipeline.local import open_sources
 
     settings = settings_from(config)
     for extract in extracts:
@@ -37,7 +37,7 @@ def lookup(
     config: Config = None,
 ) -> None:
     """Match one address against the maps, by default all that were indexed."""
-    from etazh.run.lookup import lookup as look_up
+    from etazh.pipeline.lookup import lookup as look_up
 
     found = look_up(address, settings_from(config), osm or (), register or (), city, reporter())
     if as_json:

@@ -10,10 +10,10 @@ import typer
 from etazh.cli.options import Config, settings_from
 from etazh.cli.terminal import reporter
 from etazh.errors import BadInput
-from etazh.remote.stopping import obeying_signals
+from etazh.lanes.stopping import obeying_signals
 
 if TYPE_CHECKING:
-    from etazh.remote.advice import Advice
+    from etazh.schedule.advice import Advice
     from etazh.settings import Settings
 
 BAR_WIDTH = 50
@@ -31,13 +31,13 @@ def probe(
     config: Config = None,
 ) -> None:
     """Time a source's replies round the clock, and recommend a window for the work that is waiting."""
-    from etazh.remote.advice import advise
-    from etazh.remote.forecast import limits_in_lane, threads_at_hand
-    from etazh.remote.hours import reply_by_hour
-    from etazh.remote.probe import Probe
-    from etazh.remote.windows import lane_of, local_time
-    from etazh.run.waiting import requests_waiting
-    from etazh.sources.limits import limits_of
+    from etazh.lanes.windows import lane_of, local_time
+    from etazh.pipeline.waiting import requests_waiting
+    from etazh.schedule.advice import advise
+    from etazh.schedule.forecast import limits_in_lane, threads_at_hand
+    from etazh.schedule.hours import reply_by_hour
+    from etazh.schedule.probe import Probe
+    from etazh.sources.remote.limits import limits_of
     from etazh.store.database import open_store
     from etazh.store.lists import find_list
 
@@ -100,7 +100,7 @@ def chart(replies: Mapping[int, float]) -> Iterator[str]:
 
 
 def recommendation(advice: "Advice", requests: int, spare: float) -> Iterator[str]:
-    from etazh.remote.hours import DAY
+    from etazh.schedule.hours import DAY
     from etazh.settings.durations import format_duration
 
     quiet, at_once = advice.quiet, advice.at_once

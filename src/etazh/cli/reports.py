@@ -16,7 +16,7 @@ FLOOR_BANDS = ((1, 1), (2, 2), (3, 4), (5, 5), (6, 9), (10, 16), (17, 25), (26, 
 
 
 def print_summary(summary: dict[str, Any]) -> None:
-    from etazh.run.summary import summary_lines
+    from etazh.pipeline.summary import summary_lines
 
     print_table([(label, count, share(count, summary["rows"])) for label, count in summary_lines(summary)])
 
@@ -28,7 +28,7 @@ def _heading(stored: "StoredList") -> dict[str, str]:
 def status(name: Name = None, as_json: Json = False, config: Config = None) -> None:
     """Show a list's rows by status, the remote work and the last runs."""
     from etazh.cli.remote_status import show
-    from etazh.remote.status import remote_status
+    from etazh.dispatch.status import remote_status
     from etazh.store.database import open_store
     from etazh.store.lists import all_lists, find_list
 
@@ -97,7 +97,7 @@ def export(
     config: Config = None,
 ) -> None:
     """Write a stored list's result, with every answer and correction so far."""
-    from etazh.run.results import export as export_list
+    from etazh.pipeline.results import export as export_list
     from etazh.store.database import open_store
 
     settings = settings_from(config)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import sqlalchemy as sa
 
     from etazh.atlas.atlas import Atlas
-    from etazh.run.review_list import Listing
+    from etazh.review.listing import Listing
     from etazh.settings import Settings
 
 review = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Check doubtful rows in a spreadsheet.")
@@ -21,7 +21,7 @@ review = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Check do
 
 def _opened(settings: "Settings", name: str | None) -> tuple["sa.Engine", "Listing", "Atlas | None"]:
     from etazh.atlas.cache import open_atlas
-    from etazh.run.review_list import load_listing, maps_at_hand
+    from etazh.review.listing import load_listing, maps_at_hand
     from etazh.store.database import open_store
     from etazh.store.lists import find_list
 
@@ -38,7 +38,7 @@ def export_sheet(
     config: Config = None,
 ) -> None:
     """Write the probable, ambiguous and conflicting rows as a sheet to fill in."""
-    from etazh.run.review_sheet import export_queue
+    from etazh.review.sheet import export_queue
 
     _, listing, atlas = _opened(settings_from(config), name)
     print(printable(f"Wrote {export_queue(listing, atlas, out):,} rows to {out}"))
@@ -53,8 +53,8 @@ def import_corrections(
     config: Config = None,
 ) -> None:
     """Store a filled sheet's decisions as corrections: all of them or, if a cell is bad, none."""
-    from etazh.run.review import republish
-    from etazh.run.review_sheet import import_sheet
+    from etazh.review.sheet import import_sheet
+    from etazh.review.verdicts import republish
 
     settings = settings_from(config)
     engine, listing, atlas = _opened(settings, name)
@@ -68,7 +68,7 @@ def import_corrections(
 def undo(address: Annotated[str, typer.Argument(help="With its town, in quotes.")], config: Config = None) -> None:
     """Take back the latest decision on an address, in every list."""
     from etazh.address.parser import parse
-    from etazh.run.review import republish
+    from etazh.review.verdicts import republish
     from etazh.store.database import open_store
     from etazh.store.decisions import undo_decision
 

@@ -8,7 +8,7 @@ import typer
 from etazh.cli.options import City, Config, Osm, Registers, settings_from
 from etazh.cli.reports import print_summary
 from etazh.cli.terminal import printable, reporter
-from etazh.remote.stopping import obeying_signals
+from etazh.lanes.stopping import obeying_signals
 
 
 def run(
@@ -44,7 +44,7 @@ def run(
     """Find each address's building, and write the list with coordinates and floors."""
     # Before the heavy imports, whose time counts against the deadline.
     with obeying_signals() as stop:
-        from etazh.run.job import Job, run_list
+        from etazh.pipeline.job import Job, run_list
         from etazh.tables.options import ReadOptions
         from etazh.tables.writing import default_output
 

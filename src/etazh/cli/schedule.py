@@ -11,7 +11,7 @@ import typer
 from etazh.cli.options import Config, config_file, settings_from
 from etazh.cli.terminal import Log, printable
 from etazh.errors import BadInput
-from etazh.remote.stopping import ECHO_SECONDS
+from etazh.lanes.stopping import ECHO_SECONDS
 
 if TYPE_CHECKING:
     from etazh.schedule.shifts import Shifts

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
+from etazh.messages import ENGLISH, Message
 from etazh.reporting import Reporter
 
 if TYPE_CHECKING:
@@ -45,16 +46,16 @@ def reporter() -> Reporter:
 
 
 class Log(Reporter):
-    def say(self, text: str) -> None:
+    def say(self, message: Message | str) -> None:
         moment = datetime.now().astimezone().isoformat(timespec="seconds")
-        sys.stderr.write("".join(f"{moment} {printable(line)}\n" for line in text.splitlines()))
+        sys.stderr.write("".join(f"{moment} {printable(line)}\n" for line in ENGLISH.word(message).splitlines()))
         sys.stderr.flush()
 
-    def warn(self, text: str) -> None:
-        self.say(f"warning: {text}")
+    def warn(self, message: Message | str) -> None:
+        self.say(f"warning: {ENGLISH.word(message)}")
 
     @contextmanager
-    def task(self, title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    def task(self, title: Message | str, total: int | None = None) -> Iterator[Callable[[int], None]]:
         start = logged = time.monotonic()
         done, lock = 0, threading.Lock()
 
@@ -64,7 +65,7 @@ class Log(Reporter):
                 done += count
                 if total and done and (now := time.monotonic()) - logged >= LOG_EVERY:
                     logged, left = now, timedelta(seconds=round((now - start) * max(total - done, 0) / done))
-                    self.say(f"{title}: {share(done, total)} done, {left} left")
+                    self.say(f"{ENGLISH.word(title)}: {share(done, total)} done, {left} left")
 
         self.say(title)
         yield advance
@@ -77,19 +78,19 @@ class Bars(Reporter):
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._progress: Progress | None = None
 
-    def say(self, text: str) -> None:
-        self._console.print(printable(text))
+    def say(self, message: Message | str) -> None:
+        self._console.print(printable(ENGLISH.word(message)))
 
-    def warn(self, text: str) -> None:
-        self._console.print(printable(text), style="yellow")
+    def warn(self, message: Message | str) -> None:
+        self._console.print(printable(ENGLISH.word(message)), style="yellow")
 
-    def confirm(self, question: str) -> bool:
+    def confirm(self, question: Message | str) -> bool:
         import typer
 
-        return sys.stdin.isatty() and typer.confirm(question, err=True)
+        return sys.stdin.isatty() and typer.confirm(ENGLISH.word(question), err=True)
 
     @contextmanager
-    def task(self, title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    def task(self, title: Message | str, total: int | None = None) -> Iterator[Callable[[int], None]]:
         from rich import progress as rich
 
         outermost = self._progress is None
@@ -104,7 +105,7 @@ class Bars(Reporter):
             transient=True,
             refresh_per_second=4,
         )
-        task = progress.add_task(printable(title), total=total)
+        task = progress.add_task(printable(ENGLISH.word(title)), total=total)
         progress.start()
         try:
             yield lambda count: progress.advance(task, count)

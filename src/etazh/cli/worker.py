@@ -15,7 +15,7 @@ def worker(
     config: Config = None,
 ) -> None:
     """Work batches for `etazh run --cluster` until told to stop."""
-    from etazh.remote.cluster import check_cluster
+    from etazh.dispatch.cluster import check_cluster
 
     settings = settings_from(config)
     check_cluster(settings)
@@ -23,7 +23,7 @@ def worker(
     logging.root.handlers[0].addFilter(_one_line)
     logging.getLogger("py.warnings").setLevel(logging.ERROR)  # Celery's notices of its own future defaults
     logging.getLogger("etazh").setLevel(logging.INFO)
-    from etazh.remote.cluster.worker import serve
+    from etazh.dispatch.cluster.worker import serve
 
     raise typer.Exit(serve(settings, threads or settings.remote.threads))
 

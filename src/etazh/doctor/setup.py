@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from etazh.dispatch.cluster import check_cluster
 from etazh.doctor.findings import Finding
 from etazh.errors import BadInput
-from etazh.remote.cluster import check_cluster
-from etazh.remote.windows import lane_of, zone_of
+from etazh.lanes.windows import lane_of, zone_of
 from etazh.schedule.shifts import scheduled_windows
 from etazh.settings import Settings
-from etazh.sources.limits import check_policy
+from etazh.sources.remote.limits import check_policy
 
 SUBJECT = "settings"
 REMEDY = "change etazh.toml or the ETAZH_* variable as the line above says; variables outrank the file"

@@ -8,11 +8,11 @@ import sqlalchemy as sa
 from etazh.doctor.findings import Finding, within
 from etazh.doctor.network import Network
 from etazh.errors import BadInput
-from etazh.remote.sampling import Sampler, Withheld
+from etazh.schedule.sampling import Sampler, Withheld
 from etazh.settings import Settings
-from etazh.sources.client import Client
-from etazh.sources.faults import Fault
-from etazh.sources.limits import check_policy, limits_of
+from etazh.sources.remote.client import Client
+from etazh.sources.remote.faults import Fault
+from etazh.sources.remote.limits import check_policy, limits_of
 
 REMEDIES = {
     "refused": "correct `url`, the key or `contact` under [sources.{name}], or top up the quota",

@@ -10,7 +10,7 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
-from etazh.remote.windows import local_time, zone_of
+from etazh.lanes.windows import local_time, zone_of
 from etazh.reporting import Reporter
 from etazh.schedule.shifts import Shifts
 from etazh.settings import Settings

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from etazh.errors import BadInput, EtazhError, Locked, WorkLeft
-from etazh.remote.windows import lane_of, seconds_allowed, zone_of
+from etazh.lanes.windows import lane_of, seconds_allowed, zone_of
 from etazh.reporting import Reporter
 from etazh.settings import Settings
 from etazh.settings.lanes import LaneList, Window

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from etazh.errors import BadInput, WorkLeft
-from etazh.remote.windows import zone_of
+from etazh.lanes.windows import zone_of
 from etazh.schedule.shifts import etazh_command
 from etazh.settings import FILE_SUFFIX, PREFIX, Settings
 from etazh.settings.lanes import Window

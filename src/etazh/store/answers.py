@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import sqlalchemy as sa
 
-from etazh.sources.records import GEOCODERS, Answer, Question
+from etazh.sources.remote.records import GEOCODERS, Answer, Question
 from etazh.store.durable import chunks, read_clock, statements, transaction, upsert
 from etazh.store.remote_tables import answers, failures, sources
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from etazh.sources.records import Answer, Point, Question
+from etazh.sources.remote.records import Answer, Point, Question
 from etazh.store.answers import save_answers, save_failures
 from etazh.store.durable import chunks, now, read_clock, statements, transaction
 from etazh.store.remote_tables import answers, batches, queues, runs, sources

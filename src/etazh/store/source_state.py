@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from etazh.settings.remote import Budget, Period
-from etazh.sources.limits import Limits
+from etazh.sources.remote.limits import Limits
 from etazh.store.durable import SERVER_CLOCK, now, statements, upsert
 from etazh.store.remote_tables import sources
 

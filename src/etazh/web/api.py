@@ -12,10 +12,10 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt
 from starlette.background import BackgroundTask
 
 from etazh.errors import BadInput
-from etazh.run.results import export
-from etazh.run.review import read_verdict
-from etazh.run.review_sheet import export_queue, import_sheet
-from etazh.run.summary import summarise
+from etazh.pipeline.results import export
+from etazh.pipeline.summary import summarise
+from etazh.review.sheet import export_queue, import_sheet
+from etazh.review.verdicts import read_verdict
 from etazh.store.lists import StoredList, all_lists
 from etazh.web.desk import AtDesk, HeldList
 from etazh.web.map_layers import Viewport, layers

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import digest, indexed_extracts, open_atlas
-from etazh.run.review_list import maps_at_hand
+from etazh.review.listing import maps_at_hand
 from etazh.store.lists import StoredList
 
 ATLASES_KEPT = 4

@@ -9,10 +9,10 @@ from fastapi import Depends, Request
 from starlette.exceptions import HTTPException
 
 from etazh.errors import BadInput
-from etazh.run.job import Job
-from etazh.run.lookup import explain
-from etazh.run.review import Verdict, decide
-from etazh.run.review_cases import Case, buildings, cases
+from etazh.pipeline.job import Job
+from etazh.pipeline.lookup import explain
+from etazh.review.cases import Case, buildings, cases
+from etazh.review.verdicts import Verdict, decide
 from etazh.settings import Settings
 from etazh.store.database import open_store
 from etazh.store.decisions import add_decisions, undo_decision

@@ -11,8 +11,8 @@ import polars as pl
 import sqlalchemy as sa
 from starlette.exceptions import HTTPException
 
-from etazh.run.review import republish
-from etazh.run.review_list import Listing, load_listing
+from etazh.review.listing import Listing, load_listing
+from etazh.review.verdicts import republish
 from etazh.settings import Settings
 from etazh.store.decisions import decisions_in_force, decisions_stamp
 from etazh.store.lists import StoredList, all_lists

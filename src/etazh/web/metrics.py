@@ -8,8 +8,8 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from etazh.remote.status import remote_status
-from etazh.run.summary import STATUSES
+from etazh.dispatch.status import remote_status
+from etazh.pipeline.summary import STATUSES
 from etazh.store.lists import StoredList, all_lists
 from etazh.web.desk import AtDesk, Desk
 

@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 import polars as pl
 from fastapi import APIRouter, Query, Request, Response
 
-from etazh.run.review_list import Listing
-from etazh.run.summary import STATUSES, summarise
+from etazh.pipeline.summary import STATUSES, summarise
+from etazh.review.listing import Listing
 from etazh.store.lists import all_lists
 from etazh.web.charts import REGIONS_SHOWN, bands_with, floor_columns
 from etazh.web.desk import AtDesk, Desk, HeldList

@@ -5,8 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from etazh.remote.hours import reply_by_hour
-from etazh.remote.status import remote_status
+from etazh.dispatch.status import remote_status
+from etazh.schedule.hours import reply_by_hour
 from etazh.settings import Settings
 from etazh.settings.remote import SOURCE_NAMES
 

@@ -9,7 +9,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 
 from etazh.columns import ATTRIBUTION
-from etazh.remote.windows import local_time
+from etazh.lanes.windows import local_time
 from etazh.web.charts import BANDS, band_of
 from etazh.web.languages import COOKIE, language, language_of
 

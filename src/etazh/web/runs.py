@@ -12,9 +12,10 @@ from typing import Any
 from starlette.exceptions import HTTPException
 
 from etazh.errors import EtazhError, WorkLeft
-from etazh.remote.stopping import Stop
+from etazh.lanes.stopping import Stop
+from etazh.messages import ENGLISH, Message
+from etazh.pipeline.job import Job, run_list
 from etazh.reporting import Reporter
-from etazh.run.job import Job, run_list
 from etazh.settings import Settings
 from etazh.web.uploads import Upload, without
 
@@ -50,17 +51,17 @@ class Run(Reporter):
         self._lines: deque[dict[str, Any]] = deque(maxlen=LINES_KEPT)
         self._lock = threading.Lock()
 
-    def say(self, text: str) -> None:
+    def say(self, message: Message | str) -> None:
         with self._lock:
-            self._lines.append({"text": text, "warning": False})
+            self._lines.append({"text": ENGLISH.word(message), "warning": False})
 
-    def warn(self, text: str) -> None:
+    def warn(self, message: Message | str) -> None:
         with self._lock:
-            self._lines.append({"text": text, "warning": True})
+            self._lines.append({"text": ENGLISH.word(message), "warning": True})
 
     @contextmanager
-    def task(self, title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-        step = Step(title, total)
+    def task(self, title: Message | str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+        step = Step(ENGLISH.word(title), total)
 
         def advance(count: int) -> None:
             # No signal reaches this thread, so work that a signal would end is ended where it reports.

@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 from pydantic import BaseModel, Field
 
-from etazh.run.review_list import DOUBTFUL
+from etazh.review.listing import DOUBTFUL
 from etazh.web.charts import Band
 
 MAX_WORDS = 12

@@ -1,0 +1,102 @@
+"""The questions that a run has still to hand out, kept in step with the answers that come in."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from etazh.dispatch.chain import Chain, Gap
+from etazh.dispatch.survey import Buildings, survey_atlas
+from etazh.sources.remote.records import GEOCODERS, Point, Question
+from etazh.store.answers import Heard, load_heard, replace_answers
+
+SURVEY_SIZE, SURVEY_SECONDS = 2_000, 10  # the atlas is read in few, large passes
+RECHECK_SECONDS = 0.5
+
+
+class Backlog:
+    """Each open address is in one place: waiting for a source or the atlas, put off, or out in a batch."""
+
+    def __init__(self, engine: sa.Engine, chain: Chain, gaps: Mapping[str, Gap], atlas: Buildings | None) -> None:
+        self._engine, self.chain, self._gaps, self._atlas = engine, chain, gaps, atlas
+        names = chain.geocoders + (("overpass",) if chain.overpass else ())
+        self.waiting: dict[str, deque[Question]] = {name: deque() for name in names}
+        self.shelved: dict[str, set[str]] = {}  # the sources given up for this run, and whom they leave unanswered
+        self.failed: set[tuple[str, str]] = set()
+        self.open: set[str] = set()
+        self._to_survey: list[Question] = []
+        self._surveyed: dict[str, Point | None] = {}
+        self._put_off: list[str] = []
+        self._surveyed_at = self._rechecked_at = time.monotonic()
+
+    def plan(self, keys: Sequence[str], heard: Mapping[str, Mapping[str, Heard]] | None = None) -> None:
+        """Put each address in line for its next source, if it has one."""
+        if heard is None:
+            heard = load_heard(self._engine, keys) if keys else {}
+        for key in keys:
+            if self._place(self._gaps[key], heard.get(key, {})):
+                self.open.add(key)
+            else:
+                self.open.discard(key)
+
+    def _place(self, gap: Gap, heard: Mapping[str, Heard]) -> bool:
+        step = None
+        for source, question in self.chain.steps(gap, heard):
+            if source in self.shelved:
+                self.shelved[source].add(gap.key)
+            elif (gap.key, source) not in self.failed:
+                step = source, question
+                break
+        # The atlas is looked at anew in each run, since the map may have changed.
+        if self._atlas is not None and (step is None or step[0] not in GEOCODERS):
+            survey = self.chain.survey(gap, heard)
+            if survey and self._surveyed.get(gap.key) != survey.point:
+                self._to_survey.append(survey)
+                return True
+        if step:
+            self.waiting[step[0]].append(step[1])
+        return step is not None
+
+    def take(self, source: str, batches: int, size: int, *, partial: bool) -> list[list[Question]]:
+        line, taken = self.waiting[source], list[list[Question]]()
+        while len(taken) < batches and len(line) >= (1 if partial else size):
+            taken.append([line.popleft() for _ in range(min(size, len(line)))])
+        return taken
+
+    def put_back(self, source: str, batches: Sequence[Sequence[Question]]) -> None:
+        self.waiting[source].extendleft(reversed([question for batch in batches for question in batch]))
+
+    def put_off(self, keys: Iterable[str]) -> None:
+        """For addresses that another lane is asking about."""
+        self._put_off += keys
+
+    def shelve(self, source: str) -> None:
+        """Go on without `source`: its addresses pass down the chain."""
+        self.shelved[source] = set()
+        self._plan_again(source)
+
+    def drop_floors_only(self) -> None:
+        self.chain = replace(self.chain, floorless=True)
+        self._plan_again("2gis")
+
+    def _plan_again(self, source: str) -> None:
+        keys = [question.key for question in self.waiting[source]]
+        self.waiting[source].clear()
+        self.plan(keys)
+
+    def catch_up(self, *, flush: bool) -> None:
+        """Look again at what was put off, and in the atlas if enough has gathered or `flush` says so."""
+        now = time.monotonic()
+        if self._put_off and now - self._rechecked_at > RECHECK_SECONDS:
+            keys, self._put_off, self._rechecked_at = self._put_off, [], now
+            self.plan(keys)
+        ripe = flush or len(self._to_survey) >= SURVEY_SIZE or now - self._surveyed_at > SURVEY_SECONDS
+        if self._atlas is not None and self._to_survey and ripe:
+            questions, self._to_survey = self._to_survey, []
+            keys = [question.key for question in questions]
+            replace_answers(self._engine, "atlas", keys, survey_atlas(self._atlas, questions))
+            self._surveyed |= {question.key: question.point for question in questions}
+            self._surveyed_at = time.monotonic()
+            self.plan(keys)

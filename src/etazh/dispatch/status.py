@@ -1,0 +1,114 @@
+"""The state of remote work, for `etazh status` and the dashboard."""
+
+from collections import Counter
+from typing import Any
+
+import sqlalchemy as sa
+
+from etazh.lanes.windows import local_time
+from etazh.settings import Settings
+from etazh.store.durable import now
+from etazh.store.remote_tables import batches, queues, runs
+from etazh.store.runs import is_alive
+from etazh.store.source_state import read_states
+from etazh.store.workers import read_workers
+
+BATCH_STATES = ("waiting", "in_work", "done", "failed")
+PACES = {
+    "rate": "the source's rate limit sets the pace, so more workers or threads would not help",
+    "connections": "the connection limit sets the pace, so more workers or threads would not help",
+    "pause": "the source is paused",
+    "workers": "the number of workers sets the pace",
+    "threads": "the number of threads sets the pace",
+}
+
+
+def remote_status(engine: sa.Engine, settings: Settings, last: int = 10) -> dict[str, Any]:
+    """Plain data. `queues` and the totals are those of each lane's latest run that asked a source."""
+    lease = settings.remote.lease
+    with engine.connect() as connection:
+        work = _queues(connection, lease)
+        live = [queue for queue in work if queue["running"]]
+        return {
+            "batches": {state: sum(queue["batches"][state] for queue in work) for state in BATCH_STATES},
+            "rows_per_second": round(sum(queue["rows_per_second"] or 0 for queue in live), 2) if live else None,
+            "seconds_left": max(filter(None, (queue["seconds_left"] for queue in live)), default=None),
+            "queues": work,
+            "sources": {
+                name: {
+                    "trouble": state.trouble,
+                    "message": state.message if state.trouble else None,
+                    "paused_seconds": round(state.pause),
+                    "budgets": {
+                        per: {"used": state.used[per], "of": most} for per, most in state.limits.budgets.items()
+                    },
+                }
+                for name, state in read_states(connection).items()
+            },
+            "workers": [
+                worker | {name: _iso(worker[name], settings) for name in ("started_at", "seen_at")}
+                for worker in read_workers(connection, lease)
+            ],
+            "runs": _runs(connection, settings, last),
+        }
+
+
+def _iso(moment: float | None, settings: Settings) -> str | None:
+    return None if moment is None else local_time(moment, settings).isoformat(timespec="seconds")
+
+
+def _queues(connection: sa.Connection, lease: float) -> list[dict[str, Any]]:
+    latest = sa.select(sa.func.max(runs.c.id)).join_from(runs, queues, runs.c.id == queues.c.run).group_by(runs.c.lane)
+    query = (
+        sa.select(queues, runs.c.lane, runs.c.list, is_alive(connection, lease).label("running"))
+        .join_from(queues, runs, runs.c.id == queues.c.run)
+        .where(runs.c.id.in_(connection.scalars(latest).all()))
+        .order_by(runs.c.lane, queues.c.source)
+    )
+    held = (batches.c.state == "working") & (batches.c.lease_until > now(connection))
+    out = sa.select(batches.c.run, batches.c.source, held).where(batches.c.state != "ended")
+    counts = Counter((run, source, bool(working)) for run, source, working in connection.execute(out))
+    found = []
+    for row in connection.execute(query):
+        running = bool(row.running)
+        rate = row.rows_per_second if running else None
+        pace = row.pace if running and row.rows_waiting else None
+        found.append(
+            {
+                **{name: row._mapping[name] for name in ("lane", "list", "source")},
+                "running": running,
+                "batches": {
+                    "waiting": row.batches_waiting + counts[row.run, row.source, False],
+                    "in_work": counts[row.run, row.source, True],
+                    "done": row.batches_done,
+                    "failed": row.batches_failed,
+                },
+                "rows": {"waiting": row.rows_waiting, "done": row.rows_done, "failed": row.rows_failed},
+                "requests_waiting": row.requests_waiting,
+                "rows_per_second": rate and round(rate, 2),
+                "seconds_left": round(row.rows_waiting / rate) if rate else None,
+                "pace": pace,
+                "pace_note": PACES.get(pace or ""),
+                "errors": row.errors or {},
+                "last_error": row.last_error,
+            }
+        )
+    return found
+
+
+def _runs(connection: sa.Connection, settings: Settings, last: int) -> list[dict[str, Any]]:
+    query = (
+        sa.select(runs, is_alive(connection, settings.remote.lease).label("alive"))
+        .order_by(runs.c.id.desc())
+        .limit(last)
+    )
+    return [
+        {
+            **{name: row[name] for name in ("lane", "list", "holder", "cluster", "message")},
+            "started_at": _iso(row["started_at"], settings),
+            "ended_at": _iso(row["ended_at"], settings),
+            "seconds": round((row["ended_at"] or row["seen_at"]) - row["started_at"]),
+            "outcome": row["outcome"] or ("running" if row["alive"] else "killed"),
+        }
+        for row in connection.execute(query).mappings()
+    ]

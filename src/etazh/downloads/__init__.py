@@ -1,0 +1,1 @@
+"""Downloading maps and open registers."""

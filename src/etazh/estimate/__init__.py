@@ -1,0 +1,1 @@
+"""Floors where no source states them."""

@@ -1,1 +1,0 @@
-"""Floors from registers and estimates, and the merge of every source."""

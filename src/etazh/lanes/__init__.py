@@ -1,0 +1,1 @@
+"""When a run may go on: lane locks, windows, deadlines and stop signals."""

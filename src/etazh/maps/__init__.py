@@ -1,1 +1,0 @@
-"""OpenStreetMap extracts for the regions of a list, downloaded once and kept."""

@@ -1,0 +1,1 @@
+"""Users' decisions on rows: the queue, the candidates and the sheet."""

@@ -1,0 +1,1 @@
+"""Sources on this machine: the map and the registers."""

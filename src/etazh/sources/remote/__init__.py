@@ -1,0 +1,1 @@
+"""Remote sources, and the HTTP client that they share."""

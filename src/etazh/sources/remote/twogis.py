@@ -1,0 +1,152 @@
+"""2GIS's geocoder."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter
+
+from etazh.atlas.tags import MAX_FLOORS, purpose_from_words
+from etazh.match.verify import Candidate
+from etazh.sources.remote.candidates import choose, judge
+from etazh.sources.remote.faults import Refused, TryLater
+from etazh.sources.remote.protocol import Request
+from etazh.sources.remote.records import NOT_FOUND, Answer, Question
+from etazh.sources.remote.replies import Latitude, Longitude, Reply, fault_for
+
+FIELDS = "items.point,items.address,items.adm_div,items.floors,items.search_attributes.dgis_address_details"
+# 2GIS does not document how it reports a spent quota, so the wording decides.
+SPENT = re.compile(r"quota|month|daily|balance|квот|месяч|суточ", re.IGNORECASE)
+
+
+class Place(BaseModel):
+    lat: Latitude
+    lon: Longitude
+
+
+class Component(BaseModel):
+    street: str | None = None
+    number: str | None = None
+
+
+class PostalAddress(BaseModel):
+    components: list[Component] = []
+
+
+class Division(BaseModel):
+    type: str
+    name: str
+
+
+class Floors(BaseModel):
+    ground_count: int | None = None
+
+
+class Details(BaseModel):
+    precision: str | None = None
+
+
+class Attributes(BaseModel):
+    dgis_address_details: Details | None = None
+
+
+class Item(BaseModel):
+    type: str
+    name: str | None = None
+    address_name: str | None = None
+    purpose_name: str | None = None
+    point: Place | None = None
+    address: PostalAddress | None = None
+    adm_div: list[Division] = []
+    floors: Floors | None = None
+    search_attributes: Attributes | None = None
+
+
+class Result(BaseModel):
+    items: list[Item]
+
+
+class Meta(BaseModel):
+    code: int
+    error: dict[str, Any] = {}
+
+
+class Envelope(BaseModel):
+    meta: Meta
+    result: Result | None = None
+
+
+ENVELOPE = TypeAdapter(Envelope)
+
+
+class TwoGis:
+    batched = False
+    probe = Question("", "Москва, Тверская улица, 13", "Москва, Тверская улица, 13")
+
+    def __init__(self, key: str) -> None:
+        self._key = key
+
+    def request(self, questions: Sequence[Question]) -> Request:
+        # 2GIS writes строение as "84 ст7" where the map has "84 с7".
+        query = re.sub(r"(?<= )с(?=\d)", "ст", questions[0].query)
+        return Request("/3.0/items/geocode", {"q": query, "fields": FIELDS, "locale": "ru_RU", "key": self._key})
+
+    def read(self, questions: Sequence[Question], reply: Reply) -> list[Answer]:
+        try:
+            body = reply.parse(ENVELOPE)
+        except TryLater:
+            reply.check_status()
+            raise
+        code, error = body.meta.code, body.meta.error
+        if code == 404 and error.get("type", "itemNotFound") == "itemNotFound" and reply.status in (200, 404):
+            return [NOT_FOUND]
+        if code != 200:
+            message = f"error {code} ({error.get('type', 'unnamed')}: {error.get('message', 'no reason given')})"
+            if code in (402, 403, 429) and SPENT.search(message):
+                raise Refused(f"{message}: the key's quota is spent; top it up or wait for the next period")
+            raise fault_for(code, message, reply.retry_after)
+        reply.check_status()
+        if body.result is None:
+            raise TryLater("unreadable", "the reply has no result")
+        if body.result.items and not any(item.point for item in body.result.items):
+            raise TryLater("unreadable", "the reply has no coordinates")
+        return [choose(_judge(questions[0].address, item) for item in body.result.items)]
+
+
+def _judge(address: str, item: Item) -> Answer:
+    if item.point is None:
+        return NOT_FOUND
+    named = {division.type: division.name for division in item.adm_div}
+    places = [division.name for division in item.adm_div if division.type not in ("country", "region")]
+    if item.type.startswith("adm_div") and item.name:
+        places.append(item.name)
+    spellings = [Candidate(named.get("region"), tuple(places), street, house) for street, house in _addresses(item)]
+    settlement = named.get("settlement") or named.get("city")
+    if item.type != "building":
+        facts = Answer("matched", item.point.lat, item.point.lon, settlement=settlement)
+        return judge(address, spellings, facts, "2GIS has an organisation at this address, not the building")
+    floors = item.floors.ground_count if item.floors else None
+    facts = Answer(
+        "matched",
+        item.point.lat,
+        item.point.lon,
+        floors if floors and 0 < floors <= MAX_FLOORS else None,
+        purpose=purpose_from_words(item.purpose_name) if item.purpose_name else None,
+        settlement=settlement,
+    )
+    details = item.search_attributes.dgis_address_details if item.search_attributes else None
+    precision = details.precision if details else None
+    if precision in ("near", "street"):
+        spellings = [Candidate(each.region, each.places, each.street, None) for each in spellings]
+    return judge(address, spellings, facts, None if precision in (None, "exact") else "2GIS calls its match inexact")
+
+
+def _addresses(item: Item) -> list[tuple[str | None, str | None]]:
+    """Street and house; a corner building has two of each."""
+    if item.type == "street":
+        return [(item.name, None)]
+    numbered = [(part.street, part.number) for part in (item.address.components if item.address else ()) if part.number]
+    if numbered or not item.address_name:
+        return list(numbered) or [(None, None)]
+    halves = (written.rpartition(", ") for written in item.address_name.split(" / "))
+    return [(street or None, house) for street, _, house in halves]
