@@ -1,10 +1,21 @@
 """Failures that end a command with one clear line and a documented exit code."""
 
+from typing import Any
+
+from etazh.messages import ENGLISH, Message
+
 
 class EtazhError(Exception):
-    """The job failed. The message is one line, fit to show to the user."""
+    """The job failed. It takes a message's code and arguments, or the message; `str` words it in English."""
 
     exit_code = 1
+
+    def __init__(self, code: str | Message, /, **arguments: Any) -> None:
+        self.message = code if isinstance(code, Message) else Message(code, **arguments)
+        super().__init__(self.message)
+
+    def __str__(self) -> str:
+        return ENGLISH.word(self.message)
 
 
 class BadInput(EtazhError):

@@ -1,0 +1,77 @@
+"""Wording messages from the catalogues: `en/tables.po` and `ru/tables.po` hold the codes that start `tables.`.
+
+A text names its arguments as `str.format` does. `{rows:,}` and `{share:.1f}` take the language's separators, a list is
+joined by its format (`{rows:; }`) or else by commas, and an argument called `count` chooses among plural forms.
+"""
+
+import io
+import string
+from dataclasses import dataclass
+from functools import cache
+from gettext import GNUTranslations
+from pathlib import Path
+from typing import Any
+
+from etazh.messages.message import Message, decode_note
+
+LANGUAGES = ("en", "ru")
+
+
+@dataclass(frozen=True)
+class Language(string.Formatter):
+    code: str = "en"
+    context: str = ""  # an entry with this `msgctxt` is preferred: the dashboard's advice names no flags
+
+    def word(self, message: Message | str) -> str:
+        if isinstance(message, str):
+            return message
+        text = _text(self, message.code, message.arguments.get("count"))
+        return text if text == message.code else self.vformat(text, (), message.arguments)
+
+    def text(self, code: str, /, **arguments: Any) -> str:
+        return self.word(Message(code, **arguments))
+
+    def note(self, note: str | None) -> str | None:
+        """A stored note, which may hold several messages."""
+        return "; ".join(map(self.word, decode_note(note))) or None
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if isinstance(value, Message):
+            return self.word(value)
+        if isinstance(value, list | tuple):
+            return (format_spec or ", ").join(self.format_field(item, "") for item in value)
+        if isinstance(value, float) or (isinstance(value, int) and format_spec):
+            return format(value, format_spec).translate(_separators(self.code))
+        return format(value, format_spec)
+
+
+ENGLISH = Language()
+
+
+def _text(language: Language, code: str, count: Any) -> str:
+    catalogue = _catalogue(language.code, code.partition(".")[0])
+    if isinstance(count, int):
+        for plural in (catalogue.npgettext(language.context, code, code, count), catalogue.ngettext(code, code, count)):
+            if plural != code:
+                return plural
+    in_context = catalogue.pgettext(language.context, code)
+    return catalogue.gettext(code) if in_context == code else in_context
+
+
+@cache
+def _catalogue(language: str, name: str) -> GNUTranslations:
+    from babel.messages import mofile, pofile
+
+    compiled = io.BytesIO()
+    path = Path(__file__).with_name(language) / f"{name}.po"
+    with path.open("rb") if name.isidentifier() and path.exists() else io.BytesIO() as source:  # TRANSITION
+        mofile.write_mo(compiled, pofile.read_po(source, locale=language))
+    compiled.seek(0)
+    return GNUTranslations(compiled)
+
+
+@cache
+def _separators(language: str) -> dict[int, str]:
+    from babel import numbers
+
+    return {ord(","): numbers.get_group_symbol(language), ord("."): numbers.get_decimal_symbol(language)}
