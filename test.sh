@@ -18,4 +18,12 @@ fi
 
 [[ -x .venv/bin/pip ]] || python3 -m venv .venv
 .venv/bin/pip install -q -c requirements.txt -e '.[dev]'
+
+# Debian 12 has only Compose 1, and the tests of deploy/compose.yaml skip without a later one.
+export PATH="$PWD/.venv/compose/bin:$PATH"
+clients=$(docker compose version 2>/dev/null; docker-compose version 2>/dev/null; true)
+if [[ $clients != *"Docker Compose version"* ]] && command -v micromamba >/dev/null; then
+    micromamba create -q -y -p "$PWD/.venv/compose" -c conda-forge docker-compose
+fi
+
 exec .venv/bin/pytest -n 2 "$@"

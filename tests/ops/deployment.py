@@ -29,17 +29,24 @@ def prepare(folder):
     return folder
 
 
+def compose_client():
+    """Compose 2 or later, as a plugin or a program. Debian 12 has version 1, which cannot read today's files."""
+    for client in (["docker", "compose"], ["docker-compose"]):
+        if shutil.which(client[0]):
+            done = subprocess.run([*client, "version"], capture_output=True, text=True)
+            if done.stdout.startswith("Docker Compose version"):
+                return client
+    return pytest.skip("Docker Compose 2 or later is not installed")
+
+
 def read_config(kind, folder, *files, variables=STACK):
     """What `docker stack config` or `docker compose config` makes of the files. Neither needs an engine."""
-    if kind == "stack":
+    if kind == "compose":
+        command = [*compose_client(), *(f"--file={file}" for file in files), "config"]
+    elif shutil.which("docker"):
         command = ["docker", "stack", "config", *(f"--compose-file={file}" for file in files)]
-        found = shutil.which("docker")
     else:
-        client = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
-        command = [*client, *(f"--file={file}" for file in files), "config"]
-        found = shutil.which(client[0]) and not subprocess.run([*client, "version"], capture_output=True).returncode
-    if not found:
-        pytest.skip(f"the client for `docker {kind} config` is not installed")
+        pytest.skip("Docker's client is not installed")
     kept = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
     done = subprocess.run(command, cwd=folder, env=kept | variables, capture_output=True, text=True)
     if done.returncode:
