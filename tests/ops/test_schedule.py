@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from etazh.schedule.foreground import WindowTrigger
-from etazh.schedule.shifts import Shifts
+from etazh.schedule.lane_runner import LaneRunner
 from etazh.settings import load_settings
 from etazh.settings.lanes import Window
 from tests.remote.processes import assert_complete, read_result, write_list
@@ -81,7 +81,7 @@ def test_a_failed_run_is_tried_again_and_a_bad_list_does_not_hold_up_the_next():
     with Nominatim(HOUSES, faults=at(http_403=[1])) as server:
         write_lanes(server, night=(window(-1, 1), "absent.csv", "a.csv"))
         notes = Notes()
-        assert Shifts(load_settings(), None, notes, retry_seconds=0).work("night") == 2
+        assert LaneRunner(load_settings(), None, notes, retry_seconds=0).work("night") == 2
     assert [line for line in notes.lines if "exit code" in line] == [
         "night: absent.csv was refused (exit code 2)",
         "night: a.csv failed (exit code 1)",

@@ -6,10 +6,10 @@ import polars as pl
 
 from etazh.columns import LOCAL, RESULT
 from etazh.dispatch.gaps import find_gaps, remote_states
-from etazh.dispatch.stage import Terms, run_remote
 from etazh.lanes.locks import lane_lock
 from etazh.lanes.stopping import Stop
 from etazh.lanes.windows import lane_of
+from etazh.pipeline.remote import Terms, run_remote
 from etazh.reporting import Reporter
 from etazh.settings import Settings
 from etazh.store.answers import load_answers

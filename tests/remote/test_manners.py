@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from etazh.dispatch.line import Strain
+from etazh.dispatch.health import LatencyBackoff
 from etazh.errors import BadInput
 from etazh.lanes.stopping import Stop
 from etazh.settings import Settings, load_settings
@@ -123,7 +123,7 @@ def test_lanes_keep_their_own_connection_limits_and_ask_no_row_twice(database):
 
 def test_slow_replies_slow_the_asking_until_they_pass_or_become_usual():
     def slowdown_after(*spells):
-        strain, times = Strain(), [seconds for seconds, count in spells for _ in range(count)]
+        strain, times = LatencyBackoff(), [seconds for seconds, count in spells for _ in range(count)]
         for moment, seconds in enumerate(times):
             strain.note(seconds, moment)
         return strain.slowdown

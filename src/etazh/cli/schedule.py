@@ -14,7 +14,7 @@ from etazh.errors import BadInput
 from etazh.lanes.stopping import ECHO_SECONDS
 
 if TYPE_CHECKING:
-    from etazh.schedule.shifts import Shifts
+    from etazh.schedule.lane_runner import LaneRunner
 
 
 def schedule(
@@ -31,7 +31,7 @@ def schedule(
 ) -> None:
     """Run the lanes of etazh.toml in their windows, or print what makes systemd or cron do it."""
     from etazh.schedule import units
-    from etazh.schedule.shifts import Shifts, scheduled_windows
+    from etazh.schedule.lane_runner import LaneRunner, scheduled_windows
 
     if once + systemd + cron > 1:
         raise BadInput("give only one of --once, --systemd and --cron")
@@ -50,7 +50,7 @@ def schedule(
             else:
                 _put_units(units.systemd_units(launch, settings), into)
         return
-    shifts = Shifts(settings, config, log)
+    shifts = LaneRunner(settings, config, log)
     _pass_signals_to(shifts)
     if once:
         from concurrent.futures import ThreadPoolExecutor
@@ -72,7 +72,7 @@ def _put_units(texts: Mapping[str, str], folder: Path | None) -> None:
             print(printable(f"Wrote {folder / name}"))
 
 
-def _pass_signals_to(shifts: "Shifts") -> None:
+def _pass_signals_to(shifts: "LaneRunner") -> None:
     moments: list[float] = []
 
     def on_signal(*_: object) -> None:

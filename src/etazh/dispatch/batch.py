@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from etazh.dispatch.line import Line
-from etazh.dispatch.permit import HandBack, Permit
+from etazh.dispatch.health import MonitoredSource
+from etazh.dispatch.lease import BatchLease, HandBack
 from etazh.settings.remote import RemoteSettings
 from etazh.sources.remote.faults import Fault, Rejected, Throttled, TryLater
 from etazh.sources.remote.records import Answer, Question
@@ -16,7 +16,7 @@ from etazh.store.batches import Report
 
 
 @dataclass
-class Harvest:
+class BatchResult:
     """What a batch has yielded so far."""
 
     answered: list[tuple[Question, Answer]] = field(default_factory=list)
@@ -38,7 +38,11 @@ def retry_pause(attempt: int, remote: RemoteSettings) -> float:
 
 
 def ask_batch(
-    line: Line, questions: Sequence[Question], permit: Permit, remote: RemoteSettings, harvest: Harvest
+    line: MonitoredSource,
+    questions: Sequence[Question],
+    permit: BatchLease,
+    remote: RemoteSettings,
+    harvest: BatchResult,
 ) -> None:
     """Fill `harvest`. If the source or the time gives out, the remaining questions are simply left unasked."""
     groups = [questions] if line.client.source.batched else [[question] for question in questions]
@@ -77,7 +81,7 @@ def ask_batch(
                 harvest.report.reply_seconds.append(round(exchange.seconds, 4))
 
 
-def _confirm_alive(line: Line, permit: Permit, harvest: Harvest) -> None:
+def _confirm_alive(line: MonitoredSource, permit: BatchLease, harvest: BatchResult) -> None:
     """A dead source must not use up its questions' attempts, so they go back in line."""
     try:
         line.confirm_alive(permit)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
-from etazh.dispatch.crew import Crew
+from etazh.dispatch.worker import BatchWorker
 
 
 class Executor(Protocol):
@@ -28,7 +28,7 @@ class LocalThreads:
 
     short_of = "threads"
 
-    def __init__(self, crew: Crew, count: int) -> None:
+    def __init__(self, crew: BatchWorker, count: int) -> None:
         self._crew, self._count, self._started = crew, count, 0
         self._inbox: queue.SimpleQueue[int | None] = queue.SimpleQueue()
         self._ended = threading.Event()
@@ -59,7 +59,7 @@ class LocalThreads:
 
 
 @contextmanager
-def local_threads(crew: Crew, count: int) -> Iterator[Executor]:
+def local_threads(crew: BatchWorker, count: int) -> Iterator[Executor]:
     executor = LocalThreads(crew, count)
     with crew.on_duty():
         try:

@@ -37,7 +37,7 @@ REMEDIES = {
 START_SERVER = "start PostgreSQL, and check the host and port in database_url, `listen_addresses` and the firewall"
 
 
-class Examination:
+class DatabaseCheck:
     """Only reads: a database that does not exist yet stays so."""
 
     def __init__(self, settings: Settings, network: Network) -> None:

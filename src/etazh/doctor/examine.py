@@ -7,7 +7,7 @@ from functools import partial
 import httpx
 
 from etazh.doctor.broker import check_broker
-from etazh.doctor.database import Examination
+from etazh.doctor.database import DatabaseCheck
 from etazh.doctor.findings import Finding, in_background
 from etazh.doctor.network import Network
 from etazh.doctor.setup import check_settings
@@ -31,7 +31,7 @@ def examine(
         for node in dict.fromkeys((*managers, *nodes))
     ]
     yield from _guarded("settings", check_settings(settings))
-    engine = yield from Examination(settings, network).findings()
+    engine = yield from DatabaseCheck(settings, network).findings()
     sources = [
         _start(name, check_source(name, settings, engine, network, transport)) for name in settings.sources.enabled
     ]

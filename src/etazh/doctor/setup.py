@@ -8,7 +8,7 @@ from etazh.dispatch.cluster import check_cluster
 from etazh.doctor.findings import Finding
 from etazh.errors import BadInput
 from etazh.lanes.windows import lane_of, zone_of
-from etazh.schedule.shifts import scheduled_windows
+from etazh.schedule.lane_runner import scheduled_windows
 from etazh.settings import Settings
 from etazh.sources.remote.limits import check_policy
 

@@ -83,7 +83,7 @@ def _run(
         draft, sources = _draft(job, settings, reporter)
     out, stopped_by = job.out, None
     if settings.sources.enabled:
-        from etazh.dispatch.stage import Terms, run_remote
+        from etazh.pipeline.remote import Terms, run_remote
 
         # The list is stored first, so that it can be seen and exported while the sources are asked.
         started = time.monotonic()

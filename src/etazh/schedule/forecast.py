@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from etazh.dispatch.chain import Chain, Gap
-from etazh.dispatch.gate import SPACING
+from etazh.dispatch.rate_limiter import SPACING
 from etazh.settings import Settings
 from etazh.settings.durations import format_duration
 from etazh.settings.lanes import Lane

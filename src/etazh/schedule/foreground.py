@@ -12,7 +12,7 @@ from apscheduler.triggers.base import BaseTrigger
 
 from etazh.lanes.windows import local_time, zone_of
 from etazh.reporting import Reporter
-from etazh.schedule.shifts import Shifts
+from etazh.schedule.lane_runner import LaneRunner
 from etazh.settings import Settings
 from etazh.settings.lanes import Window
 
@@ -33,7 +33,7 @@ class WindowTrigger(BaseTrigger):  # type: ignore[misc]
         return datetime.fromtimestamp(max(opens, moment), UTC)
 
 
-def serve(settings: Settings, windows: Mapping[str, Window], shifts: Shifts, reporter: Reporter) -> None:
+def serve(settings: Settings, windows: Mapping[str, Window], shifts: LaneRunner, reporter: Reporter) -> None:
     """Work each lane in each of its windows until `shifts` is stopped, then wait for the runs in hand."""
     triggers = {lane: WindowTrigger(window, zone_of(settings)) for lane, window in windows.items()}
     scheduler = BackgroundScheduler(

@@ -5,8 +5,8 @@ import time
 import httpx
 import sqlalchemy as sa
 
-from etazh.dispatch.gate import Gate
-from etazh.dispatch.permit import STEP, HandBack, Permit
+from etazh.dispatch.lease import STEP, BatchLease, HandBack
+from etazh.dispatch.rate_limiter import RateLimiter
 from etazh.settings import Settings
 from etazh.sources.remote.client import Client
 from etazh.sources.remote.faults import Throttled, TryLater
@@ -41,11 +41,11 @@ class Sampler:
     ) -> None:
         self._engine, self._name, self._limits, self._remote = engine, name, limits, settings.remote
         self.client = Client(name, settings, transport)
-        self._gate = Gate(engine, name, limits)
+        self._gate = RateLimiter(engine, name, limits)
 
     def ask(self, questions: list[Question], within: float) -> float:
         """Seconds that the reply took. Raises a `Fault`, or `Withheld`."""
-        permit, gate = Permit(within), self._gate
+        permit, gate = BatchLease(within), self._gate
         if not self._in_use():
             reopen(self._engine, self._name, self._limits)
         gate.refresh()

@@ -13,7 +13,7 @@ from typing import Self
 
 from etazh.errors import BadInput, WorkLeft
 from etazh.lanes.windows import zone_of
-from etazh.schedule.shifts import etazh_command
+from etazh.schedule.lane_runner import etazh_command
 from etazh.settings import FILE_SUFFIX, PREFIX, Settings
 from etazh.settings.lanes import Window
 

@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from celery import signals
 
 from etazh.dispatch.cluster.broker import TASK, broker_fault, celery_app, queue_of
-from etazh.dispatch.crew import Crew, beat_seconds
+from etazh.dispatch.worker import BatchWorker, beat_seconds
 from etazh.settings import Settings
 from etazh.settings.lanes import DEFAULT_LANE
 from etazh.sources.remote.limits import check_policy
@@ -65,7 +65,7 @@ class Worker:
     def __init__(self, engine: sa.Engine, settings: Settings, threads: int) -> None:
         self._engine, self._settings, self._threads = engine, settings, threads
         self._name = f"{socket.gethostname()}:{os.getpid()}"
-        self._crew = Crew(engine, settings)
+        self._crew = BatchWorker(engine, settings)
         self._lanes = {DEFAULT_LANE, *settings.lanes}
         self._consumer: Any = None
         self._needed_at = time.monotonic()  # when this worker last had no reason to doubt that it is consuming

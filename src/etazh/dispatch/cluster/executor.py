@@ -17,7 +17,7 @@ from etazh.store.workers import live_workers
 POLL_SECONDS, COUNT_SECONDS, RETRY_SECONDS = 0.1, 0.5, 2
 
 
-class Feeder:
+class ClusterExecutor:
     short_of = "workers"
 
     def __init__(self, engine: sa.Engine, settings: Settings, lane: str, reporter: Reporter) -> None:
@@ -63,8 +63,8 @@ class Feeder:
 
 
 @contextmanager
-def cluster_feeder(engine: sa.Engine, settings: Settings, lane: str, reporter: Reporter) -> Iterator[Executor]:
-    feeder = Feeder(engine, settings, lane, reporter)
+def cluster_executor(engine: sa.Engine, settings: Settings, lane: str, reporter: Reporter) -> Iterator[Executor]:
+    feeder = ClusterExecutor(engine, settings, lane, reporter)
     try:
         yield feeder
     finally:

@@ -9,11 +9,11 @@ import sqlalchemy as sa
 
 from etazh.dispatch.backlog import Backlog
 from etazh.dispatch.chain import Chain, Gap
-from etazh.dispatch.crew import Crew
+from etazh.dispatch.dispatcher import Dispatcher
 from etazh.dispatch.executors import Executor, local_threads
-from etazh.dispatch.loop import Loop
 from etazh.dispatch.survey import Buildings
 from etazh.dispatch.watch import floorless_message
+from etazh.dispatch.worker import BatchWorker
 from etazh.lanes.locks import Run
 from etazh.lanes.stopping import Stop
 from etazh.reporting import Reporter
@@ -77,7 +77,7 @@ def run_remote(
         _executor(engine, settings, reporter, terms) as executor,
         reporter.task("Asking remote sources", len(backlog.open)) as advance,
     ):
-        loop = Loop(
+        loop = Dispatcher(
             engine,
             settings.remote,
             terms.run.id,
@@ -143,7 +143,7 @@ def _executor(
     engine: sa.Engine, settings: Settings, reporter: Reporter, terms: Terms
 ) -> AbstractContextManager[Executor]:
     if not terms.run.cluster:
-        return local_threads(Crew(engine, settings, terms.transport), settings.remote.threads)
-    from etazh.dispatch.cluster.feeder import cluster_feeder
+        return local_threads(BatchWorker(engine, settings, terms.transport), settings.remote.threads)
+    from etazh.dispatch.cluster.executor import cluster_executor
 
-    return cluster_feeder(engine, settings, terms.run.lane, reporter)
+    return cluster_executor(engine, settings, terms.run.lane, reporter)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from etazh.dispatch.permit import HandBack, Permit
+from etazh.dispatch.lease import BatchLease, HandBack
 from etazh.sources.remote.limits import Limits
 from etazh.store import source_state
 from etazh.store.source_state import SourceState
@@ -28,7 +28,7 @@ class Ticket(NamedTuple):
     charged: bool
 
 
-class Gate:
+class RateLimiter:
     """One for each source in each process. All gates of a source meet in its row in the database."""
 
     def __init__(self, engine: sa.Engine, source: str, limits: Limits) -> None:
@@ -72,14 +72,14 @@ class Gate:
             source_state.report_trouble(self._engine, self._source, trouble, message, pause)
             self._read()
 
-    def enter(self, permit: Permit) -> None:
+    def enter(self, permit: BatchLease) -> None:
         """Wait until a request may be sent. Raises `HandBack` if that will not be soon."""
         with self.turn(permit) as go:
             go()
 
     @contextmanager
     def turn(
-        self, permit: Permit, slowdown: float = 1, *, probing: bool = False, needs: float = 0
+        self, permit: BatchLease, slowdown: float = 1, *, probing: bool = False, needs: float = 0
     ) -> Iterator[Callable[[], None]]:
         """Like `enter`, in two steps, so that the time it takes to connect cannot bunch requests up.
 
@@ -109,7 +109,7 @@ class Gate:
             if ticket:
                 self._refund(ticket)
 
-    def _take_ticket(self, permit: Permit, slowdown: float, probing: bool, lead: float) -> Ticket:
+    def _take_ticket(self, permit: BatchLease, slowdown: float, probing: bool, lead: float) -> Ticket:
         while True:
             self._sit_out_pause(permit, probing)
             limits = self.limits
@@ -133,7 +133,7 @@ class Gate:
             raise HandBack
         return self._paused_until > time.monotonic()
 
-    def _sit_out_pause(self, permit: Permit, probing: bool) -> None:
+    def _sit_out_pause(self, permit: BatchLease, probing: bool) -> None:
         permit.sleep_until(0)
         while self._hindered(probing):
             if self._paused_until - time.monotonic() > LONGEST_HOLD:

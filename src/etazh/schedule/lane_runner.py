@@ -52,7 +52,7 @@ def run_arguments(lane: str, entry: LaneList) -> list[str]:
     return ["run", *flags, *(["--no-osm"] if entry.no_osm else []), "--", str(entry.file)]
 
 
-class Shifts:
+class LaneRunner:
     """Each lane may be worked on a thread of its own. A crash or a hard stop of one run touches no other."""
 
     def __init__(

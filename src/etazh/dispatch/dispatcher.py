@@ -39,7 +39,7 @@ class Out:
 
 
 @dataclass
-class Loop:
+class Dispatcher:
     engine: sa.Engine
     remote: RemoteSettings
     run: int

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import httpx
 import sqlalchemy as sa
 
-from etazh.dispatch.gate import Gate
-from etazh.dispatch.permit import STEP, HandBack, Permit
+from etazh.dispatch.lease import STEP, BatchLease, HandBack
+from etazh.dispatch.rate_limiter import RateLimiter
 from etazh.settings import Settings
 from etazh.sources.remote.client import Client, Exchange
 from etazh.sources.remote.faults import Refused, Rejected, Throttled, TryLater
@@ -23,7 +23,7 @@ QUICK = 0.25  # seconds; replies faster than this are never a sign of strain
 USUAL_DRIFT = 600  # seconds over which slower replies come to count as usual
 
 
-class Strain:
+class LatencyBackoff:
     """How much slower than usual a source is answering."""
 
     def __init__(self) -> None:
@@ -41,7 +41,7 @@ class Strain:
         return min(max(1, self.recent / (2 * max(self._usual, QUICK))), MOST_SLOWDOWN)
 
 
-class Line:
+class MonitoredSource:
     """Shared by all the process's threads."""
 
     def __init__(
@@ -49,8 +49,8 @@ class Line:
     ) -> None:
         self.name, self._engine, self._remote = name, engine, settings.remote
         self.client = Client(name, settings, transport)
-        self.gate = Gate(engine, name, limits_of(name, settings.sources.enabled[name]))
-        self._strain = Strain()
+        self.gate = RateLimiter(engine, name, limits_of(name, settings.sources.enabled[name]))
+        self._strain = LatencyBackoff()
         self._probing = threading.Lock()
         self._answered_at = 0.0
         self._streak = 0
@@ -60,7 +60,7 @@ class Line:
         """Whether faults may be the source's rather than the questions'."""
         return self._streak >= STREAK or self.gate.state.trouble == "down"
 
-    def ask(self, questions: Sequence[Question], permit: Permit, *, probing: bool = False) -> Exchange:
+    def ask(self, questions: Sequence[Question], permit: BatchLease, *, probing: bool = False) -> Exchange:
         """One request, within the source's limits. Raises a `Fault`, or `HandBack` if it is not to be sent."""
         strain = self._strain
         if self.gate.limits.rate is None:
@@ -87,7 +87,7 @@ class Line:
         self._note_success(exchange, probing)
         return exchange
 
-    def confirm_alive(self, permit: Permit) -> None:
+    def confirm_alive(self, permit: BatchLease) -> None:
         """Ask a question that cannot be at fault. If that fails too, pause the source and raise the fault."""
         since = time.monotonic()
         while not self._probing.acquire(timeout=STEP):

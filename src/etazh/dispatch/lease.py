@@ -10,7 +10,7 @@ class HandBack(Exception):
     """Commit what is answered and give the rest of the batch back, with no attempt counted against it."""
 
 
-class Permit:
+class BatchLease:
     """Moments are by `time.monotonic`. Another thread may move them at any time."""
 
     def __init__(self, seconds_left: float | None = None) -> None:

@@ -10,9 +10,9 @@ from contextlib import contextmanager, suppress
 import httpx
 import sqlalchemy as sa
 
-from etazh.dispatch.batch import Harvest, ask_batch
-from etazh.dispatch.line import Line
-from etazh.dispatch.permit import Permit
+from etazh.dispatch.batch import BatchResult, ask_batch
+from etazh.dispatch.health import MonitoredSource
+from etazh.dispatch.lease import BatchLease
 from etazh.settings import Settings
 from etazh.sources.remote.faults import Fault
 from etazh.store import batches
@@ -27,11 +27,11 @@ def beat_seconds(settings: Settings) -> float:
     return min(1, settings.remote.lease / 6)
 
 
-class Crew:
+class BatchWorker:
     def __init__(self, engine: sa.Engine, settings: Settings, transport: httpx.BaseTransport | None = None) -> None:
         self._engine, self._settings = engine, settings
-        self._lines = {name: Line(engine, settings, name, transport) for name in settings.sources.enabled}
-        self._permits: dict[str, Permit] = {}
+        self._lines = {name: MonitoredSource(engine, settings, name, transport) for name in settings.sources.enabled}
+        self._permits: dict[str, BatchLease] = {}
         self.leaving = False
 
     @property
@@ -46,7 +46,7 @@ class Crew:
         try:
             if (claim := batches.claim(self._engine, batch, token, lease)) is None:
                 return
-            self._permits[token] = permit = Permit(claim.seconds_left)
+            self._permits[token] = permit = BatchLease(claim.seconds_left)
             permit.lease_ends = time.monotonic() + lease
             harvest = self._ask(claim, permit)
             batches.commit(self._engine, token, claim.source, harvest.answered, harvest.failures, harvest.report)
@@ -55,8 +55,8 @@ class Crew:
         finally:
             self._permits.pop(token, None)
 
-    def _ask(self, claim: batches.Claim, permit: Permit) -> Harvest:
-        harvest = Harvest()
+    def _ask(self, claim: batches.Claim, permit: BatchLease) -> BatchResult:
+        harvest = BatchResult()
         if claim.source not in self._lines:
             message = f"a worker lacks [sources.{claim.source}]; give every worker the same settings"
             report_trouble(self._engine, claim.source, "refused", message)
