@@ -5,7 +5,7 @@ import pytest
 
 SOURCE = Path(__file__).parents[1] / "src/etazh"
 ORDER = [
-    *("messages", "errors", "reporting", "atomic", "model", "settings"),
+    *("messages", "errors", "reporting", "atomic", "threads", "model", "settings"),
     *("address", "tables", "downloads", "atlas", "match", "sources", "estimate", "merge", "store"),
     *("lanes", "dispatch", "schedule", "review", "pipeline", "doctor", "api", "web", "cli"),
 ]
