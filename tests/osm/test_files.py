@@ -1,5 +1,6 @@
 import bz2
 import gzip
+import os
 from pathlib import Path
 
 import polars as pl
@@ -122,3 +123,21 @@ def test_real_maps_give_valid_footprints_that_hold_their_points(real_data, extra
         assert shapely.intersects_xy(shapes, drawn["lon"].to_numpy(), drawn["lat"].to_numpy()).all()
         assert layers.buildings["osm_id"].is_unique().all()
         assert layers.carriers["building"].max() < layers.buildings.height
+
+
+def test_libosmium_is_given_only_ascii_paths(extract, tmp_path, monkeypatch):
+    """On Windows it can open no others. The reader's process is made to refuse them here too."""
+    refusal = """
+import osmium
+class AnsiFile(osmium.io.File):
+    def __init__(self, path, *rest):
+        super().__init__(str(path).encode("ascii").decode(), *rest)
+osmium.io.File = AnsiFile
+create_map = osmium.index.create_map
+osmium.index.create_map = lambda name: create_map(name.encode("ascii").decode())
+"""
+    Path("sitecustomize.py").write_text(refusal, encoding="utf-8")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    Path("Иван").mkdir()
+    layers = extract(renamed(village().save("a.pbf"), "Иван/карта.osm.pbf"))
+    assert layers.buildings["footprint"].count() == 2

@@ -6,6 +6,7 @@ holds the interpreter's lock while it reads, and gives back its table of node lo
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -32,14 +33,20 @@ _NODE_KEYS = (
 
 def dump(source: Path, file_format: str, folder: Path) -> None:
     """Write nodes, relations, associations, buildings, streets, areas and members, each as NAME.opl."""
-    command = [sys.executable, "-P", "-X", "utf8", "-m", __name__, str(source.absolute()), file_format, str(folder)]
+    # On Windows libosmium opens files through the ANSI API, so it is given only ASCII paths: the reader works within
+    # `folder`, and an extract with any other letter in its path is copied there.
+    path = str(source.absolute())
+    if not path.isascii():
+        path = shutil.copyfile(source, folder / "extract").name
+    command = [sys.executable, "-P", "-X", "utf8", "-m", __name__, path, file_format, str(folder)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace")
     cause = (done.stderr.strip().splitlines() or [f"the reader ended with code {done.returncode}"])[-1]
     if done.returncode == BadInput.exit_code:
         raise BadInput(f"The extract {source} is damaged or truncated ({cause}); download it again.")
     if done.returncode:
         raise EtazhError(f"Could not read the extract {source}: {cause}. Check the free memory and disk space.")
-    (folder / "locations").unlink()
+    for spent in ("locations", "extract"):
+        (folder / spent).unlink(missing_ok=True)
 
 
 def _sift(source: osmium.io.File, folder: Path, from_editor: bool) -> None:
@@ -111,7 +118,7 @@ def _has_new_nodes(path: Path) -> bool:
 
 if __name__ == "__main__":
     try:
-        os.chdir(sys.argv[3])  # osmium would split the path of its location table at any comma
+        os.chdir(sys.argv[3])
         _sift(osmium.io.File(sys.argv[1], sys.argv[2]), Path(), from_editor=sys.argv[2] != "pbf")
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
         print(error, file=sys.stderr)
