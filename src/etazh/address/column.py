@@ -8,7 +8,6 @@ import polars as pl
 from etazh.address.cutting import HEAD, MAX_LENGTH, POSTCODE, cut_tail, split_head
 from etazh.address.house_number import House
 from etazh.address.where import Where, read_where
-from etazh.collector import collector_paused
 
 _HOUSE_TEXTS = pl.Schema(dict.fromkeys(("code", "base", "key"), pl.String()))
 
@@ -58,7 +57,6 @@ class Parsed:
         return self.by_where([where.key for where in self.wheres]) + "|" + houses.fill_null("")
 
 
-@collector_paused()
 def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
     """Parse every address. `city` goes in front of those that name no town."""
     address = pl.col("address")

@@ -2,7 +2,6 @@
 
 import gc
 import io
-import os
 import sys
 from typing import Annotated
 
@@ -49,9 +48,8 @@ def common(
 
 
 def main() -> None:
-    # Polars' allocator then hands freed memory back a second sooner, which lowers the peak on a long list by a tenth.
-    # A parent process that uses Polars passes down Polars' own value, so that is replaced.
-    os.environ["_RJEM_MALLOC_CONF"] = "muzzy_decay_ms:0"
+    # A long list makes millions of objects and few cycles. Only the command, which owns its process, tunes for that.
+    gc.set_threshold(200_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

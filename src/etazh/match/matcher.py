@@ -10,7 +10,6 @@ from etazh.address.column import Parsed
 from etazh.address.house_number import House
 from etazh.atlas.directory import ON_PLOT, Directory
 from etazh.atlas.geography import metres
-from etazh.collector import collector_paused
 from etazh.match import houses
 from etazh.match.links import HOUSE_MISSING, tabulate
 from etazh.match.streets import Resolved, Resolver
@@ -33,7 +32,6 @@ class Matches:
     resolved: Sequence[Resolved]
 
 
-@collector_paused()
 def match(parsed: Parsed, directory: Directory) -> Matches:
     resolver = Resolver(directory)
     resolved = resolver.resolve(parsed.wheres)

@@ -12,7 +12,6 @@ from etazh.address.cutting import MAX_LENGTH
 from etazh.address.geocoder_text import geocoder_house, geocoder_text
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import open_atlas
-from etazh.collector import collector_paused
 from etazh.columns import LOCAL
 from etazh.estimate.learning import Learnt, learn
 from etazh.estimate.streets import street_estimates
@@ -63,7 +62,6 @@ def local_stage(
         return pl.DataFrame([parsed.rows["address"], *ordered])
 
 
-@collector_paused()
 def match_piece(
     parsed: Parsed, sources: LocalSources, problems: pl.Series | None = None, *, for_geocoders: bool = True
 ) -> tuple[pl.DataFrame, Matches | None]:
