@@ -7,10 +7,13 @@ atlas/<content hash>/<layers>/<directory>/
 
 import hashlib
 import json
+import re
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from etazh.atlas.atlas import Atlas, Part
 from etazh.atlas.osm import layers
@@ -18,26 +21,56 @@ from etazh.atomic import atomic_file, missing_folder
 from etazh.errors import BadInput
 from etazh.reporting import SILENT, Reporter
 
+_SOURCE = Path(__file__).parents[1]
+_IMPORT = re.compile(r"from etazh\.?([\w.]*) import (\([^)]*\)|.*)")
+# Lists that use one map with different registers take turns without building anything again.
+_OTHER_INPUTS_KEPT = 3
+
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 @cache
-def code_version(*packages: str) -> str:
-    """A hash of these packages' code and word lists, so that a cache never outlives the rules that made it."""
-    root = Path(__file__).parents[1]
-    files = sorted(
-        file for name in packages for file in (root / name).rglob("*") if file.suffix in (".py", ".toml", ".csv")
-    )
-    return digest(*(file.read_bytes() for file in files))
+def code_version(*names: str) -> str:
+    """A hash of the code and word lists of these packages or modules ("atlas/osm"), and of all that they import.
+
+    It goes into the name of a cached folder, so that the folder never outlives the rules that made it.
+    """
+    waiting = [file for name in names for file in (*(_SOURCE / name).rglob("*.py"), *_module_files(name))]
+    files: set[Path] = set()
+    while waiting:
+        if (file := waiting.pop()) not in files:
+            files.add(file)
+            waiting += _imported_files(file)
+    folders = {folder for file in files for folder in (file.parent, file.parent / "data")}
+    files.update(file for folder in folders for pattern in ("*.toml", "*.csv") for file in folder.glob(pattern))
+    return digest(*map(_file_digest, sorted(files)))
+
+
+def _module_files(name: str) -> list[Path]:
+    return [file for file in (_SOURCE / f"{name}.py", _SOURCE / name / "__init__.py") if file.exists()]
+
+
+@cache
+def _imported_files(module: Path) -> list[Path]:
+    names = []
+    for package, members in _IMPORT.findall(module.read_text(encoding="utf-8")):
+        folder = package.replace(".", "/")
+        names += [folder, *(f"{folder}/{member}" for member in re.findall(r"\b[a-z]\w*", members))]
+    return [file for name in names if name for file in _module_files(name.lstrip("/"))]
+
+
+@cache
+def _file_digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def cache_of(file: Path, root: Path) -> Path:
     """The folder for what is derived from a file's content. It is hashed again only when its size or time changes."""
     file = file.resolve()
     stamp_file = root / "files" / f"{digest(str(file))}.json"
-    seen = json.loads(stamp_file.read_bytes()) if stamp_file.exists() else {}
+    seen = _read_stamp(stamp_file)
     status = file.stat()
     stamp = {"path": str(file), "size": status.st_size, "time": [status.st_mtime_ns, status.st_ctime_ns]}
     if stamp.items() <= seen.items():
@@ -52,15 +85,31 @@ def cache_of(file: Path, root: Path) -> Path:
     return root / content
 
 
-def _stamps(root: Path) -> list[dict[str, str]]:
-    return [json.loads(file.read_bytes()) for file in sorted(root.glob("files/*.json"))]
+def _read_stamp(file: Path) -> dict[str, Any]:
+    """Empty if the stamp is missing or damaged, so that its file is hashed again."""
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return {}
+
+
+def _stamps(root: Path) -> list[dict[str, Any]]:
+    return [stamp for file in sorted(root.glob("files/*.json")) if (stamp := _read_stamp(file))]
 
 
 def drop_other_versions(folder: Path) -> None:
-    """Remove the siblings of `kind-version` that earlier code built."""
-    for other in folder.parent.glob(f"{folder.name.partition('-')[0]}-*"):
-        if other != folder:
+    """Clear up around a folder named `kind-code` or `kind-code-inputs` that is being built.
+
+    Its siblings that other code built are removed, and of those built from other inputs all but the newest few.
+    """
+    kind, code, *_ = folder.name.split("-")
+    others = [other for other in folder.parent.glob(f"{kind}-*") if other != folder]
+    with suppress(FileNotFoundError):  # another process is clearing up too
+        current = [other for other in others if other.name.startswith(f"{kind}-{code}-")]
+        kept = sorted(current, key=lambda other: other.stat().st_mtime_ns)[-_OTHER_INPUTS_KEPT:]
+        for other in set(others).difference(kept):
             shutil.rmtree(other, ignore_errors=True)
+            other.with_name(f".{other.name}.lock").unlink(missing_ok=True)
 
 
 def indexed_extracts(home: Path) -> list[Path]:
@@ -86,7 +135,7 @@ def open_atlas(extracts: Sequence[Path], home: Path, reporter: Reporter = SILENT
 
 
 def _layers(folder: Path) -> Path:
-    return folder / f"layers-{layers.VERSION}"
+    return folder / f"layers-{code_version('atlas/osm')}"
 
 
 def _part(extract: Path, folder: Path, reporter: Reporter) -> Part:

@@ -11,7 +11,7 @@ import polars as pl
 
 from etazh.address.column import Parsed
 from etazh.atlas.atlas import Atlas
-from etazh.atlas.cache import code_version, digest
+from etazh.atlas.cache import code_version, digest, drop_other_versions
 from etazh.atlas.directory import Directory
 from etazh.atomic import missing_folder
 from etazh.estimate import estimate
@@ -44,7 +44,7 @@ class Learnt:
 
 
 def learn(atlas: Atlas, registers: Sequence[Register], reporter: Reporter) -> Learnt:
-    version = digest(code_version("match", "estimate"), [register.folder.parts[-2:] for register in registers])
+    version = f"{code_version('estimate')}-{digest([register.folder.parts[-2:] for register in registers])}"
     parsed = cache(lambda at: registers[at].parsed())
     folders = [part.directory / f"estimates-{version}" for part in atlas.parts]
     for part, folder in zip(atlas.parts, folders, strict=True):
@@ -57,6 +57,7 @@ def learn(atlas: Atlas, registers: Sequence[Register], reporter: Reporter) -> Le
                 known = pl.concat(found).unique("building", keep="first").sort("building")
                 known.write_parquet(scratch / "registered.parquet")
                 estimate.estimates_for(part.layers, known if registers else None, scratch)
+            drop_other_versions(folder)
     return Learnt(atlas, folders)
 
 

@@ -6,9 +6,6 @@ from tempfile import TemporaryDirectory
 from etazh.atlas.osm.formats import checked_format
 from etazh.reporting import SILENT, Reporter
 
-# Raise this whenever the same extract would give other layers.
-VERSION = 1
-
 
 def check_extract(path: Path) -> None:
     """Quickly refuse a file that is missing, empty, truncated or not an extract."""
