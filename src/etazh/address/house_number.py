@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from etazh.address.spelling import ORDINAL_ENDING, fold, roman_value
 from etazh.address.vocabulary import HOUSE_MARKERS, INTERIOR, ORDINALS
+from etazh.messages import Message
 
 
 def any_of(words: Iterable[str]) -> str:
@@ -97,6 +98,15 @@ class House(NamedTuple):
 
     def doubted_for(self, unread: str) -> "House":
         return self._replace(doubt=" ".join(re.findall(rf"{NEAR_MARK}|\w+", f"{unread.lower()} {self.doubt}")) or "?")
+
+    def without_doubt(self) -> "House":
+        return self._replace(doubt="")
+
+    def doubt_note(self) -> Message | None:
+        """Why the address may mean another building than the one with this number."""
+        if not self.doubt:
+            return None
+        return Message("address.landmark") if NEAR_MARK in self.doubt else Message("address.unread", text=self.doubt)
 
     def __str__(self) -> str:
         """The spelling of OpenStreetMap: 48А к2 с1."""

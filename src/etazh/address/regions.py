@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 FEDERAL_CITIES = {"москва": "RU-MOW", "петербург санкт": "RU-SPE", "севастополь": "RU-SEV"}
 PETERSBURG = "RU-SPE"
+OBLAST_OF_OKRUG = {"RU-KHM": "RU-TYU", "RU-YAN": "RU-TYU", "RU-NEN": "RU-ARK"}
 TYPE_TOKENS = frozenset(token for form, (kind, _) in TYPES.items() if kind == "region" for token in form)
 
 
@@ -71,6 +72,11 @@ def region_id(words: Words) -> str:
 def region_named(text: str) -> str:
     """The id of the region that a map or a remote source calls `text`."""
     return region_id(words_of(tuple(token for token in tokens_of(fold(text)) if token not in ("г", "город"))))
+
+
+def includes(named: str, region: str) -> bool:
+    """Whether an address that names one region may lie in `region`: Тюменская область includes Югра."""
+    return named in (region, OBLAST_OF_OKRUG.get(region))
 
 
 def regions_of(addresses: "pl.Series") -> "pl.Series":
