@@ -41,7 +41,7 @@ def enrich(
     """
     import polars as pl
 
-    from etazh.columns import RESULT
+    from etazh.model.frames import RESULT
     from etazh.pipeline.job import Job, run_list
     from etazh.settings import load_settings
     from etazh.tables.options import ReadOptions

@@ -1,177 +1,280 @@
-"""The result: every source's answer, merged field by field."""
+"""The result: every source's answer, merged field by field. Sources are known only by rank and abilities."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
-from etazh.columns import ATTRIBUTION, FACTS, RESULT
-from etazh.match.outcome import SCORES
+from etazh.messages.notes import joined, note_of
+from etazh.model.fields import FLOORS_DISAGREE, RESULT_FIELDS, STOREY_M, Group, Taken, result_fields
+from etazh.model.frames import column_of, schema_of, sources_in
+from etazh.model.sources import SOURCES, Ability, Source, ranked
+from etazh.model.status import USUAL_POINT_ERROR_M, Basis, EstimateFrom, Status
 
-DISAGREE = 2  # floors; a smaller difference is an attic or a basement counted differently
-STOREY_M = 3.0
-CHOSEN, TYPED = "chosen", "correction"  # a user's choice of building (or of none), and the floors that they typed
+ESTIMATE = [field.name for field in RESULT_FIELDS.values() if field.taken is Taken.ESTIMATE]
+RANGE_SHARE = 0.25  # either way, around floors from a height or from a probable building that came with no range
 
-# The sources behind each name of the merge order. `osm` is the local match; `atlas`, the building at a remote point.
-_FAMILIES = {
-    "correction": (TYPED, CHOSEN),
-    "register": ("register",),
-    "2gis": ("2gis",),
-    "osm": ("osm", "nominatim", "atlas", "overpass"),
-}
-_SHOWN = {"atlas": "osm", CHOSEN: "correction"}
-_STATUSES = tuple(SCORES)  # the surest first
+_STATUS, _LOCATED_BY = pl.col("status"), pl.col("located_by")
 
 
-def _of(source: str, field: str) -> pl.Expr:
-    return pl.col(f"{source}.{field}")
+def merge(
+    local: pl.DataFrame, answers: pl.DataFrame, order: Sequence[str], groups: Iterable[Group] = ()
+) -> pl.DataFrame:
+    """The result's columns less `remote` and `updated_at`, plus `conflict`: whether sources disagree on floors.
 
-
-def side_by_side(local: pl.DataFrame, answers: pl.DataFrame) -> pl.DataFrame:
-    """Each row with a `source.field` column for all that each source says of it."""
-    wide = local.rename({field: f"osm.{field}" for field in FACTS} | {"register_floors": "register.floors"})
-    for (source,), own in answers.partition_by("source", as_dict=True).items():
-        own = own.select("key", pl.col(FACTS.names()).name.prefix(f"{source}."))
-        wide = wide.join(own, on="key", how="left", maintain_order="left")
-    return wide
-
-
-def merge(local: pl.DataFrame, answers: pl.DataFrame, order: Sequence[str]) -> pl.DataFrame:
-    """The result's columns less `remote` and `updated_at`, plus `conflict`: whether sources disagree on floors."""
-    wide = side_by_side(local, answers)
-    sources = [source for family in order for source in _FAMILIES[family] if f"{source}.floors" in wide.columns]
-    locating = [source for source in sources if source not in (TYPED, "register")]
-    rows = _overruled(wide.lazy(), locating)
-    if CHOSEN in locating:  # the chosen building's facts are the map's, and have been moved there
-        sources.remove(CHOSEN)
-        locating.remove(CHOSEN)
-
-    grades = {source: _of(source, "status").replace_strict(_STATUSES, range(7), default=7) for source in locating}
-    best = pl.min_horizontal(grades.values())
-    rows = rows.with_columns(
-        by=pl.coalesce(pl.when(grades[source] == best).then(pl.lit(source)) for source in locating)
-    )
-    rows = rows.with_columns(status=pl.coalesce(pl.when(pl.col("by") == s).then(_of(s, "status")) for s in locating))
-
-    def located(field: str) -> pl.Expr:
-        """From the source that located the row."""
-        if len(locating) == 1:
-            return _of("osm", field)
-        return pl.coalesce(pl.when(pl.col("by") == source).then(_of(source, field)) for source in locating)
-
-    def agreeing(field: str, status: str | None = None) -> pl.Expr:
-        """From the first source that has it, of those as sure of the place as the row is."""
-        if len(locating) == 1 and status is None:
-            return _of("osm", field)
-        return pl.coalesce(
-            pl.when(_of(source, "status") == (status or pl.col("status"))).then(_of(source, field))
-            for source in locating
+    `local` has the local sources' answers side by side, and `answers` those kept by key. Notes stay encoded.
+    """
+    rows = local
+    for (name,), own in answers.partition_by("source", as_dict=True, include_key=False).items():
+        known = {one.name: column_of(SOURCES[name], one.name) for one in own.drop("key") if one.count()}
+        rows = rows.join(
+            own.select("key", **{new: old for old, new in known.items()}), "key", "left", maintain_order="left"
         )
+    *steps, columns = _plan(frozenset(rows.columns), tuple(order), tuple(groups))
+    merged = rows.lazy()
+    for step in steps:
+        merged = merged.with_columns(step)
+    return merged.select(columns).collect()
 
-    stated = {
-        source: pl.when(_of(source, "status") == "matched").then(_of(source, "floors"))
-        if source in locating
-        else _of(source, "floors")
-        for source in sources
+
+@dataclass(frozen=True)
+class _Sources:
+    """The sources that have answered, by rank, and what each says."""
+
+    ranked: Sequence[Source]
+    columns: frozenset[str]
+
+    def says(self, source: Source, field: str) -> pl.Expr:
+        name = column_of(source, field)
+        return pl.col(name) if name in self.columns else pl.lit(None)
+
+    def knowing(self, field: str) -> list[Source]:
+        return [source for source in self.ranked if column_of(source, field) in self.columns]
+
+    def able(self, ability: Ability) -> list[Source]:
+        return [source for source in self.ranked if ability & source.abilities]
+
+    def is_(self, source: Source, status: Status | pl.Expr) -> pl.Expr:
+        return self.says(source, "status").eq_missing(status)
+
+    def stated(self, source: Source, field: str) -> pl.Expr:
+        """The field where the source is sure of the building."""
+        return pl.when(self.is_(source, Status.MATCHED)).then(self.says(source, field))
+
+    def as_sure(self, field: str) -> pl.Expr:
+        return _first(pl.when(self.is_(one, _STATUS)).then(self.says(one, field)) for one in self.knowing(field))
+
+
+def _first(values: Iterable[pl.Expr]) -> pl.Expr:
+    first, *others = list(values) or [pl.lit(None)]
+    return pl.coalesce(first, *others) if others else first
+
+
+def _shown(source: Source) -> pl.Expr:
+    return pl.lit(source.shown_as or source.name)
+
+
+@lru_cache(maxsize=64)
+def _plan(columns: frozenset[str], order: tuple[str, ...], groups: tuple[Group, ...]) -> list[list[pl.Expr]]:
+    """The merge as steps that each add columns, and lastly the columns to keep."""
+    sources = _Sources([source for source in ranked(order) if source in sources_in(columns)], columns)
+    fields = [field for field in result_fields(*groups) if field.name not in ("remote", "updated_at")]
+    taken = [field for field in fields if field.taken not in (None, Taken.ESTIMATE) and field.name != "status"]
+    return [
+        _keep_the_maps_doubts(sources),
+        _follow_the_users_choice(sources),
+        [_locating_source(sources).alias("located_by")],
+        [_take(sources, "status")],
+        [_take(sources, field.name) for field in taken] + _sources_of_fields(sources) + [_conflict(sources)],
+        [_estimating_source(sources).alias("estimated_by")],
+        _estimate(sources),
+        _conclusions(sources),
+        [*(pl.col(name).cast(dtype) for name, dtype in schema_of(fields).items()), pl.col("conflict")],
+    ]
+
+
+def _keep_the_maps_doubts(sources: _Sources) -> list[pl.Expr]:
+    """A second reader of the same map cannot settle what the first left `ambiguous`, or `probable` on that building.
+
+    The building at a point does settle it, if the point is an independent source's.
+    """
+    readers = sources.able(Ability.READS_MAP)
+    geocoders = [source for source in readers if Ability.GEOCODES in source.abilities]
+    if len(readers) < 2 or not geocoders:
+        return []
+    first, *others = geocoders
+    building = sources.says(first, "osm_id")
+    same_building = pl.any_horizontal(False, *(sources.says(other, "osm_id") == building for other in others))
+    doubted = sources.is_(first, Status.AMBIGUOUS) | (sources.is_(first, Status.PROBABLE) & same_building)
+    independent = _first(sources.stated(one, "lat") for one in sources.knowing("lat") if one not in readers)
+    return [
+        pl.when(doubted.ne_missing(True) | (independent.is_not_null() & (source not in others))).then(
+            sources.says(source, "status")
+        )
+        for source in readers
+        if source != first
+    ]
+
+
+def _follow_the_users_choice(sources: _Sources) -> list[pl.Expr]:
+    """Once a user has picked a building, or none, only what is said of that building or of the address counts."""
+    choices = sources.able(Ability.OVERRULES)
+    if not choices:
+        return []
+    decided = _first(sources.says(choice, "status") for choice in choices).is_not_null()
+    chosen = _first(sources.says(choice, "osm_id") for choice in choices)
+
+    def status(source: Source) -> pl.Expr:
+        building = sources.says(source, "osm_id")
+        of_address = building.is_null() & (Ability.KEYED_BY_ADDRESS in source.abilities)
+        kept = pl.when(~decided | of_address).then(sources.says(source, "status"))
+        return kept.when(building == chosen).then(pl.lit(Status.MATCHED))
+
+    return [status(source) for source in sources.ranked if source not in choices]
+
+
+def _locating_source(sources: _Sources) -> pl.Expr:
+    """The user's choice, else the surest source. One keyed by address needs a point, and yields to its equals."""
+    finders, keyed = sources.able(Ability.GEOCODES), sources.able(Ability.KEYED_BY_ADDRESS)
+    statuses = {
+        source: sources.says(source, "status")
+        if source not in keyed
+        else pl.when(sources.says(source, "lat").is_not_null()).then(sources.says(source, "status"))
+        for source in (
+            *finders,
+            *(one for one in keyed if one in sources.knowing("lat")),
+            *sources.able(Ability.SURVEYS),
+        )
     }
-    shown = {source: pl.lit(_SHOWN.get(source, source)) for source in sources}
-    conflict = (pl.max_horizontal(stated.values()) - pl.min_horizontal(stated.values()) >= DISAGREE).fill_null(False)
-    versions = pl.concat_str(
-        (pl.when(conflict).then(shown[source] + " " + stated[source].cast(pl.String)) for source in sources),
-        separator=", ",
-        ignore_nulls=True,
-    )
-    rows = rows.with_columns(
-        *(located(field).alias(field) for field in ("lat", "lon", "score")),
-        *(agreeing(field).alias(field) for field in ("matched_address", "osm_id", "osm_tags")),
-        *(agreeing(field, "matched").alias(field) for field in ("height_m", "purpose")),
-        *(pl.coalesce(agreeing(field), _of("osm", field)).alias(field) for field in ("region", "settlement")),
-        floors=pl.coalesce(stated.values()),
-        floors_source=pl.coalesce(pl.when(stated[source].is_not_null()).then(shown[source]) for source in sources),
-        suspected=pl.when(pl.col("status") == "probable").then(agreeing("floors")),
-        conflict=conflict,
-        note=pl.concat_str(
-            located("note"), pl.when(conflict).then("floors differ: " + versions), separator="; ", ignore_nulls=True
-        ).replace("", None),
-    )
-    source = pl.when("decided").then(pl.lit("correction")).otherwise(pl.col("by").replace(_SHOWN))
-    rows = _estimated(rows).with_columns(
-        point_source=pl.when(pl.col("lat").is_not_null()).then(source),
-        attribution=pl.when(pl.col("lat").is_not_null() | pl.col("floors_estimate").is_not_null()).then(
-            pl.lit(ATTRIBUTION)
-        ),
-    )
-    columns = [pl.col(name).cast(dtype) for name, dtype in RESULT.items() if name not in ("remote", "updated_at")]
-    return rows.select(*columns, "conflict").collect()
+    choices = [
+        pl.when(sources.says(one, "status").is_not_null()).then(pl.lit(one.name))
+        for one in sources.able(Ability.OVERRULES)
+    ]
+    if len(statuses) < 2:
+        return _first([*choices, *(pl.lit(source.name) for source in statuses)])
+    grades = {
+        source: status.replace_strict(list(map(str, Status)), range(len(Status)), default=len(Status))
+        for source, status in statuses.items()
+    }
+    best = pl.min_horizontal(grades.values())
+    return _first([*choices, *(pl.when(grade == best).then(pl.lit(one.name)) for one, grade in grades.items())])
 
 
-def _overruled(rows: pl.LazyFrame, locating: Sequence[str]) -> pl.LazyFrame:
-    """Set aside the answers that a user's choice, or the map's own doubt, overrules."""
-    rows = rows.with_columns(own_id=_of("osm", "osm_id"), decided=False)
-    if "nominatim" in locating:  # it reads the same map, so it cannot tell apart what the map cannot
-        same_doubt = (_of("osm", "status") == "probable") & (_of("nominatim", "osm_id") == _of("osm", "osm_id"))
-        doubted = (_of("osm", "status") == "ambiguous") | same_doubt.fill_null(False)
-        rows = rows.with_columns(
-            pl.when(~doubted | _by_2gis(source, locating)).then(_of(source, "status"))
-            for source in ("nominatim", "atlas", "overpass")
-            if source in locating
-        )
-    if CHOSEN not in locating:
-        return rows
-    decided = _of(CHOSEN, "status").is_not_null()
-    # While the map still has the chosen building at this address, its present facts are used.
-    renewed = (_of(CHOSEN, "osm_id") == _of("osm", "osm_id")).fill_null(False)
-    verdict = ("status", "score", "note")
-    return rows.with_columns(
+def _take(sources: _Sources, field: str) -> pl.Expr:
+    knowing = sources.knowing(field)
+    match RESULT_FIELDS[field].taken:
+        case Taken.WITH_POINT:
+            value = _first(pl.when(_LOCATED_BY.eq(one.name)).then(sources.says(one, field)) for one in knowing)
+        case Taken.AS_SURE:
+            value = sources.as_sure(field)
+        case Taken.ANY:
+            value = _first([sources.as_sure(field), *(sources.says(one, field) for one in knowing)])
+        case _:
+            value = _first(sources.stated(one, field) for one in knowing)
+    return value.alias(field)
+
+
+def _sources_of_fields(sources: _Sources) -> list[pl.Expr]:
+    named = [name for name, field in RESULT_FIELDS.items() if field.taken and f"{name}_source" in RESULT_FIELDS]
+    return [
+        _first(
+            pl.when(sources.stated(one, field).is_not_null()).then(_shown(one)) for one in sources.knowing(field)
+        ).alias(f"{field}_source")
+        for field in named
+    ]
+
+
+def _conflict(sources: _Sources) -> pl.Expr:
+    """Whether sources disagree on the floors. Floors that a user typed are a verdict on that, not one more opinion."""
+    corrections = sources.able(Ability.CORRECTS)
+    stated = [sources.stated(one, "floors") for one in sources.knowing("floors") if one not in corrections]
+    if len(stated) < 2:
+        return pl.lit(False).alias("conflict")
+    return (pl.max_horizontal(stated) - pl.min_horizontal(stated) >= FLOORS_DISAGREE).fill_null(False).alias("conflict")
+
+
+def _estimating_source(sources: _Sources) -> pl.Expr:
+    """Whose estimate counts where no floors are stated; or, where none is as good, what the merge makes one from."""
+
+    def own(condition: pl.Expr, source: Source) -> pl.Expr:
+        return pl.when(condition & sources.says(source, "floors_estimate").is_not_null()).then(pl.lit(source.name))
+
+    def of_this_building(source: Source) -> pl.Expr:
+        other = sources.says(source, "osm_id") != pl.col("osm_id")
+        return sources.says(source, "status").is_not_null() & other.ne_missing(True)
+
+    estimating, height = sources.knowing("floors_estimate"), pl.col("height_m")
+    probable = _STATUS.eq(Status.PROBABLE)
+    in_turn = [
         *(
-            pl.when(decided & (~renewed | (field in verdict)))
-            .then(
-                pl.coalesce(_of(CHOSEN, field), _of("osm", field))
-                if field in ("region", "settlement")
-                else _of(CHOSEN, field)
-            )
-            .otherwise(_of("osm", field))
-            .alias(f"osm.{field}")
-            for field in FACTS
+            own(sources.is_(one, Status.MATCHED) & height.eq_missing(sources.says(one, "height_m")), one)
+            for one in estimating
         ),
-        *(pl.when(~decided).then(_of(source, "status")) for source in locating if source not in ("osm", CHOSEN)),
-        # What a register says of the building that was given up is a neighbour's floors.
-        pl.when(~decided | renewed | pl.col("register_by_building").ne_missing(True)).then(_of("register", "floors")),
-        decided=decided,
+        pl.when(height.is_not_null()).then(pl.lit(EstimateFrom.HEIGHT)),
+        *(own(probable & _LOCATED_BY.eq(one.name), one) for one in estimating),
+        pl.when(probable & sources.as_sure("floors").is_not_null()).then(pl.lit(EstimateFrom.LIKELY_BUILDING)),
+        *(own(of_this_building(one), one) for one in estimating),
+    ]
+    return pl.when(pl.col("floors").is_null()).then(_first(in_turn))
+
+
+def _estimate(sources: _Sources) -> list[pl.Expr]:
+    by = pl.col("estimated_by")
+    floors = (
+        pl.when(by == EstimateFrom.HEIGHT)
+        .then((pl.col("height_m").cast(pl.Float64) / STOREY_M).round().clip(1))
+        .when(by == EstimateFrom.LIKELY_BUILDING)
+        .then(sources.as_sure("floors"))
     )
+    margin = (floors * RANGE_SHARE).ceil()
+    made = (floors, (floors - margin).clip(1), floors + margin, pl.when(floors.is_not_null()).then(by))
+    return [
+        _first(
+            [*(pl.when(by == one.name).then(sources.says(one, field)) for one in sources.knowing(field)), value]
+        ).alias(field)
+        for field, value in zip(ESTIMATE, made, strict=True)
+    ]
 
 
-def _by_2gis(source: str, locating: Sequence[str]) -> pl.Expr:
-    if source == "nominatim" or "2gis" not in locating:
-        return pl.lit(False)
-    return (_of("2gis", "status") == "matched").fill_null(False)
-
-
-def _estimated(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """Where no source states floors: from the height, else a probable building's, else the local estimate."""
-    own, low, high = pl.col("floors_estimate"), pl.col("floors_low"), pl.col("floors_high")
-    # The local estimate is of the local match's building, or of its street.
-    same_building = pl.col("own_id").eq_missing(pl.col("osm_id")) | (pl.col("osm_id").is_null() & ~pl.col("decided"))
-    holds = own.is_not_null() & (same_building | (pl.col("own_id").is_null() & pl.col("lat").is_not_null()))
-    from_height = (pl.col("height_m") / STOREY_M).round().clip(1).cast(pl.Int32)
-    all_local = holds & pl.col("own_id").is_not_null() & _same("height_m") & (pl.col("by") == "osm")
-    other = pl.when(~all_local).then(pl.coalesce(from_height, "suspected"))
-    margin = (other / 4).ceil().cast(pl.Int32)
-    wanted = pl.col("floors").is_null()
-    rows = rows.with_columns(
-        floors_estimate=pl.when(wanted).then(pl.coalesce(other, pl.when(holds).then(own))),
-        floors_low=pl.when(wanted).then(pl.coalesce((other - margin).clip(1), pl.when(holds).then(low))),
-        floors_high=pl.when(wanted).then(pl.coalesce(other + margin, pl.when(holds).then(high))),
+def _conclusions(sources: _Sources) -> list[pl.Expr]:
+    has_point = pl.col("lat").is_not_null()
+    usual_error = _STATUS.replace_strict(
+        list(map(str, USUAL_POINT_ERROR_M)), list(USUAL_POINT_ERROR_M.values()), default=None
     )
-    return rows.with_columns(
-        floors_best=pl.coalesce("floors", own),
-        floors_basis=pl.when(~wanted)
-        .then(pl.lit("stated"))
+    locator = _first(pl.when(_LOCATED_BY.eq(one.name)).then(_shown(one)) for one in sources.ranked)
+    versions = [_shown(one) + " " + sources.stated(one, "floors").cast(pl.String) for one in sources.knowing("floors")]
+    differ = note_of(
+        "merge.floors_differ", versions=pl.concat_str(versions or [None], separator=", ", ignore_nulls=True)
+    )
+    columns = {
+        "point_source": pl.when(has_point).then(pl.coalesce("point_source", locator)),
+        "point_error_m": pl.when(has_point).then(pl.coalesce("point_error_m", usual_error)),
+        "floors_best": pl.coalesce("floors", "floors_estimate"),
+        "floors_basis": pl.when(pl.col("floors").is_not_null())
+        .then(pl.lit(Basis.STATED))
         .when(pl.col("height_m").is_not_null())
-        .then(pl.lit("from_height"))
-        .when(own.is_not_null())
-        .then(pl.lit("estimated")),
-    )
+        .then(pl.lit(Basis.FROM_HEIGHT))
+        .when(pl.col("floors_estimate").is_not_null())
+        .then(pl.lit(Basis.ESTIMATED)),
+        "note": joined("note", pl.when("conflict").then(differ)) if len(versions) > 1 else pl.col("note"),
+        "attribution": _attribution(sources),
+    }
+    return [value.alias(name) for name, value in columns.items()]
 
 
-def _same(field: str) -> pl.Expr:
-    return pl.col(field).is_null() | pl.col(field).eq_missing(_of("osm", field))
+def _attribution(sources: _Sources) -> pl.Expr:
+    """The credit of each source that gave the row its point, its estimate or a fact of its building."""
+    used: dict[str | None, list[pl.Expr]] = {}
+    own_credits = []
+    for source in sources.ranked:
+        gave_point = _LOCATED_BY.eq(source.name) & pl.col("lat").is_not_null()
+        gave = gave_point | pl.col("estimated_by").eq_missing(source.name) | sources.is_(source, Status.MATCHED)
+        if source in sources.knowing("attribution"):
+            own_credits.append(pl.when(gave).then(sources.says(source, "attribution")))
+        elif source.credit:
+            used.setdefault(source.credit, []).append(gave)
+    credits = [*(pl.when(pl.any_horizontal(gave)).then(pl.lit(credit)) for credit, gave in used.items()), *own_credits]
+    if len(credits) < 2:
+        return _first(credits)
+    return pl.concat_str(credits, separator="; ", ignore_nulls=True).replace("", None)

@@ -4,11 +4,12 @@ import polars as pl
 import pytest
 
 from etazh.address.column import parse_column
-from etazh.columns import ANSWERS
 from etazh.merge import merge
+from etazh.messages import ENGLISH
+from etazh.model.frames import KEYED_ANSWERS
+from etazh.model.sources import DEFAULT_ORDER
 from etazh.pipeline.local import local_stage, open_sources
 from etazh.reporting import SILENT
-from etazh.settings import DEFAULT_ORDER
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +24,8 @@ def mapped(tmp_path_factory):
         def find(address, city=city):
             addresses = [address] if isinstance(address, str) else address
             local = local_stage(parse_column(pl.Series(addresses, dtype=pl.String), city), sources)
-            rows = merge(local, pl.DataFrame(schema=ANSWERS), DEFAULT_ORDER).to_dicts()
+            rows = merge(local, KEYED_ANSWERS.to_frame(), DEFAULT_ORDER).to_dicts()
+            rows = [row | {"note": ENGLISH.note(row["note"])} for row in rows]
             return rows[0] if isinstance(address, str) else rows
 
         return find

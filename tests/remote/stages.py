@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from etazh.columns import LOCAL, RESULT
 from etazh.dispatch.gaps import find_gaps, remote_states
 from etazh.lanes.locks import lane_lock
 from etazh.lanes.stopping import Stop
 from etazh.lanes.windows import lane_of
+from etazh.model.frames import ANSWER, RESULT, ROW, side_by_side
+from etazh.model.sources import MAP, REGISTER
 from etazh.pipeline.remote import Terms, run_remote
 from etazh.reporting import Reporter
 from etazh.settings import Settings
@@ -34,12 +35,14 @@ def settings_for(*servers, limits=None, remote=None, **more):
     return Settings(**{"sources": sources, "remote": QUICK | (remote or {})} | more)
 
 
-def unlocated(houses, **known):
+def unlocated(houses, status="not_found", floors=None, register_floors=None, **known):
     """The local stage's rows for houses that the map lacks, unless `known` says otherwise."""
-    rows = [
-        dict.fromkeys(("address", "key", "query"), house.address) | {"status": "not_found"} | known for house in houses
-    ]
-    return pl.DataFrame(rows, LOCAL)
+    rows = pl.DataFrame([dict.fromkeys(ROW, house.address) | known for house in houses], ROW)
+    answers = {
+        MAP: {"status": status, "floors": floors, "lat": 56.0 if status == "matched" else None},
+        REGISTER: {"status": register_floors and "matched", "floors": register_floors},
+    }
+    return side_by_side(rows, {source: pl.DataFrame([said] * len(houses), ANSWER) for source, said in answers.items()})
 
 
 @dataclass

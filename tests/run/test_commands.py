@@ -8,7 +8,7 @@ import pytest
 from typer.main import get_command
 
 from etazh.cli.app import app
-from etazh.columns import RESULT
+from etazh.model.frames import RESULT
 
 ROOT = Path(__file__).parents[2]
 

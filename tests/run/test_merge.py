@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
-from etazh.columns import ANSWERS, LOCAL
-from etazh.merge import CHOSEN, TYPED, merge
-from etazh.settings import DEFAULT_ORDER
+from etazh.merge import merge
+from etazh.model.frames import ANSWER, KEYED_ANSWERS, side_by_side
+from etazh.model.sources import DEFAULT_ORDER, MAP
 
 GUESS = {"floors_estimate": 4, "floors_low": 2, "floors_high": 6}
 HOUSE = {"status": "matched", "lat": 1.0, "lon": 1.0, "osm_id": "way/1", "floors": 5, "purpose": "apartments"}
@@ -16,15 +16,19 @@ FOUND = {"status": "matched", "lat": 3.0, "lon": 3.0}
     [
         (HOUSE, {"2gis": {**FOUND, "floors": 9}}, {"floors": 9, "purpose": "apartments", "conflict": True}),
         (
-            {**HOUSE, "register_floors": 6},
-            {"2gis": {**FOUND, "floors": 6}},
+            HOUSE,
+            {"register": {"status": "matched", "floors": 6}, "2gis": {**FOUND, "floors": 6}},
             {"floors_source": "register", "note": None},
         ),
-        (HOUSE, {TYPED: {"floors": 3}}, {"floors": 3, "floors_source": "correction", "point_source": "osm"}),
+        (
+            HOUSE,
+            {"correction": {"status": "matched", "floors": 3}},
+            {"floors": 3, "floors_source": "correction", "point_source": "osm"},
+        ),
         (HOUSE, {"2gis": {**FOUND, "status": "probable", "floors": 9}}, {"floors": 5, "lat": 1.0, "conflict": False}),
         (STREET, {"2gis": {**FOUND, "status": "probable", "floors": 9}}, {"floors": None, "floors_estimate": 9}),
         (STREET, {"nominatim": FOUND}, {"status": "matched", "point_source": "nominatim", "floors_estimate": 4}),
-        (STREET, {"nominatim": FOUND, "overpass": {**FOUND, "height_m": 30.0}}, {"floors": None, "floors_best": 10}),
+        (STREET, {"nominatim": FOUND, "overpass": {**FOUND, "height_m": 30.0}}, {"floors": None, "floors_best": 9}),
         (STREET, {"2gis": FOUND, "atlas": {**HOUSE}}, {"floors": 5, "floors_source": "osm", "point_source": "2gis"}),
         ({**HOUSE, "status": "probable"}, {"nominatim": HOUSE}, {"status": "probable", "floors": None}),
         ({"status": "ambiguous"}, {"nominatim": {**FOUND, "floors": 9}}, {"status": "ambiguous", "floors": None}),
@@ -35,18 +39,24 @@ FOUND = {"status": "matched", "lat": 3.0, "lon": 3.0}
         ),
         (
             {**HOUSE, "status": "probable"},
-            {CHOSEN: {**HOUSE, "floors": 4}},
+            {"chosen": {"point_source": "correction", **HOUSE, "floors": 4}},
             {"status": "matched", "floors": 5, "point_source": "correction"},
         ),
         (
             {**HOUSE, **GUESS},
-            {CHOSEN: {**FOUND, "osm_id": "way/2"}, "2gis": {**FOUND, "floors": 9}},
+            {"chosen": {"point_source": "correction", **FOUND, "osm_id": "way/2"}, "2gis": {**FOUND, "floors": 9}},
             {"osm_id": "way/2", "floors": None, "floors_estimate": None, "purpose": None},
         ),
-        (HOUSE, {CHOSEN: {"status": "not_found"}}, {"status": "not_found", "lat": None, "floors_best": None}),
+        (
+            HOUSE,
+            {"chosen": {"point_source": "correction", "status": "not_found"}},
+            {"status": "not_found", "lat": None, "floors_best": None},
+        ),
     ],
 )
 def test_merge(local, answers, expected):
-    heard = pl.DataFrame([{**facts, "key": "k", "source": source} for source, facts in answers.items()], ANSWERS)
-    row = merge(pl.DataFrame([{**local, "key": "k"}], LOCAL), heard, DEFAULT_ORDER).row(0, named=True)
+    heard = pl.DataFrame([{**facts, "key": "k", "source": source} for source, facts in answers.items()], KEYED_ANSWERS)
+    row = merge(
+        side_by_side(pl.DataFrame({"key": ["k"]}), {MAP: pl.DataFrame([local], ANSWER)}), heard, DEFAULT_ORDER
+    ).row(0, named=True)
     assert {name: row[name] for name in expected} == expected

@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etazh.columns import ATTRIBUTION, RESULT
 from etazh.errors import BadInput, EtazhError
+from etazh.model.frames import RESULT
+from etazh.model.sources import OSM_CREDIT
 from etazh.tables import xlsx
 from etazh.tables.reading import read_cells, read_list
 from etazh.tables.results import escape, unescape
@@ -76,7 +77,7 @@ def test_xlsx_opens_ready_to_use():
     assert not any(cell.data_type == "f" or cell.hyperlink for page in book for row in page for cell in row)
     assert [sheet.cell(row, 1).fill.fgColor.rgb[2:] for row in (2, 3, 4)] == ["000000", "FFF2CC", "F8D7DA"]
     assert sheet.column_dimensions["B"].width > len(OWN["Адрес"][0])
-    assert {("Rows", 3), ("List", "=cmd"), ("File", "a.csv"), ("Map data", ATTRIBUTION)} <= set(summary.values)
+    assert {("Rows", 3), ("List", "=cmd"), ("File", "a.csv"), ("Map data", OSM_CREDIT)} <= set(summary.values)
 
 
 def test_rows_beyond_excels_limit_go_on_further_sheets_and_are_read_back(monkeypatch):
@@ -91,7 +92,7 @@ def test_geojson_has_a_feature_for_every_row():
     first, _, last = collection["features"]
     assert first["geometry"] == {"type": "Point", "coordinates": [37.6, 54.2]}
     assert first["properties"] == combine(OWN, FOUND).row(0, named=True)
-    assert (last["geometry"], collection["attribution"]) == (None, ATTRIBUTION)
+    assert (last["geometry"], collection["attribution"]) == (None, OSM_CREDIT)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from etazh.atlas.purposes import ORGANISATION_KEYS, PURPOSES, building_purpose, purpose_from_words
+from etazh.model.fields import MAX_FLOORS
 
 __all__ = ["FACT_KEYS", "MAX_FLOORS", "PURPOSES", "BuildingFacts", "describe", "purpose_from_words"]
 
-# Russia's tallest buildings have about 100 floors and 462 m; the Ostankino tower is 540 m.
-MAX_FLOORS = 110
+# Russia's tallest building has 462 m; the Ostankino tower is 540 m.
 MIN_HEIGHT_M, MAX_HEIGHT_M = 1.5, 550
 MIN_FLOOR_HEIGHT_M = 1.8
 # A tower's floor count on a cottage or a garage is a slip, often the house number in the wrong field.

@@ -4,6 +4,8 @@ import polars as pl
 import sqlalchemy as sa
 
 from etazh.dispatch.chain import Chain, Gap
+from etazh.model.frames import column_of, is_stated
+from etazh.model.sources import MAP
 from etazh.settings import Settings
 from etazh.store.answers import has_answers, load_failures, load_heard
 from etazh.store.source_state import load_states
@@ -13,20 +15,15 @@ _STATES = pl.Schema(dict.fromkeys(("key", "remote", "failure"), pl.String()))
 
 def _flagged(local: pl.DataFrame, merged: pl.DataFrame) -> pl.DataFrame:
     """Each row with what is known of it apart from the remote sources."""
-    matched = pl.col("status") == "matched"
-    located = matched | (merged["point_source"] == "correction")
-    has_floors = (
-        (matched & pl.col("floors").is_not_null())
-        | pl.col("register_floors").is_not_null()
-        | (merged["floors_source"] == "correction")
-    )
+    located = is_stated(local, "lat") | (merged["point_source"] == "correction")
+    has_floors = is_stated(local, "floors") | (merged["floors_source"] == "correction")
     return local.select(
         "key",
         "address",
         "query",
         located=located.fill_null(False),
         has_floors=has_floors.fill_null(False),
-        ambiguous=pl.col("status").eq_missing("ambiguous"),
+        ambiguous=pl.col(column_of(MAP, "status")).eq_missing("ambiguous"),
     ).with_columns(
         gap=pl.col("key").is_not_null() & pl.col("query").is_not_null() & ~(pl.col("located") & pl.col("has_floors"))
     )

@@ -9,7 +9,7 @@ from etazh.address.parser import parse
 from etazh.address.reading import Reading
 from etazh.match import houses
 from etazh.match.names import EXACT, MISSPELT, Fit, compare_streets, compare_words, same_district
-from etazh.match.outcome import SCORES, score_of
+from etazh.model.status import SCORES, score_of
 
 PLACE_KINDS = ("settlement", "district", "area")
 

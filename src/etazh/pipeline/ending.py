@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from etazh.columns import RESULT
 from etazh.errors import EtazhError, WorkLeft
 from etazh.lanes.locks import Run
+from etazh.model.frames import RESULT
 
 # Several times what two cores need, since a result that is late is not written at all.
 SECONDS_A_CELL = {".xlsx": 2e-6, ".geojson": 1e-6}

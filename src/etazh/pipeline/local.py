@@ -12,12 +12,16 @@ from etazh.address.cutting import MAX_LENGTH
 from etazh.address.geocoder_text import geocoder_house, geocoder_text
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import open_atlas
-from etazh.columns import LOCAL
 from etazh.estimate.learning import Learnt, learn
-from etazh.estimate.streets import street_estimates
+from etazh.estimate.rows import with_estimates
 from etazh.match.matcher import QUERY, Matches, match
-from etazh.match.outcome import NOTED, SCORES
+from etazh.messages import Message, encode_note
+from etazh.messages.notes import note_of
+from etazh.model.frames import ANSWER, column_of, side_by_side
+from etazh.model.sources import MAP, REGISTER
+from etazh.model.status import Status
 from etazh.reporting import Reporter
+from etazh.sources.local.map import map_answers
 from etazh.sources.local.register import Register, open_registers
 
 PIECE_ROWS = 300_000
@@ -45,16 +49,16 @@ def open_sources(
 def local_stage(
     parsed: Parsed, sources: LocalSources, problems: pl.Series | None = None, *, for_geocoders: bool = True
 ) -> pl.DataFrame:
-    """A row of columns.LOCAL for each address. `problems` says why a row cannot be trusted, where it cannot."""
+    """Each address as `frames.ROW`, with the sources' answers side by side. `problems` has notes on damaged rows."""
     if parsed.rows.height <= PIECE_ROWS:
         return match_piece(parsed, sources, problems, for_geocoders=for_geocoders)[0]
     numbers = []
-    columns: dict[str, list[pl.Series]] = {name: [] for name in LOCAL if name != "address"}
+    columns: dict[str, list[pl.Series]] = {}
     for rows, piece in parsed.pieces(PIECE_ROWS):
         numbers.append(rows)
         own_problems = None if problems is None else problems.gather(rows)
         for column in match_piece(piece, sources, own_problems, for_geocoders=for_geocoders)[0].drop("address"):
-            columns[column.name].append(column)
+            columns.setdefault(column.name, []).append(column)
     # Back into the list's order two columns at a time, so that there are never two copies of all.
     order = pl.concat(numbers).arg_sort()
     with ThreadPoolExecutor(2) as pool:
@@ -66,102 +70,62 @@ def match_piece(
     parsed: Parsed, sources: LocalSources, problems: pl.Series | None = None, *, for_geocoders: bool = True
 ) -> tuple[pl.DataFrame, Matches | None]:
     keys = parsed.keys()
-    rows = parsed.rows.with_columns(key=keys, problem=pl.lit(None, pl.String) if problems is None else problems)
-    matches = match(parsed, sources.learnt.atlas.directory) if sources.learnt else None
-    if matches and sources.learnt:
-        rows = rows.join(
-            _described(matches, sources.learnt), on=QUERY, how="left", nulls_equal=True, maintain_order="left"
-        )
-    else:
-        rows = rows.with_columns(status=pl.lit("not_found"), note=pl.lit("no map was used"))
-    absent = {**LOCAL, "street_label": pl.String(), "by_building": pl.Int32(), "noted": pl.Boolean()}
-    rows = rows.with_columns(pl.lit(None, dtype).alias(name) for name, dtype in absent.items() if name not in rows)
-
-    registered = [pl.lit(register.floors_of(parsed, keys)) for register in sources.registers]
-    rows = rows.with_columns(
-        register_floors=pl.coalesce(*registered, "by_building"),
-        register_by_building=pl.coalesce(*registered, None).is_null() & pl.col("by_building").is_not_null(),
-        query=_query(parsed) if for_geocoders else pl.when(pl.col("house").is_not_null()).then(pl.lit("")),
-    )
-    return _graded(rows).select(pl.col(name).cast(dtype) for name, dtype in LOCAL.items()), matches
+    on_map, matches = _ask_map(parsed, sources.learnt)
+    answers = {MAP: on_map.select(name for name in ANSWER if name in on_map)}
+    if sources.registers:
+        answers[REGISTER] = _ask_registers(parsed, keys, on_map, sources)
+    has_house = pl.when(pl.col("house").is_not_null()).then(pl.lit(""))
+    rows = parsed.rows.select("address", key=keys, query=_query(parsed, on_map) if for_geocoders else has_house)
+    return _mark_invalid(side_by_side(rows, answers), problems), matches
 
 
-def _query(parsed: Parsed) -> pl.Expr:
+def _ask_map(parsed: Parsed, learnt: Learnt | None) -> tuple[pl.DataFrame, Matches | None]:
+    """The map's answer for each row, with the matcher's own columns."""
+    if learnt is None:
+        blank = {"status": pl.lit(Status.NOT_FOUND), "score": 0.0, "note": note_of("local.no_map")}
+        labels = dict.fromkeys(("region", "street_label"), pl.lit(None, pl.String))
+        return parsed.rows.select(QUERY).with_columns(**blank, **labels), None
+    matches = match(parsed, learnt.atlas.directory)
+    answers = with_estimates(map_answers(matches, learnt.atlas), matches, learnt)
+    return parsed.rows.select(QUERY).join(answers, QUERY, "left", nulls_equal=True, maintain_order="left"), matches
+
+
+def _ask_registers(parsed: Parsed, keys: pl.Series, on_map: pl.DataFrame, sources: LocalSources) -> pl.DataFrame:
+    by_address = pl.coalesce(pl.lit(register.floors_of(parsed, keys)) for register in sources.registers)
+    floors, osm_id = by_address, pl.lit(None)
+    if sources.learnt:
+        known = sources.learnt.registered(on_map["building"]).rename({"floors": "by_building"})
+        on_map = on_map.join(known, "building", "left", maintain_order="left")
+        floors = pl.coalesce(by_address, pl.when(pl.col("status") == Status.MATCHED).then("by_building"))
+        osm_id = pl.when(by_address.is_null() & floors.is_not_null()).then("osm_id")
+    status = pl.when(floors.is_not_null()).then(pl.lit(Status.MATCHED))
+    return on_map.select(status=status, floors=floors, osm_id=osm_id)
+
+
+def _query(parsed: Parsed, on_map: pl.DataFrame) -> pl.Expr:
     as_written = parsed.by_where([geocoder_text(where) for where in parsed.wheres])
-    on_map = pl.concat_str("region", "street_label", separator=", ", ignore_nulls=True)
-    street = pl.when(pl.col("street_label").is_not_null()).then(on_map).otherwise(as_written)
+    as_mapped = pl.concat_str(on_map["region"], on_map["street_label"], separator=", ", ignore_nulls=True)
+    street = pl.when(on_map["street_label"].is_not_null()).then(as_mapped).otherwise(as_written)
     return street + ", " + parsed.by_house([geocoder_house(house) for house in parsed.houses])
 
 
-def _described(matches: Matches, learnt: Learnt) -> pl.DataFrame:
-    """Each query with the facts of its building, and its estimate."""
-    queries, atlas = matches.queries, learnt.atlas
-    facts = atlas.facts(queries["building"]).rename({"lat": "own_lat", "lon": "own_lon", "note": "floors_note"})
-    matched, probable = pl.col("status") == "matched", pl.col("status") == "probable"
-    suspected = pl.when(probable).then("floors")
-    estimate = pl.coalesce(suspected, "floors_estimate", "street_estimate")
-    return (
-        queries.lazy()
-        .join(facts.lazy(), on="building", how="left")
-        .join(learnt.estimates(queries["building"]).lazy(), on="building", how="left")
-        .join(
-            learnt.registered(queries["building"]).lazy().rename({"floors": "by_building"}), on="building", how="left"
-        )
-        .join(street_estimates(matches.addresses).lazy(), on="street", how="left")
-        .join(_rivals(queries, atlas).lazy(), on=QUERY, how="left")
-        .select(
-            *QUERY,
-            *("status", "floors", "height_m", "purpose", "region", "settlement", "osm_id", "osm_tags", "street_label"),
-            lat=pl.coalesce("own_lat", "lat"),
-            lon=pl.coalesce("own_lon", "lon"),
-            matched_address="label",
-            noted=pl.col("note").is_not_null(),
-            note=pl.concat_str(
-                pl.coalesce("rivals", "note"), pl.when(matched).then("floors_note"), separator="; ", ignore_nulls=True
+def _mark_invalid(rows: pl.DataFrame, problems: pl.Series | None) -> pl.DataFrame:
+    """Blank out the rows that hold no usable address, and say why."""
+    fault = rows.select(
+        pl.coalesce(
+            problems,
+            pl.when(pl.col("address").str.len_chars() > MAX_LENGTH).then(
+                pl.lit(encode_note(Message("local.too_long", limit=MAX_LENGTH)))
             ),
-            candidates=pl.coalesce("rival_ids", pl.when(probable).then("osm_id")),
-            by_building=pl.when(matched).then("by_building"),
-            floors_estimate=estimate,
-            # A probable building may be the wrong one, so its range takes in the street's.
-            floors_low=pl.when(probable)
-            .then(pl.min_horizontal(estimate, "floors_low", "street_low"))
-            .otherwise(pl.coalesce("floors_low", "street_low")),
-            floors_high=pl.when(probable)
-            .then(pl.max_horizontal(estimate, "floors_high", "street_high"))
-            .otherwise(pl.coalesce("floors_high", "street_high")),
+            pl.when(pl.col("key").is_null()).then(note_of("local.no_address")),
         )
-        .collect()
+    ).to_series()
+    if not fault.count():
+        return rows
+    verdict = {"status": pl.lit(Status.INVALID), "score": pl.lit(0.0), "note": pl.lit(fault)}
+    instead = {column_of(MAP, field): value for field, value in verdict.items()}
+    return rows.with_columns(
+        pl.when(fault.is_null()).then(name).otherwise(instead.get(name)).alias(name)
+        for name in rows.columns
+        if name != "address"
     )
-
-
-def _rivals(queries: pl.DataFrame, atlas: Atlas) -> pl.DataFrame:
-    """The candidates of each ambiguous query, in words and as OSM ids."""
-    listed = (
-        queries.drop_nulls("candidates").select(*QUERY, "labels", building="candidates").explode("labels", "building")
-    )
-    listed = listed.join(atlas.facts(listed["building"], ["osm_id"]), on="building", maintain_order="left")
-    return listed.group_by(QUERY).agg(
-        rival_ids=pl.col("osm_id").str.join(" "),
-        rivals="several buildings fit: " + (pl.col("labels") + " (" + pl.col("osm_id") + ")").str.join("; "),
-    )
-
-
-def _graded(rows: pl.DataFrame) -> pl.DataFrame:
-    """Blank out the rows that hold no usable address, and score the rest."""
-    fault = pl.coalesce(
-        "problem",
-        pl.when(pl.col("address").str.len_chars() > MAX_LENGTH).then(
-            pl.lit(f"the address is over {MAX_LENGTH:,} characters long")
-        ),
-        pl.when(pl.col("key").is_null()).then(pl.lit("the row holds no address")),
-    )
-    noted = pl.col("noted").fill_null(False)
-    score = pl.col("status").replace_strict(SCORES) - NOTED * (noted & (pl.col("status") == "matched"))
-    valid = fault.is_null()
-    faulty = rows.select(~valid.all()).item()
-    rows = rows.with_columns(
-        *(pl.when(valid).then(name) for name in LOCAL if faulty and name not in ("address", "status", "note")),
-        status=pl.when(valid).then("status").otherwise(pl.lit("invalid")),
-        note=pl.coalesce(fault, pl.col("note").replace("", None)),
-    )
-    return rows.with_columns(score=score)

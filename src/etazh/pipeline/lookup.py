@@ -11,10 +11,11 @@ from etazh.address.column import Parsed, parse_column
 from etazh.address.house_number import House
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import indexed_extracts
-from etazh.columns import ANSWERS
 from etazh.errors import BadInput
 from etazh.match.matcher import Matches, match
 from etazh.merge import merge
+from etazh.messages import ENGLISH
+from etazh.model.frames import KEYED_ANSWERS
 from etazh.pipeline.local import LocalSources, match_piece, open_sources
 from etazh.reporting import SILENT, Reporter
 from etazh.settings import Settings
@@ -39,7 +40,7 @@ def lookup(
     """With no map given here or in the settings, every map that has been indexed is used."""
     extracts = osm or settings.osm or indexed_extracts(settings.home)
     if not extracts:
-        raise BadInput("no map has been indexed yet; give one with --osm")
+        raise BadInput("local.nothing_indexed")
     sources = open_sources(extracts, registers or settings.registers, settings.home, city, reporter)
     return look_up_in(sources, address, settings.merge_order, city)
 
@@ -47,7 +48,8 @@ def lookup(
 def look_up_in(sources: LocalSources, address: str, order: Sequence[str], city: str | None = None) -> Lookup:
     parsed = parse_column(pl.Series([address], dtype=pl.String), city)
     local, matches = match_piece(parsed, sources)
-    result = merge(local, pl.DataFrame(schema=ANSWERS), order).drop("conflict").row(0, named=True)
+    result = merge(local, KEYED_ANSWERS.to_frame(), order).drop("conflict").row(0, named=True)
+    result["note"] = ENGLISH.note(result["note"])
     return Lookup({"address": address, **result}, _explain(parsed, matches, sources.atlas, result))
 
 

@@ -10,9 +10,13 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from etazh.columns import ANSWERS, RESULT
 from etazh.dispatch.gaps import remote_states
-from etazh.merge import CHOSEN, TYPED, merge
+from etazh.merge import merge
+from etazh.messages import ENGLISH
+from etazh.messages.notes import joined, worded
+from etazh.model.frames import KEYED_ANSWERS, RESULT
+from etazh.model.sources import CHOSEN, CORRECTION
+from etazh.model.status import Status
 from etazh.pipeline.summary import summarise, summary_lines
 from etazh.settings import Settings
 from etazh.store.answers import load_answers
@@ -43,10 +47,14 @@ def decision_answers(decisions: Iterable[Decision]) -> pl.DataFrame:
     rows: list[dict[str, Any]] = []
     for decision in decisions:
         if decision.building is not None:
-            rows.append({**decision.building, "key": decision.key, "source": CHOSEN})
+            rows.append(
+                {**decision.building, "key": decision.key, "source": CHOSEN.name, "point_source": CORRECTION.name}
+            )
         if decision.floors is not None:
-            rows.append({"key": decision.key, "source": TYPED, "floors": decision.floors})
-    return pl.DataFrame(rows, ANSWERS)
+            rows.append(
+                {"key": decision.key, "source": CORRECTION.name, "status": Status.MATCHED, "floors": decision.floors}
+            )
+    return pl.DataFrame(rows, KEYED_ANSWERS)
 
 
 def all_answers(engine: sa.Engine) -> pl.DataFrame:
@@ -63,10 +71,8 @@ def merged(
     waiting = pl.col("remote").is_in(["pending", "failed"]) & (pl.col("status") == "not_found")
     result = result.with_columns(status=pl.when(waiting).then(pl.lit("pending")).otherwise("status"))
     if result["failure"].count():
-        result = result.with_columns(
-            note=pl.concat_str("note", "failure", separator="; ", ignore_nulls=True).replace("", None)
-        )
-    return result.drop("failure")
+        result = result.with_columns(note=joined("note", "failure"))
+    return result.drop("failure").with_columns(note=worded(result["note"], ENGLISH))
 
 
 def publish(

@@ -1,7 +1,6 @@
 """What a reviewer needs to know of a row: the buildings that it may mean, and what each source says."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,13 +9,13 @@ import polars as pl
 
 from etazh.atlas.atlas import FACTS as MAP_FACTS
 from etazh.atlas.atlas import Atlas
-from etazh.columns import FACTS
+from etazh.messages import ENGLISH
+from etazh.model.frames import ANSWER, answers_of, sources_in
 from etazh.review.listing import Listing
 from etazh.store.decisions import Decision
 
-Facts = dict[str, Any]  # columns.FACTS and `source`
-_RIVAL = re.compile(r"(?:: |; )([^;]+?) \(((?:node|way|relation)/-?\d+)\)")
-_BLANK = dict.fromkeys(FACTS)
+Facts = dict[str, Any]  # frames.ANSWER and `source`
+_BLANK = dict.fromkeys(ANSWER)
 
 
 @dataclass(frozen=True)
@@ -34,15 +33,16 @@ def cases(listing: Listing, positions: Sequence[int], atlas: Atlas | None) -> li
     remote: dict[str, list[Facts]] = {}
     for answer in listing.answers.filter(pl.col("key").is_in(local["key"].implode())).sort("source").to_dicts():
         remote.setdefault(answer.pop("key"), []).append(answer)
-    rivals = " ".join(local.filter(status="ambiguous")["candidates"].drop_nulls()).split()
-    mapped = buildings(atlas, rivals)
+    own = {source.name: answers_of(local, source).to_dicts() for source in sources_in(local.columns)}
+    listed = [json.loads(answer["candidates"] or "[]") for answer in own["osm"]]
+    mapped = buildings(atlas, [rival["osm_id"] for rivals in listed for rival in rivals])
     found = []
-    for own, row in zip(local.to_dicts(), rows.to_dicts(), strict=True):
-        said = [{"source": "osm", **{field: own[field] for field in FACTS}}, *remote.get(own["key"], ())]
-        candidates = [*_rivals(own, mapped), *_located(said)]
-        if own["register_floors"] is not None:
-            said.append({"source": "register", **_BLANK, "floors": own["register_floors"]})
-        found.append(Case(row, said, _distinct(candidates), listing.decisions.get(own["key"])))
+    for at, row in enumerate(rows.to_dicts()):
+        said = [{"source": name, **answers[at]} for name, answers in own.items() if answers[at]["status"]]
+        said = sorted(said, key=lambda answer: answer["source"] != "osm") + remote.get(row["key"], [])
+        said = [answer | {"note": ENGLISH.note(answer["note"])} for answer in said]
+        candidates = [*_rivals(listed[at], mapped), *_located(said)]
+        found.append(Case(row, said, _distinct(candidates), listing.decisions.get(row["key"])))
     return found
 
 
@@ -62,15 +62,12 @@ def _tagged_address(osm_tags: str | None) -> str | None:
     return ", ".join(dict.fromkeys(filter(None, parts))) or None
 
 
-def _rivals(own: dict[str, Any], mapped: dict[str, Facts]) -> list[Facts]:
-    if own["status"] != "ambiguous":
-        return []
-    labels = {osm_id: label for label, osm_id in _RIVAL.findall(own["note"] or "")}
-    rivals = [
-        mapped.get(osm_id, {"source": "osm", **_BLANK, "osm_id": osm_id})
-        for osm_id in (own["candidates"] or "").split()
+def _rivals(listed: list[dict[str, str]], mapped: dict[str, Facts]) -> list[Facts]:
+    return [
+        mapped.get(rival["osm_id"], {"source": "osm", **_BLANK, "osm_id": rival["osm_id"]})
+        | {"matched_address": rival["address"]}
+        for rival in listed
     ]
-    return [rival | {"matched_address": labels.get(rival["osm_id"], rival["matched_address"])} for rival in rivals]
 
 
 def _located(said: list[Facts]) -> list[Facts]:

@@ -9,6 +9,8 @@ import polars as pl
 import sqlalchemy as sa
 
 from etazh.merge import merge
+from etazh.messages import ENGLISH
+from etazh.messages.notes import worded
 from etazh.pipeline.results import decision_answers, merged
 from etazh.settings import Settings
 from etazh.store.answers import load_answers
@@ -44,6 +46,7 @@ class Listing:
         own = decision_answers(decisions[key] for key in keys if key in decisions)
         answers = pl.concat([self.answers.filter(pl.col("key").is_in(keys)), own])
         result = merge(local, answers, settings.merge_order).with_columns(self.rows["remote"].filter(touched))
+        result = result.with_columns(note=worded(result["note"], ENGLISH))
         rows = pl.concat([self.rows.filter(~touched), _rows(local, result, decisions)]).sort("position")
         return replace(self, decisions=decisions, rows=rows)
 

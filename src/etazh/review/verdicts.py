@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from etazh.atlas.tags import MAX_FLOORS
-from etazh.columns import FACTS
 from etazh.errors import BadInput
+from etazh.model.frames import ANSWER
 from etazh.pipeline.results import publish
 from etazh.review.cases import Case, Facts, reference
 from etazh.settings import Settings
@@ -22,7 +22,7 @@ _WORDS = {
     **dict.fromkeys((ACCEPT, "yes", "ok", "принять", "верно", "да"), ACCEPT),
     **dict.fromkeys((REJECT, "no", "none", "отклонить", "неверно", "нет"), REJECT),
 }
-_REJECTED = dict.fromkeys(FACTS) | {"status": "not_found", "score": 0.0, "note": "the match was rejected in review"}
+_REJECTED = dict.fromkeys(ANSWER) | {"status": "not_found", "score": 0.0, "note": "the match was rejected in review"}
 _CHOSEN = {"status": "matched", "score": 1.0, "note": "the building was chosen in review"}
 
 
@@ -74,7 +74,7 @@ def decide(case: Case, verdict: Verdict, mapped: Mapping[str, Facts]) -> Decisio
 
 
 def _with_building(decision: Decision, case: Case, chosen: Facts | None, *, picked: bool) -> Decision:
-    building: Facts = {field: chosen[field] for field in FACTS} | _CHOSEN if chosen else _REJECTED
+    building: Facts = {field: chosen[field] for field in ANSWER} | _CHOSEN if chosen else _REJECTED
     if case.row["status"] == "matched" and _spot(case.row) != _spot(building):
         decision = replace(decision, floors=None, floors_from=None)  # they were of the building that is given up
     source, floors = "2gis" if chosen and chosen["source"] == "2gis" else None, building["floors"]

@@ -4,7 +4,7 @@ import os
 import tomllib
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote
 
 import platformdirs
@@ -18,14 +18,13 @@ from pydantic_settings import (
 )
 
 from etazh.errors import BadInput
+from etazh.model.sources import DEFAULT_ORDER
 from etazh.settings.lanes import Lane, ProbeSettings
 from etazh.settings.maps import MapSettings
 from etazh.settings.remote import RemoteSettings, Sources
 from etazh.settings.web import WebSettings
 
 PREFIX, NESTING, FILE_SUFFIX = "ETAZH_", "__", "_FILE"
-Ranked = Literal["correction", "register", "2gis", "osm"]
-DEFAULT_ORDER: tuple[Ranked, ...] = ("correction", "register", "2gis", "osm")
 
 
 class Settings(BaseSettings):
@@ -45,7 +44,7 @@ class Settings(BaseSettings):
     timezone: str | None = None
     osm: tuple[Path, ...] = ()
     registers: tuple[Path, ...] = ()
-    merge_order: tuple[Ranked, ...] = DEFAULT_ORDER
+    merge_order: tuple[str, ...] = DEFAULT_ORDER
     maps: MapSettings = Field(default_factory=MapSettings)
     sources: Sources = Field(default_factory=Sources)
     remote: RemoteSettings = Field(default_factory=RemoteSettings)
@@ -65,9 +64,11 @@ class Settings(BaseSettings):
 
     @field_validator("merge_order")
     @classmethod
-    def _complete(cls, order: tuple[Ranked, ...]) -> tuple[Ranked, ...]:
+    def _complete(cls, order: tuple[str, ...]) -> tuple[str, ...]:
         """Sources left out follow in their default order; corrections lead unless they are placed."""
-        lead: tuple[Ranked, ...] = () if "correction" in order else ("correction",)
+        if not set(order) <= set(DEFAULT_ORDER):
+            raise ValueError(f"the sources are {', '.join(DEFAULT_ORDER)}")
+        lead: tuple[str, ...] = () if "correction" in order else ("correction",)
         return tuple(dict.fromkeys(lead + order + DEFAULT_ORDER))
 
     @classmethod

@@ -33,11 +33,13 @@ def load_answers(connection: sa.Connection) -> "pl.DataFrame":
     """All that the sources found, as `columns.ANSWERS`."""
     import polars as pl
 
-    from etazh.columns import ANSWERS
+    from etazh.model.frames import KEYED_ANSWERS
 
-    found = connection.execute(sa.select(*answers.c[tuple(ANSWERS)]).where(answers.c.status != "not_found"))
-    pages = [pl.DataFrame(list(map(tuple, page)), ANSWERS, orient="row") for page in found.partitions(50_000)]
-    return pl.concat([ANSWERS.to_frame(), *pages])
+    stored = {name: dtype for name, dtype in KEYED_ANSWERS.items() if name in answers.c}
+
+    found = connection.execute(sa.select(*answers.c[tuple(stored)]).where(answers.c.status != "not_found"))
+    pages = [pl.DataFrame(list(map(tuple, page)), stored, orient="row") for page in found.partitions(50_000)]
+    return pl.concat([KEYED_ANSWERS.to_frame(), *pages], how="diagonal")
 
 
 @statements

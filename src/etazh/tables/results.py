@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from etazh.columns import RESULT
+from etazh.model.frames import RESULT
 from etazh.tables.grid import by_position, renamed
 
 PREFIX = "etazh_"

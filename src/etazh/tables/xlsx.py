@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 from rustpy_xlsxwriter import Format, write_worksheets
 
-from etazh.columns import ATTRIBUTION
+from etazh.model.sources import OSM_CREDIT
 from etazh.tables import limits
 from etazh.tables.grid import as_text, by_position, renamed
 from etazh.tables.opening import SUMMARY_SHEET
@@ -53,7 +53,7 @@ def write_xlsx(
     tints = {}
     if statuses is not None:
         tints = {name: _tints(statuses.slice(start, SHEET_ROWS)) for name, start in starts.items()}
-        lines = [*(summary or statuses.value_counts(sort=True).rows()), *LEGEND, ("Map data", ATTRIBUTION)]
+        lines = [*(summary or statuses.value_counts(sort=True).rows()), *LEGEND, ("Map data", OSM_CREDIT)]
         sheets.append((SUMMARY_SHEET, [{"Summary": label, "Value": _summary_value(value)} for label, value in lines]))
         widths[SUMMARY_SHEET] = [WIDEST * 0.7, WIDEST]
     texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]

@@ -8,8 +8,8 @@ import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
-from etazh.columns import ATTRIBUTION
 from etazh.lanes.windows import local_time
+from etazh.model.sources import OSM_CREDIT
 from etazh.web.charts import BANDS, band_of
 from etazh.web.languages import COOKIE, language, language_of
 
@@ -26,7 +26,7 @@ def _templates(code: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(zip=zip, _=speech.text, language=code, cookie=COOKIE, bands=BANDS, attribution=ATTRIBUTION)
+    templates.globals.update(zip=zip, _=speech.text, language=code, cookie=COOKIE, bands=BANDS, attribution=OSM_CREDIT)
     templates.filters.update(
         label=speech.label,
         message=speech.message,

@@ -18,7 +18,7 @@ from etazh.atomic import missing_folder
 from etazh.errors import BadInput
 from etazh.match.matcher import QUERY, match
 from etazh.match.streets import NO_STREET
-from etazh.merge import DISAGREE
+from etazh.model.fields import FLOORS_DISAGREE
 from etazh.reporting import Reporter
 
 
@@ -55,7 +55,7 @@ class Register:
 
 def agreed(floors: pl.Expr) -> pl.Expr:
     """What a group of entries for one house says: their most, or nothing where they contradict each other."""
-    return pl.when(floors.max() - floors.min() < DISAGREE).then(floors.max())
+    return pl.when(floors.max() - floors.min() < FLOORS_DISAGREE).then(floors.max())
 
 
 def open_registers(files: Sequence[Path], home: Path, city: str | None, reporter: Reporter) -> list[Register]:

@@ -1,0 +1,59 @@
+"""The registry of sources. The merge and the dispatcher know a source only by its line here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Flag, auto
+
+OSM_CREDIT = "© OpenStreetMap contributors, ODbL"
+
+
+class Ability(Flag):
+    GEOCODES = auto()  # finds an address
+    SURVEYS = auto()  # picks the building at another source's point
+    READS_MAP = auto()  # holds OpenStreetMap's data, so it cannot tell apart what the local map cannot
+    KEYED_BY_ADDRESS = auto()  # describes an address, not an outline; its point is used only where no equal has one
+    CORRECTS = auto()  # is a user's word on the floors
+    OVERRULES = auto()  # settles which building it is, whatever the others say
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    rank: str  # the name under which `merge_order` places it
+    abilities: Ability
+    credit: str | None = None
+    shown_as: str | None = None  # in the result, if not by its name
+    module: str | None = None  # of a remote source
+
+
+CORRECTION = Source("correction", "correction", Ability.KEYED_BY_ADDRESS | Ability.CORRECTS)  # typed floors
+REGISTER = Source("register", "register", Ability.KEYED_BY_ADDRESS)
+MAP = Source("osm", "osm", Ability.GEOCODES | Ability.READS_MAP, OSM_CREDIT)
+CHOSEN = Source("chosen", "osm", Ability.OVERRULES, OSM_CREDIT, "osm")  # the building that a user picked, or none
+OUTLINE = Source("outline", "osm", Ability.SURVEYS | Ability.READS_MAP, OSM_CREDIT, "osm")  # at a register's point
+ATLAS = Source("atlas", "osm", Ability.SURVEYS | Ability.READS_MAP, OSM_CREDIT, "osm")  # at a geocoder's point
+LAYER = Source("layer", "layer", Ability.KEYED_BY_ADDRESS)
+
+# In their default order of rank.
+SOURCES = {
+    source.name: source
+    for source in (
+        CORRECTION,
+        REGISTER,
+        Source("2gis", "2gis", Ability.GEOCODES, "© 2GIS", module="twogis"),
+        MAP,
+        CHOSEN,
+        Source("nominatim", "osm", Ability.GEOCODES | Ability.READS_MAP, OSM_CREDIT, module="nominatim"),
+        OUTLINE,
+        ATLAS,
+        Source("overpass", "osm", Ability.SURVEYS | Ability.READS_MAP, OSM_CREDIT, module="overpass"),
+        LAYER,
+    )
+}
+DEFAULT_ORDER = tuple(dict.fromkeys(source.rank for source in SOURCES.values()))
+
+
+def ranked(order: Sequence[str] = DEFAULT_ORDER) -> list[Source]:
+    """Every source, by a `merge_order`. Ranks that it leaves out follow in their default order."""
+    ranks = [*order, *DEFAULT_ORDER]
+    return sorted(SOURCES.values(), key=lambda source: ranks.index(source.rank))

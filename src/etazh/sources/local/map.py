@@ -1,0 +1,49 @@
+"""The map as a source: the facts of the building that the matcher found."""
+
+import polars as pl
+
+from etazh.atlas.atlas import Atlas
+from etazh.match.matcher import QUERY, Matches
+from etazh.messages.notes import joined, note_of
+from etazh.model.status import NOTED, SCORES, Status
+
+
+def map_answers(matches: Matches, atlas: Atlas) -> pl.DataFrame:
+    """Each of the matcher's queries, with the fields of its answer."""
+    queries = matches.queries
+    facts = atlas.facts(queries["building"]).rename({"lat": "own_lat", "lon": "own_lon", "note": "floors_note"})
+    matched = pl.col("status") == Status.MATCHED
+    score = pl.col("status").replace_strict(list(map(str, SCORES)), list(SCORES.values()))
+    return (
+        queries.lazy()
+        .join(facts.lazy(), on="building", how="left", maintain_order="left")
+        .join(_candidates(queries, atlas).lazy(), on=QUERY, how="left", maintain_order="left", suffix="_listed")
+        .with_columns(
+            lat=pl.coalesce("own_lat", "lat"),
+            lon=pl.coalesce("own_lon", "lon"),
+            matched_address="label",
+            score=score - NOTED * (matched & pl.col("note").is_not_null()),
+            note=joined(pl.coalesce("several", "note"), pl.when(matched).then("floors_note")),
+            candidates="candidates_listed",
+        )
+        .collect()
+    )
+
+
+def _candidates(queries: pl.DataFrame, atlas: Atlas) -> pl.DataFrame:
+    """The buildings that fit each ambiguous query, as data and as a note."""
+    listed = queries.drop_nulls("candidates").select(*QUERY, address="labels", building="candidates")
+    listed = listed.explode("address", "building")
+    listed = listed.join(atlas.facts(listed["building"], ["osm_id"]), on="building", maintain_order="left")
+    return (
+        listed.group_by(QUERY)
+        .agg(
+            candidates=pl.struct("osm_id", "address").struct.json_encode().str.join(","),
+            buildings=pl.format("{} ({})", "address", "osm_id"),
+        )
+        .select(
+            *QUERY,
+            candidates="[" + pl.col("candidates") + "]",
+            several=note_of("merge.several_fit", buildings="buildings"),
+        )
+    )
