@@ -13,6 +13,7 @@ from etazh.store.database import writing
 ATTEMPTS, FIRST_PAUSE, LONGEST_PAUSE = 10, 0.25, 15
 CHUNK = 5_000  # values in one IN (...)
 SERVER_CLOCK = sa.literal_column("date_part('epoch', statement_timestamp())", sa.Double)
+Database = sa.Engine | sa.Connection
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -68,22 +69,25 @@ def single(engine: sa.Engine) -> Iterator[sa.Connection]:
         )
 
 
-def transaction(work: Callable[Concatenate[sa.Connection, P], T]) -> Callable[Concatenate[sa.Engine, P], T]:
-    """Turn a function of a connection into a retried transaction on an engine."""
+def transaction(work: Callable[Concatenate[sa.Connection, P], T]) -> Callable[Concatenate[Database, P], T]:
+    """Turn a function of a connection into a retried transaction on an engine. Given a connection, it joins in."""
     return _durable(work, brief)
 
 
-def statements(work: Callable[Concatenate[sa.Connection, P], T]) -> Callable[Concatenate[sa.Engine, P], T]:
+def statements(work: Callable[Concatenate[sa.Connection, P], T]) -> Callable[Concatenate[Database, P], T]:
     """Like `transaction`, for reads and for writes that need no lock between statements."""
     return _durable(work, single)
 
 
 def _durable(
     work: Callable[Concatenate[sa.Connection, P], T], opened: Callable[[sa.Engine], Any]
-) -> Callable[Concatenate[sa.Engine, P], T]:
-    def call(engine: sa.Engine, /, *arguments: P.args, **options: P.kwargs) -> T:
+) -> Callable[Concatenate[Database, P], T]:
+    def call(database: Database, /, *arguments: P.args, **options: P.kwargs) -> T:
+        if isinstance(database, sa.Connection):
+            return work(database, *arguments, **options)
+
         def once() -> T:
-            with opened(engine) as connection:
+            with opened(database) as connection:
                 return work(connection, *arguments, **options)
 
         return retried(once)

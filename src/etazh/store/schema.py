@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-HEAD = "0001"
+HEAD = "0002"
 
 metadata = sa.MetaData()
 version = sa.Table("etazh_version", metadata, sa.Column("version_num", sa.String(32), primary_key=True))
