@@ -10,9 +10,8 @@ from tests.drawing import Drawing
 
 class Layers:
     def __init__(self, folder):
-        self.buildings, self.carriers, self.streets, self.places = (
-            pl.read_parquet(folder / f"{name}.parquet") for name in ("buildings", "carriers", "streets", "places")
-        )
+        for file in folder.iterdir():
+            setattr(self, file.stem, pl.read_parquet(file))
 
     def building(self, osm_id):
         return self.buildings.row(by_predicate=pl.col("osm_id") == osm_id, named=True)
@@ -36,7 +35,6 @@ def extract(tmp_path):
     def layers(source):
         folder = Path(mkdtemp(prefix="слои, ", dir=tmp_path))
         extract_layers(source.save(tmp_path / "map.osm") if isinstance(source, Drawing) else source, folder)
-        assert len(list(folder.iterdir())) == 4
         return Layers(folder)
 
     return layers

@@ -102,7 +102,7 @@ def test_a_map_without_buildings_gives_a_warning(town, tmp_path):
     reporter.warn = warnings.append
     town.place("Ольховка", 0, 0)
     extract_layers(town.save("map.osm"), tmp_path, reporter)
-    assert "no building outlines" in warnings[0]
+    assert warnings[0].code == "osm.no_buildings"
     assert pl.read_parquet("buildings.parquet").is_empty()
 
 

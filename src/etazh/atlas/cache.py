@@ -19,6 +19,7 @@ from etazh.atlas.atlas import Atlas, Part
 from etazh.atlas.osm import layers
 from etazh.atomic import atomic_file, missing_folder
 from etazh.errors import BadInput
+from etazh.messages import Message
 from etazh.reporting import SILENT, Reporter
 
 _SOURCE = Path(__file__).parents[1]
@@ -127,7 +128,7 @@ def open_atlas(extracts: Sequence[Path], home: Path, reporter: Reporter = SILENT
     try:
         folders = {cache_of(extract, home / "atlas"): extract for extract in extracts}
     except OSError as error:
-        raise BadInput(f"{error.filename}: {error.strerror}") from None
+        raise BadInput("common.about", subject=error.filename, message=error.strerror) from None
     for folder, extract in folders.items():
         if not _layers(folder).is_dir():
             layers.check_extract(extract)
@@ -148,7 +149,7 @@ def _part(extract: Path, folder: Path, reporter: Reporter) -> Part:
         if scratch:
             from etazh.atlas.indexing import index_layers
 
-            with reporter.task(f"Placing the addresses of {extract.name}"):
+            with reporter.task(Message("osm.indexing", file=extract.name)):
                 index_layers(part.layers, scratch)
             drop_other_versions(part.directory)
     return part

@@ -5,7 +5,7 @@ import polars as pl
 from etazh.atlas.osm import opl
 
 # A house number's key, then the keys of its street and its place.
-_SCHEMES = (
+ADDRESS_SCHEMES = (
     ("addr:housenumber", "addr:street", "addr:place"),
     ("addr2:housenumber", "addr2:street", "addr2:place"),
     ("addr3:housenumber", "addr3:street", "addr3:place"),
@@ -21,7 +21,7 @@ _LOCALITY = {
     "region": ("addr:region", "addr:province", "addr:state"),
 }
 ADDRESS_KEYS = (
-    *(key for scheme in _SCHEMES for key in scheme),
+    *(key for scheme in ADDRESS_SCHEMES for key in scheme),
     *(key for keys in _LOCALITY.values() for key in keys),
     "addr:letter",
 )
@@ -43,7 +43,7 @@ def addresses(owners: pl.DataFrame, owner: str, associated: pl.DataFrame) -> pl.
     objects = tags.lazy().join(associated.lazy(), on="id", how="left", maintain_order="left")
     first_street, first_place = pl.coalesce(_text("addr:street"), "street"), _text("addr:place")
     found = []
-    for position, keys in enumerate(_SCHEMES):
+    for position, keys in enumerate(ADDRESS_SCHEMES):
         number, street, place = map(_text, keys)
         if position and tags[keys[0]].null_count() == tags[keys[1]].null_count() == tags.height:
             continue

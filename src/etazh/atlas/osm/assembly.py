@@ -9,10 +9,12 @@ from pathlib import Path
 import polars as pl
 
 from etazh.atlas.osm import opl
-from etazh.atlas.osm.buildings import Batch, read_buildings
-from etazh.atlas.osm.carriers import CARRIERS, settle
+from etazh.atlas.osm.buildings import BuildingBatch, read_buildings
+from etazh.atlas.osm.carriers import CARRIERS, assign_addresses
+from etazh.atlas.osm.interpolations import read_interpolations
 from etazh.atlas.osm.places import read_places, read_streets
 from etazh.atlas.osm.surroundings import RELATION_BATCH_BYTES, Surroundings, read_surroundings
+from etazh.messages import Message
 from etazh.reporting import Reporter
 
 ROW_GROUP = 8192
@@ -20,12 +22,13 @@ _THREADS = min(4, os.cpu_count() or 1)
 
 
 def assemble(dumps: Path, folder: Path, reporter: Reporter) -> int:
-    """Write the four layers and return the number of building outlines."""
+    """Write the layers and return the number of building outlines."""
     total = sum((dumps / name).stat().st_size for name in ("buildings.opl", "relations.opl"))
-    with reporter.task("Joining buildings and addresses", total) as advance:
+    with reporter.task(Message("osm.joining"), total) as advance:
         around = read_surroundings(dumps)
         places = read_places(dumps, around.ways)
         read_streets(dumps, places).write_parquet(folder / "streets.parquet")
+        read_interpolations(dumps, around).write_parquet(folder / "interpolations.parquet")
         places.filter(pl.col("place").ne_missing("square")).write_parquet(folder / "places.parquet")
         count, pieces = _write_pieces(dumps, around, advance)
 
@@ -47,15 +50,15 @@ def _write_pieces(dumps: Path, around: Surroundings, advance: Callable[[int], No
         on_plots.append(batch.on_plots.with_columns(shift))
         numbered.append(batch.carriers.join(batch.on_plots, on="building", how="semi").select(shift, "housenumber"))
         count += batch.buildings.height
-    carriers, alone = settle(around, pl.concat(hosts), pl.concat(on_plots), pl.concat(numbered), count)
+    carriers, alone = assign_addresses(around, pl.concat(hosts), pl.concat(on_plots), pl.concat(numbered), count)
     alone.write_ipc(dumps / f"buildings-{len(hosts)}")
     carriers.write_ipc(dumps / f"carriers-{len(hosts)}")
     return count, len(hosts) + 1
 
 
-def _batches(dumps: Path, around: Surroundings, advance: Callable[[int], None]) -> Iterator[Batch]:
+def _batches(dumps: Path, around: Surroundings, advance: Callable[[int], None]) -> Iterator[BuildingBatch]:
     """The batches in the file's order. Polars, NumPy and Shapely let go of the interpreter, so threads serve."""
-    running: deque[Future[Batch]] = deque()
+    running: deque[Future[BuildingBatch]] = deque()
     with ThreadPoolExecutor(_THREADS) as pool:
         for name, size in (("buildings.opl", None), ("relations.opl", RELATION_BATCH_BYTES)):
             for text in opl.batches(dumps / name, size):

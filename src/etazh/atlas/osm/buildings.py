@@ -43,7 +43,7 @@ _TENANT_FLOORS = 3
 
 
 @dataclass(frozen=True)
-class Batch:
+class BuildingBatch:
     """`building` counts from the start of the batch."""
 
     buildings: pl.DataFrame
@@ -52,29 +52,29 @@ class Batch:
     on_plots: pl.DataFrame  # building, point, area_m2: the buildings that could be each plot's main one
 
 
-def read_buildings(text: bytes, around: Surroundings) -> Batch:
+def read_buildings(text: bytes, around: Surroundings) -> BuildingBatch:
     objects = opl.read_objects(text).filter(is_building(), pl.col("id").is_first_distinct())
     objects = objects.drop("refs").hstack(outlines(objects, around.ways)).drop_nulls("lat")
     # Neighbours go into the same row groups, so that a search by bounds can skip the others.
     objects = objects.sort((pl.col("lat") * 10).floor() * 360 + pl.col("lon"), maintain_order=True)
-    buildings = described(objects.with_columns(opl.tags_as_json(objects["tags"]))).with_row_index("building")
+    buildings = with_tag_facts(objects.with_columns(opl.tags_as_json(objects["tags"]))).with_row_index("building")
 
     pairs = around.index.within(buildings)
-    inside = _belonging(around.occupants[pairs["point"]].with_columns(building=pairs["shape"]), buildings)
-    on_grounds = _on_grounds(buildings, around.grounds)
-    buildings = _with_occupants(_with_parts(buildings, inside.filter("part")), inside, on_grounds)
+    inside = drop_overhanging(around.occupants[pairs["point"]].with_columns(building=pairs["shape"]), buildings)
+    on_grounds = _pair_with_grounds(buildings, around.grounds)
+    buildings = _with_occupants(with_parts(buildings, inside.filter("part")), inside, on_grounds)
 
     addressed = buildings.select("building", "id", "tags", "osm_tags").filter(has_address())
     hosts = inside.filter(pl.col("carrier").is_not_null()).select("building", "point")
-    return Batch(
-        conformed(buildings),
+    return BuildingBatch(
+        to_layer_schema(buildings),
         addresses(addressed, "building", around.associated).with_columns(carrier=pl.lit("outline")),
         hosts.hstack(buildings.select("standing", "area_m2")[hosts["building"]]),
         on_grounds.filter(pl.col("carrier").is_not_null()).select("building", "point", "area_m2"),
     )
 
 
-def described(objects: pl.DataFrame) -> pl.DataFrame:
+def with_tag_facts(objects: pl.DataFrame) -> pl.DataFrame:
     """The objects with the columns that their own `tags` give."""
     # Without their addresses, most buildings' tags are the same as many others'.
     kinds = objects["tags"].str.replace_all("(?:^|,)addr[^,]*", "").str.strip_prefix(",")
@@ -84,7 +84,7 @@ def described(objects: pl.DataFrame) -> pl.DataFrame:
     return objects.with_columns(*own, osm_id=opl.osm_id(pl.col("id")))
 
 
-def conformed(buildings: pl.DataFrame) -> pl.DataFrame:
+def to_layer_schema(buildings: pl.DataFrame) -> pl.DataFrame:
     """The layer's columns. Without a footprint, the bounds are the point."""
     buildings = buildings.rename({"outline": "footprint"}, strict=False)
     buildings = pl.concat([pl.DataFrame(schema=BUILDINGS), buildings], how="diagonal_relaxed")
@@ -96,7 +96,7 @@ def conformed(buildings: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _belonging(inside: pl.DataFrame, buildings: pl.DataFrame) -> pl.DataFrame:
+def drop_overhanging(inside: pl.DataFrame, buildings: pl.DataFrame) -> pl.DataFrame:
     """Drop the parts and plots whose point is in an outline while much of their area is not."""
     areas = np.flatnonzero(inside["outline"].is_not_null().to_numpy())
     needed, which = np.unique(inside["building"].to_numpy()[areas], return_inverse=True)
@@ -108,7 +108,7 @@ def _belonging(inside: pl.DataFrame, buildings: pl.DataFrame) -> pl.DataFrame:
     return inside.filter(belongs)
 
 
-def _on_grounds(buildings: pl.DataFrame, grounds: pl.DataFrame) -> pl.DataFrame:
+def _pair_with_grounds(buildings: pl.DataFrame, grounds: pl.DataFrame) -> pl.DataFrame:
     """Pairs of a plot and a building on it that is more than a shed."""
     main = buildings.select("building", "lon", "lat", "area_m2", "standing", "purpose")
     main = main.filter("standing", ~pl.col("purpose").is_in(ANCILLARY).fill_null(False)).drop("purpose")
@@ -117,7 +117,7 @@ def _on_grounds(buildings: pl.DataFrame, grounds: pl.DataFrame) -> pl.DataFrame:
     return plots.hstack(main[pairs["point"]]).filter(pl.col("plot_m2") >= _PART_INSIDE * pl.col("area_m2"))
 
 
-def _with_parts(buildings: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame:
+def with_parts(buildings: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame:
     """Where the outline states no floors or height, take those of its tallest part."""
     floors, height = pl.col("floors"), pl.col("height_m")
     tallest = parts.group_by("building").agg(

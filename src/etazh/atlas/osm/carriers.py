@@ -4,7 +4,7 @@ import polars as pl
 
 from etazh.atlas.osm import opl
 from etazh.atlas.osm.addresses import addresses
-from etazh.atlas.osm.buildings import conformed, described
+from etazh.atlas.osm.buildings import to_layer_schema, with_tag_facts
 from etazh.atlas.osm.surroundings import Surroundings
 
 CARRIERS = pl.Schema(
@@ -19,7 +19,7 @@ CARRIERS = pl.Schema(
 )
 
 
-def settle(
+def assign_addresses(
     around: Surroundings, hosts: pl.DataFrame, on_plots: pl.DataFrame, numbered: pl.DataFrame, first_free: int
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The occupants' carrier rows, and building rows, from `first_free` on, for those that have no building.
@@ -43,7 +43,7 @@ def settle(
     hosts = pl.concat([hosts, alone.select("point").with_row_index("building", first_free).select(hosts.columns)])
     carried = carried.join(hosts, on="point", maintain_order="left")
     carried = carried.join(occupants.select("point", "carrier"), on="point", maintain_order="left")
-    return carried.select(CARRIERS.names()), conformed(described(alone))
+    return carried.select(CARRIERS.names()), to_layer_schema(with_tag_facts(alone))
 
 
 def _main_buildings(on_plots: pl.DataFrame, carried: pl.DataFrame, numbered: pl.DataFrame) -> pl.DataFrame:

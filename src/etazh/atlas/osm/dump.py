@@ -19,6 +19,7 @@ from osmium.filter import EntityFilter, IdFilter, InvertFilter, KeyFilter, TagFi
 from osmium.osm import NODE, NOTHING, RELATION, WAY
 
 from etazh.errors import BadInput, EtazhError
+from etazh.messages import Message
 
 ADMIN_LEVELS = range(4, 11)
 NOT_BUILDINGS = ("no", "entrance")
@@ -32,7 +33,7 @@ _NODE_KEYS = (
 
 
 def dump(source: Path, file_format: str, folder: Path) -> None:
-    """Write nodes, relations, associations, buildings, streets, areas and members, each as NAME.opl."""
+    """Write nodes, relations, associations, buildings, streets, interpolations, areas and members, as NAME.opl."""
     # On Windows libosmium opens files through the ANSI API, so it is given only ASCII paths: the reader works within
     # `folder`, and an extract with any other letter in its path is copied there.
     path = str(source.absolute())
@@ -40,11 +41,11 @@ def dump(source: Path, file_format: str, folder: Path) -> None:
         path = shutil.copyfile(source, folder / "extract").name
     command = [sys.executable, "-P", "-X", "utf8", "-m", __name__, path, file_format, str(folder)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace")
-    cause = (done.stderr.strip().splitlines() or [f"the reader ended with code {done.returncode}"])[-1]
+    cause = done.stderr.strip().rpartition("\n")[2] or Message("osm.reader_ended", status=done.returncode)
     if done.returncode == BadInput.exit_code:
-        raise BadInput(f"The extract {source} is damaged or truncated ({cause}); download it again.")
+        raise BadInput("osm.damaged", file=source, cause=cause)
     if done.returncode:
-        raise EtazhError(f"Could not read the extract {source}: {cause}. Check the free memory and disk space.")
+        raise EtazhError("osm.reader_failed", file=source, cause=cause)
     for spent in ("locations", "extract"):
         (folder / spent).unlink(missing_ok=True)
 
@@ -75,13 +76,14 @@ def _sift(source: osmium.io.File, folder: Path, from_editor: bool) -> None:
         branches = [
             _branch(files, folder / "buildings.opl", *building, locations),
             _branch(files, folder / "streets.opl", KeyFilter("highway"), KeyFilter("name", "name:ru"), locations),
+            _branch(files, folder / "interpolations.opl", KeyFilter("addr:interpolation"), locations),
             _branch(files, folder / "areas.opl", InvertFilter(*building), _areas(), locations),
             _branch(files, folder / "members.opl", *wanted, locations),
         ]
         osmium.apply(reader, *branches)
     # A sorted file has its negative ids first; an editor's may have them anywhere.
     if from_editor or any(first.id < 0 for first in islice(osmium.FileProcessor(source), 1)):
-        paths = [folder / f"{name}.opl" for name in ("buildings", "streets", "areas", "members")]
+        paths = [folder / f"{name}.opl" for name in ("buildings", "streets", "interpolations", "areas", "members")]
         if unfinished := list(filter(_has_new_nodes, paths)):
             _locate_new_nodes(source, unfinished)
 

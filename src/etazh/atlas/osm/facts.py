@@ -19,7 +19,7 @@ HINT_KEYS = ("building:flats", "start_date", "roof:shape", "building:material", 
 
 def facts(tags: pl.DataFrame) -> pl.DataFrame:
     """What `describe` says of each row of tag columns."""
-    return _apply(_described, tags, FACT_KEYS, FACTS)
+    return _apply(_building_facts, tags, FACT_KEYS, FACTS)
 
 
 def organisation_purposes(tags: pl.DataFrame) -> pl.Series:
@@ -42,7 +42,7 @@ def hints() -> list[pl.Expr]:
     ]
 
 
-def _described(tags: Mapping[str, str]) -> tuple[Any, ...]:
+def _building_facts(tags: Mapping[str, str]) -> tuple[Any, ...]:
     return astuple(describe(tags))
 
 
@@ -54,13 +54,13 @@ _Rule = Callable[[Mapping[str, str]], tuple[Any, ...]]
 
 
 @lru_cache(maxsize=50_000)
-def _remembered(rule: _Rule, keys: tuple[str, ...], values: tuple[str | None, ...]) -> tuple[Any, ...]:
+def _apply_once(rule: _Rule, keys: tuple[str, ...], values: tuple[str | None, ...]) -> tuple[Any, ...]:
     return rule({key: value for key, value in zip(keys, values, strict=True) if value is not None})
 
 
 def _apply(rule: _Rule, tags: pl.DataFrame, keys: Sequence[str], schema: pl.Schema) -> pl.DataFrame:
     keys = tuple(keys)
     distinct = tags.select(keys).with_row_index("row").group_by(keys).agg("row")
-    results = [_remembered(rule, keys, values) for values in distinct.drop("row").iter_rows()]
+    results = [_apply_once(rule, keys, values) for values in distinct.drop("row").iter_rows()]
     answers = pl.DataFrame(results, schema=schema, orient="row").with_columns(distinct["row"])
     return answers.explode("row").sort("row").drop("row")

@@ -11,13 +11,13 @@ _MAX_BLOCK_HEADER = 64 * 1024
 _DATASIZE_FIELD = 3
 
 
-def checked_format(path: Path) -> str:
+def detect_format(path: Path) -> str:
     """The extract's format as osmium names it. It goes by content, since downloads get renamed."""
     try:
         with path.open("rb") as file:
             head, size = file.read(4096), file.seek(0, os.SEEK_END)
             if not size:
-                raise BadInput(f"The extract {path} is empty; download it again.")
+                raise BadInput("osm.empty", file=path)
             if head[6:15] == b"OSMHeader":
                 kind, whole = "pbf", _blocks_fill(file, size)
             elif b"<osm " in head or b"<osm>" in head:
@@ -28,13 +28,13 @@ def checked_format(path: Path) -> str:
             else:
                 kind, whole = next((kind for magic, kind in _COMPRESSED.items() if head.startswith(magic)), ""), True
     except FileNotFoundError:
-        raise BadInput(f"The extract {path} does not exist.") from None
+        raise BadInput("osm.missing", file=path) from None
     except OSError as error:
-        raise BadInput(f"Cannot read the extract {path}: {error.strerror}.") from None
+        raise BadInput("osm.unreadable", file=path, cause=error.strerror) from None
     if not kind:
-        raise BadInput(f"{path} is not an OpenStreetMap extract; give an .osm.pbf or .osm file.")
+        raise BadInput("osm.not_an_extract", file=path)
     if not whole:
-        raise BadInput(f"The extract {path} is truncated; download it again.")
+        raise BadInput("osm.truncated", file=path)
     return kind
 
 

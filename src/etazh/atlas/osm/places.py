@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import polars as pl
+import shapely
 
 from etazh.atlas.osm import opl
 from etazh.atlas.osm.addresses import ADDRESS_KEYS, locality
 from etazh.atlas.osm.dump import ADMIN_LEVELS
-from etazh.atlas.osm.shapes import middle_vertices, outlines
+from etazh.atlas.osm.shapes import linestrings, middle_vertices, outlines
 from etazh.atlas.osm.surroundings import area_batches, has_tag
 
 _OTHER_NAMES = ("name", "name:ru", "official_name", "short_name", "alt_name", "old_name", "loc_name")
@@ -20,17 +21,19 @@ _OUTLINES_AT_ONCE = 500
 
 
 def read_streets(dumps: Path, places: pl.DataFrame) -> pl.DataFrame:
-    """A row for each named way, and for each square among `places`."""
+    """A row for each named way, and for each square among `places`. `line` is a way's course, as WKB."""
     streets = []
     for text in opl.batches(dumps / "streets.opl"):
         ways = opl.read_objects(text).filter(~has_tag("highway", _NOT_STREETS))
-        lon, lat = middle_vertices(opl.vertices(ways["refs"])).T
+        vertices = opl.vertices(ways["refs"])
+        lon, lat = middle_vertices(vertices).T
+        line = pl.Series(shapely.to_wkb(linestrings(vertices)).tolist(), dtype=pl.Binary)
         named = opl.with_tags(ways, _NAME_KEYS).select(
-            *_names("name", "name:ru"), lat=pl.Series(lat), lon=pl.Series(lon)
+            *_names("name", "name:ru"), lat=pl.Series(lat), lon=pl.Series(lon), line=line
         )
         streets.append(named.filter(pl.col("lat").is_not_nan()))
     squares = places.filter(pl.col("place") == "square").select("name", "other_names", "lat", "lon")
-    return pl.concat([*streets, squares]).drop_nulls(["name", "lat"])
+    return pl.concat([*streets, squares], how="diagonal").drop_nulls(["name", "lat"])
 
 
 def read_places(dumps: Path, ways: opl.Ways) -> pl.DataFrame:
@@ -43,7 +46,7 @@ def read_places(dumps: Path, ways: opl.Ways) -> pl.DataFrame:
         areas = batch.filter(place | boundary, has_tag("name(?::ru)?"))
         # A member way often repeats its boundary's tags, even when it is a ring.
         areas = areas.filter(place | ways.refs(areas["id"]).is_null())
-        found += [_outlined(some, ways) for some in areas.iter_slices(_OUTLINES_AT_ONCE)]
+        found += [_with_outlines(some, ways) for some in areas.iter_slices(_OUTLINES_AT_ONCE)]
     blank = pl.DataFrame(schema={"outline": pl.Binary, "centre": pl.String})
     places = opl.with_tags(pl.concat([*found, blank], how="diagonal"), _PLACE_KEYS)
     places = places.unique("id", keep="first", maintain_order=True)
@@ -67,7 +70,7 @@ def read_places(dumps: Path, ways: opl.Ways) -> pl.DataFrame:
     ).drop_nulls("name")
 
 
-def _outlined(areas: pl.DataFrame, ways: opl.Ways) -> pl.DataFrame:
+def _with_outlines(areas: pl.DataFrame, ways: opl.Ways) -> pl.DataFrame:
     centres = [pl.col("refs").str.extract(rf"(?:^|,)(n-?\d+)@{role}(?:,|$)") for role in ("label", "admin_centre")]
     areas = areas.with_columns(*outlines(areas, ways).select("lon", "lat", "outline"), centre=pl.coalesce(centres))
     # The edge of a region that is cut open says nothing of where the region is; that of a village does.

@@ -38,6 +38,16 @@ def geometries(outline: pl.Series) -> Geometries:
     return np.asarray(shapely.from_wkb(outline.to_numpy()))
 
 
+def linestrings(lines: opl.Lines) -> Geometries:
+    """None for a way of which the extract has fewer than two nodes."""
+    shapes = np.full(len(lines.counts), None)
+    if (drawn := lines.counts >= 2).any():
+        lines = lines.take(drawn)
+        offsets = np.append(lines.starts, len(lines.xy))
+        shapes[drawn] = shapely.from_ragged_array(shapely.GeometryType.LINESTRING, lines.xy, (offsets,))
+    return shapes
+
+
 def middle_vertices(lines: opl.Lines) -> NDArray[np.float64]:
     points = np.full((len(lines.counts), 2), np.nan)
     known = lines.counts > 0
@@ -50,19 +60,19 @@ def _polygons(lines: opl.Lines) -> pl.DataFrame:
     starts = lines.starts[ringed]
     ringed[ringed] = (lines.xy[starts] == lines.xy[starts + lines.counts[ringed] - 1]).all(axis=1)
     if not ringed.any():
-        return _gathered(middle_vertices(lines), [])
+        return _with_fallback_points(middle_vertices(lines), [])
     rings, rows = lines.take(ringed), np.flatnonzero(ringed)
-    centres, areas, plain = _seen_from_centre(rings)
+    centres, areas, plain = _centres_and_areas(rings)
     found = _frame(rows, _as_wkb(rings), centres, _bounds(rings), areas, rings)
 
     # Shapely is left the few that may be invalid, or whose centre may be outside.
     others = rings.take(~plain)
     offsets = np.append(others.starts, len(others.xy)), np.arange(len(others.counts) + 1)
     polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, others.xy, offsets)
-    return _gathered(middle_vertices(lines), [found.filter(plain), _from_shapes(rows[~plain], polygons)])
+    return _with_fallback_points(middle_vertices(lines), [found.filter(plain), _from_shapes(rows[~plain], polygons)])
 
 
-def _seen_from_centre(rings: opl.Lines) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]:
+def _centres_and_areas(rings: opl.Lines) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]:
     """Each ring's mean vertex, its area, and whether it goes round that point once without turning back.
 
     Such a ring cannot cross itself, and the point is inside it.
@@ -117,7 +127,7 @@ def _multipolygons(relations: pl.DataFrame, ways: opl.Ways) -> pl.DataFrame:
     ends = ends.with_columns(row=pl.Series(np.tile(rows[outer & usable], 2))).group_by("row", "x", "y").len()
     sound[ends.filter(pl.col("len") % 2 == 1)["row"].to_numpy()] = False
     if not sound.any():
-        return _gathered(points, [])
+        return _with_fallback_points(points, [])
 
     kept = usable & sound[rows]
     lines = lines.take(kept)
@@ -127,7 +137,7 @@ def _multipolygons(relations: pl.DataFrame, ways: opl.Ways) -> pl.DataFrame:
     # Ways that cross or touch away from their ends have to be cut there first.
     tangled = ~shapely.is_simple(borders)
     borders[tangled] = shapely.union_all(borders[tangled, None], axis=1)
-    return _gathered(points, [_from_shapes(np.flatnonzero(sound), shapely.build_area(borders))])
+    return _with_fallback_points(points, [_from_shapes(np.flatnonzero(sound), shapely.build_area(borders))])
 
 
 def _from_shapes(rows: NDArray[np.int64], shapes: Geometries) -> pl.DataFrame:
@@ -165,7 +175,7 @@ def _frame(
     return pl.DataFrame(dict(zip(_OUTLINES, columns, strict=True))).cast(_OUTLINES)
 
 
-def _gathered(fallback: NDArray[np.float64], found: list[pl.DataFrame]) -> pl.DataFrame:
+def _with_fallback_points(fallback: NDArray[np.float64], found: list[pl.DataFrame]) -> pl.DataFrame:
     """A row for every object, in order, with the `fallback` point for those that got no outline."""
     closed = pl.concat([pl.DataFrame(schema=_OUTLINES), *found])
     rows = np.delete(np.arange(len(fallback)), closed["row"].to_numpy())

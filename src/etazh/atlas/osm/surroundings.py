@@ -52,7 +52,7 @@ def read_surroundings(dumps: Path) -> Surroundings:
     occupants = pl.concat([*nodes, *areas], how="diagonal").unique("id", keep="first", maintain_order=True)
     occupants = occupants.with_row_index("point").rechunk()
     grounds = occupants.filter(pl.col("outline").is_not_null(), ~pl.col("part"))
-    return Surroundings(ways, _associated(dumps), occupants, PointIndex(occupants), grounds)
+    return Surroundings(ways, _read_associated_streets(dumps), occupants, PointIndex(occupants), grounds)
 
 
 def _nodes(nodes: pl.DataFrame) -> pl.DataFrame:
@@ -95,7 +95,7 @@ def _areas(areas: pl.DataFrame, ways: opl.Ways) -> pl.DataFrame:
     )
 
 
-def _associated(dumps: Path) -> pl.DataFrame:
+def _read_associated_streets(dumps: Path) -> pl.DataFrame:
     relations = opl.with_tags(opl.read_objects((dumps / "associations.opl").read_bytes()), ("name", "addr:street"))
     streets = relations.select(street=pl.coalesce("name", "addr:street")).with_row_index("row")
     houses = opl.members(relations).filter(pl.col("role").is_in(["house", "address", "building", ""]))
