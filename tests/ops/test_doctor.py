@@ -122,8 +122,8 @@ def test_a_name_that_does_not_resolve_is_not_contacted(subject, resolver):
 @pytest.mark.parametrize(
     ("subject", "setting", "url"),
     [
-        ("PostgreSQL", "database_url", f"postgresql://etazh:x@{SECRET}@127.0.0.1/etazh"),
-        ("PostgreSQL", "database_url", f"postgresql://etazh:x@{SECRET}/y@127.0.0.1/etazh"),
+        ("database", "database_url", f"postgresql://etazh:x@{SECRET}@127.0.0.1/etazh"),
+        ("database", "database_url", f"postgresql://etazh:x@{SECRET}/y@127.0.0.1/etazh"),
         ("database", "database_url", f"{SECRET}"),
         ("Redis", "broker_url", f"redis://:x@{SECRET}#y@127.0.0.1"),
         ("Redis", "broker_url", f"redis://:{SECRET}/y@127.0.0.1"),

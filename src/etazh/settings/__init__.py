@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,12 @@ from pydantic_settings import (
 )
 
 from etazh.errors import BadInput
+from etazh.messages import Message
 from etazh.model.sources import DEFAULT_ORDER
 from etazh.settings.lanes import Lane, ProbeSettings
 from etazh.settings.maps import MapSettings
 from etazh.settings.remote import RemoteSettings, Sources
+from etazh.settings.section import InvalidValue
 from etazh.settings.web import WebSettings
 
 PREFIX, NESTING, FILE_SUFFIX = "ETAZH_", "__", "_FILE"
@@ -60,7 +63,10 @@ class Settings(BaseSettings):
     @field_validator("home")
     @classmethod
     def _absolute(cls, home: Path) -> Path:
-        return home.expanduser().resolve()
+        try:
+            return home.expanduser().resolve()
+        except (RuntimeError, OSError, ValueError):  # an unknown ~user, or a loop of links
+            raise InvalidValue("settings.bad_path", path=home) from None
 
     @field_validator("merge_order")
     @classmethod
@@ -93,19 +99,24 @@ def load_settings(config: Path | None = None) -> Settings:
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig")) if config or path.exists() else {}
     except (OSError, ValueError) as error:
-        raise BadInput(f"cannot read the settings in {path}: {error}") from None
+        raise BadInput("settings.unreadable", file=path, reason=str(error)) from None
     try:
         _read_variables(values)
         return Settings(**values)
     except ValidationError as error:
-        faults = (
-            f"{'.'.join(map(str, fault['loc']))}: "
-            + ("no such setting" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, "))
-            for fault in error.errors()
-        )
-        raise BadInput(f"bad settings: {'; '.join(faults)}") from None
-    except (SettingsError, OSError) as error:
-        raise BadInput(f"bad settings: {error}") from None
+        faults = [_describe(fault) for fault in error.errors()]
+    except InvalidValue as error:
+        faults = [error.message]
+    except SettingsError as error:
+        faults = [Message("common.verbatim", text=str(error))]
+    raise BadInput("settings.bad", faults=faults)
+
+
+def _describe(fault: Mapping[str, Any]) -> Message:
+    name, cause = ".".join(map(str, fault["loc"])), fault.get("ctx", {}).get("error")
+    if fault["type"] == "extra_forbidden":
+        return Message("settings.unknown", name=name)
+    return Message("common.about", subject=name, message=cause.message if isinstance(cause, BadInput) else fault["msg"])
 
 
 def _read_variables(values: dict[str, Any]) -> None:
@@ -115,9 +126,18 @@ def _read_variables(values: dict[str, Any]) -> None:
             continue
         path = variable.removeprefix(PREFIX).removesuffix(FILE_SUFFIX).lower().split(NESTING)
         if path[0] not in Settings.model_fields:
-            raise BadInput(f"bad settings: {variable}: no such setting")
+            raise InvalidValue("settings.unknown", name=variable)
         if variable.endswith(FILE_SUFFIX):
             table = values
             for name in path[:-1]:
-                table = table.setdefault(name, {})
-            table[path[-1]] = Path(content).read_text(encoding="utf-8").strip()
+                if not isinstance(table := table.setdefault(name, {}), dict):
+                    raise InvalidValue("settings.not_a_table", variable=variable, name=name)
+            table[path[-1]] = _read_secret(variable, Path(content))
+
+
+def _read_secret(variable: str, file: Path) -> str:
+    try:
+        return file.read_text(encoding="utf-8-sig").strip()
+    except (OSError, UnicodeDecodeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error.reason
+        raise InvalidValue("settings.bad_secret_file", variable=variable, file=file, reason=reason) from None

@@ -9,7 +9,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from etazh.settings.durations import Duration
-from etazh.settings.section import Section
+from etazh.settings.section import InvalidValue, Section
 
 DEFAULT_LANE = "default"
 LANE_NAME = re.compile(r"[\w-]{1,40}")
@@ -26,9 +26,9 @@ class Window:
     def parse(cls, text: str) -> Self:
         clock = r"\s*([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)\s*"
         if not (found := re.fullmatch(rf"{clock}[-–—]{clock}", text)):
-            raise ValueError("write a window like 02:00-07:00")
+            raise InvalidValue("settings.write_window")
         if (int(found[1]), found[2]) == (int(found[3]), found[4]):
-            raise ValueError("a window must close at another time than it opens")
+            raise InvalidValue("settings.empty_window")
         return cls(time(int(found[1]) % 24, int(found[2])), time(int(found[3]) % 24, int(found[4])))
 
     def __str__(self) -> str:

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
 
 from etazh.settings.durations import Duration
-from etazh.settings.section import Section
+from etazh.settings.section import InvalidValue, Section
+from etazh.settings.urls import split_url
 
 Period = Literal["day", "month", "total"]
 RATE_UNITS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3_600, "hour": 3_600}
@@ -30,7 +31,7 @@ def _per_second(value: object) -> object:
         return value
     found = re.fullmatch(r"(\d+(?:\.\d+)?)(?:/([a-z]+))?", value.replace(" ", "").lower())
     if not found or (unit := found[2] or "s") not in RATE_UNITS:
-        raise ValueError('write a rate like "50/s", "600/min" or "1000/h"')
+        raise InvalidValue("settings.write_rate")
     return float(found[1]) / RATE_UNITS[unit]
 
 
@@ -39,7 +40,7 @@ def _budget(value: object) -> object:
         return value
     found = re.fullmatch(r"(\d{1,12})(?:/(day|month))?", re.sub(r"[ _]", "", str(value)).lower())
     if not found:
-        raise ValueError('write a budget like 1000, "10000/day" or "300000/month"')
+        raise InvalidValue("settings.write_budget")
     return Budget(int(found[1]), cast(Period, found[2] or "total"))
 
 
@@ -60,13 +61,8 @@ class SourceSettings(Section):
     @field_validator("url")
     @classmethod
     def _http(cls, url: str) -> str:
-        try:
-            parts = urlsplit(url)
-            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable or re.search(r"\s", url):
-            raise ValueError("write a URL like http://127.0.0.1:8080")
+        if split_url(url, "http", "https") is None:
+            raise InvalidValue("settings.write_url")
         return url
 
     @property

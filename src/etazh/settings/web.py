@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import NoDecode
 
-from etazh.settings.section import Section
+from etazh.settings.section import InvalidValue, Section
 
 _TILES = re.compile(r"(https?://[A-Za-z0-9.\-]+(?::[0-9]+)?)/\S+")
 _HOST = re.compile(r"([a-z0-9_.\-]+|\[[0-9a-f:]+\])(:[0-9]+)?")
@@ -33,14 +33,14 @@ class WebSettings(Section):
     @classmethod
     def _names(cls, hosts: tuple[str, ...]) -> tuple[str, ...]:
         if not all(_HOST.fullmatch(host.lower()) for host in hosts):
-            raise ValueError("write each as a name such as etazh.example.org, with no scheme, path or wildcard")
+            raise InvalidValue("settings.write_hosts")
         return tuple(host.lower() for host in hosts)
 
     @field_validator("tiles")
     @classmethod
     def _template(cls, tiles: str | None) -> str | None:
         if tiles and not (_TILES.fullmatch(tiles) and all(part in tiles for part in ("{z}", "{x}", "{y}"))):
-            raise ValueError("write it like https://tiles.example.org/{z}/{x}/{y}.png")
+            raise InvalidValue("settings.write_tiles")
         return tiles or None
 
     @property

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from etazh.errors import BadInput
 from etazh.settings import Settings
+from etazh.settings.urls import parse_database_url
 from etazh.store import list_tables, remote_tables  # noqa: F401  (they add their tables to the metadata)
 from etazh.store.schema import HEAD, metadata, version
 
@@ -25,19 +26,16 @@ def connect(settings: Settings) -> sa.Engine:
             raise BadInput(f"cannot create {settings.home}: {error.strerror}; set ETAZH_HOME") from None
         url = sa.URL.create("sqlite", database=str(settings.home / "etazh.db"))
     else:
-        try:
-            url = sa.make_url(settings.database_url.get_secret_value())
-        except (sa.exc.ArgumentError, ValueError):
-            raise BadInput("database_url is not a URL like postgresql://user:password@host/etazh") from None
+        url = parse_database_url(settings.database_url)
     if url.get_backend_name() == "sqlite":
         engine = sa.create_engine(url, connect_args={"timeout": 120, "isolation_level": None}, max_overflow=-1)
         sa.event.listen(engine, "connect", _tune_sqlite)
         return engine
-    if url.get_backend_name() not in ("postgresql", "postgres"):
-        raise BadInput("database_url must start with postgresql:// or sqlite:///")
+    # A pooler in transaction mode moves a client between sessions, which do not share prepared statements.
+    options = {"connect_timeout": 10, "tcp_user_timeout": 60_000, "client_encoding": "utf8", "prepare_threshold": None}
     return sa.create_engine(
-        url.set(drivername="postgresql+psycopg"),
-        connect_args={"connect_timeout": 10, "tcp_user_timeout": 60_000, "client_encoding": "utf8", **KEEPALIVE},
+        url,
+        connect_args=options | KEEPALIVE,
         pool_pre_ping=True,
         pool_recycle=600,
         pool_size=8,
