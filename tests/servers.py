@@ -69,6 +69,27 @@ class Postgres:
         shutil.rmtree(self.folder)
 
 
+class PgBouncer:
+    """In transaction mode, in front of `postgres`. `url` leads through it to a new, empty database."""
+
+    def __init__(self, postgres):
+        port = free_port()
+        self.url = postgres.new_database().replace(f":{postgres.port}/", f":{port}/")
+        setup = postgres.folder / f"pgbouncer-{port}.ini"
+        setup.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=etazh\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+        program = shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
+        self.process = subprocess.Popen([program, "-q", setup], user=postgres.user)
+        wait_until(lambda: listening(port), what="PgBouncer")
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
 class Redis:
     """Keeps nothing on disk, so `stop` then `start` restarts it empty."""
 

@@ -19,7 +19,7 @@ from etazh.store.database import open_store
 from tests.remote.processes import assert_complete, read_result, write_list, write_settings
 from tests.remote.services import Nominatim, always, at, town
 from tests.remote.stages import ask, settings_for, unlocated
-from tests.servers import wait_until
+from tests.servers import PgBouncer, wait_until
 
 HOUSES = town(120)
 
@@ -51,6 +51,24 @@ def test_a_second_run_is_told_who_holds_the_lane_and_a_killed_run_frees_it_and_r
     assert_complete(read_result(), HOUSES)
     assert server.repeats <= 20
     assert outcomes(etazh) == ["killed", "finished"]
+
+
+def test_behind_pgbouncer_in_transaction_mode_a_lane_is_held_and_freed(postgres, server, commands, monkeypatch):
+    bouncer = PgBouncer(postgres)
+    monkeypatch.setenv("ETAZH_DATABASE_URL", bouncer.url)
+    try:
+        server.faults, server.latency = (lambda number, question: "hang" if number > 45 else None), 0
+        first = commands.run()
+        wait_until(lambda: len(server.requests) == 47)
+        commands.run().ends(3)
+        first.kill()
+        first.wait()
+        server.faults = None
+        for _ in range(2):
+            commands.run().ends()
+    finally:
+        bouncer.stop()
+    assert_complete(read_result(), HOUSES)
 
 
 def test_with_postgresql_the_lock_holds_across_machines_and_a_run_that_loses_it_stops(postgres, tmp_path):

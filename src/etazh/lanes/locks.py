@@ -20,8 +20,13 @@ from etazh.settings import Settings
 from etazh.store.durable import retried, single
 from etazh.store.runs import begin_run, end_run, lane_holder, touch_run
 
-# With these the server notices within half a minute that the holder's machine is gone.
-KEEPALIVE = {"tcp_keepalives_idle": 10, "tcp_keepalives_interval": 5, "tcp_keepalives_count": 3}
+# With these the server notices that the holder's machine is gone: in half a minute, or in two through a pooler.
+HOLDER_TIMEOUTS = {
+    "tcp_keepalives_idle": "10s",
+    "tcp_keepalives_interval": "5s",
+    "tcp_keepalives_count": "3",
+    "idle_in_transaction_session_timeout": "2min",
+}
 
 
 @dataclass
@@ -62,7 +67,10 @@ class FileLaneLock:
 
 
 class AdvisoryLaneLock:
-    """PostgreSQL releases it when the connection ends, so after an outage it has to be taken again."""
+    """Held by a transaction that stays open, since a pooler such as PgBouncer lends a session for no longer than that.
+
+    PostgreSQL releases it when the connection ends, so after an outage it has to be taken again.
+    """
 
     def __init__(self, engine: sa.Engine, digest: bytes) -> None:
         self._engine, self._number = engine, int.from_bytes(digest, signed=True)
@@ -71,26 +79,21 @@ class AdvisoryLaneLock:
     def hold(self) -> bool:
         try:
             if self._connection is None:
-                self._connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-                for name, value in KEEPALIVE.items():
-                    self._connection.exec_driver_sql(f"SET {name} = {value}")
-            # A session that holds the lock gets it again.
-            return bool(self._connection.scalar(sa.select(sa.func.pg_try_advisory_lock(self._number))))
+                # At a stricter level the transaction would keep VACUUM from its work for as long as the run lasts.
+                self._connection = self._engine.connect().execution_options(isolation_level="READ COMMITTED")
+                for name, value in HOLDER_TIMEOUTS.items():
+                    self._connection.exec_driver_sql(f"SET LOCAL {name} = '{value}'")
+            # A transaction that holds the lock gets it again.
+            return bool(self._connection.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(self._number))))
         except sa.exc.SQLAlchemyError:
-            self._close()
+            self.release()
             raise
 
     def release(self) -> None:
-        if self._connection is not None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
             with suppress(sa.exc.SQLAlchemyError):
-                self._connection.execute(sa.select(sa.func.pg_advisory_unlock_all()))
-        self._close()
-
-    def _close(self) -> None:
-        if self._connection is not None:
-            self._connection.invalidate()
-            self._connection.close()
-            self._connection = None
+                connection.close()
 
 
 @contextmanager
