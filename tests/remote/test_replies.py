@@ -35,7 +35,7 @@ def nominatim(places, address=ADDRESS):
 
 
 def twogis(items, address=ADDRESS):
-    return read(TwoGis("key"), {"meta": {"code": 200}, "result": {"items": items}}, address)
+    return read(TwoGis(), {"meta": {"code": 200}, "result": {"items": items}}, address)
 
 
 def overpass(ways, lat=HOUSE.lat, exact=True):
@@ -148,7 +148,7 @@ def test_a_courtyard_is_outside_its_building():
     assert overpass([ring], lat=HOUSE.lat + 0.0002).floors == 4
 
 
-SOURCES = [Nominatim(), TwoGis("key"), Overpass()]
+SOURCES = [Nominatim(), TwoGis(), Overpass()]
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=type)
@@ -228,4 +228,12 @@ def test_2gis_is_asked_at_its_default_url_in_its_own_spelling_and_the_key_is_not
     )
     assert request.headers["User-Agent"].startswith("etazh/")
     assert request.headers["User-Agent"].endswith("(%D1%8F@example.org%0D%0AX: 1)")
-    assert "secret" not in caplog.text
+    assert "HTTP Request" in caplog.text and "secret" not in caplog.text
+
+
+def test_a_urls_login_and_token_are_sent_and_not_logged_and_the_hosts_log_is_left_alone(caplog):
+    caplog.set_level("DEBUG")
+    request = sent_to("nominatim", {"url": "http://me:secret@127.0.0.1:1/?token=secret"}, None)
+    assert (request.url.params["token"], request.headers["Authorization"]) == ("secret", "Basic bWU6c2VjcmV0")
+    httpx.Client(transport=httpx.MockTransport(lambda request: httpx.Response(200))).get("http://host.invalid/?key=own")
+    assert "secret" not in caplog.text and "key=own" in caplog.text

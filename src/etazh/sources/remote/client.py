@@ -1,6 +1,5 @@
 """One request to one source, over HTTP."""
 
-import logging
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -23,9 +22,6 @@ CONNECT_RETRIES = 2
 LARGEST_REPLY = 64 * 2**20
 LONGEST_MESSAGE = 300
 
-# httpx logs each URL, and 2GIS takes its key in the URL.
-logging.getLogger("httpx").addFilter(lambda record: "key=" not in record.getMessage())
-
 
 @dataclass(frozen=True)
 class Exchange:
@@ -38,8 +34,7 @@ def source_named(name: str, settings: Settings) -> Source:
     if name == "2gis":
         from etazh.sources.remote.twogis import TwoGis
 
-        assert settings.sources.twogis is not None
-        return TwoGis(settings.sources.twogis.key.get_secret_value())
+        return TwoGis()
     if name == "nominatim":
         from etazh.sources.remote.nominatim import Nominatim
 
@@ -49,15 +44,32 @@ def source_named(name: str, settings: Settings) -> Source:
     return Overpass()
 
 
+class _SecretParameters(httpx.BaseTransport):
+    """Adds the key to a request's URL on its way out, since httpx logs the URL that it was given."""
+
+    def __init__(self, transport: httpx.BaseTransport, parameters: httpx.QueryParams) -> None:
+        self._transport, self._parameters = transport, parameters
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        url = request.url.copy_with(params=self._parameters.merge(request.url.params) or None)
+        parts: dict[str, Any] = {"headers": request.headers, "stream": request.stream, "extensions": request.extensions}
+        return self._transport.handle_request(httpx.Request(request.method, url, **parts))
+
+    def close(self) -> None:
+        self._transport.close()
+
+
 class Client:
     """Safe to share between threads. It obeys no limit: ask through `remote.line.Line`."""
 
     def __init__(self, name: str, settings: Settings, transport: httpx.BaseTransport | None = None) -> None:
         self.source = source_named(name, settings)
         self._setup = setup = settings.sources.enabled[name]
-        self._url = httpx.URL(setup.url)
+        url = httpx.URL(setup.url)
+        self._url = url.copy_with(userinfo=b"", query=None)
         key = setup.key.get_secret_value() if isinstance(setup, TwoGisSettings) else ""
-        secrets = filter(None, (key, self._url.password, *self._url.params.values()))
+        private = url.params.merge({"key": key} if key else None)
+        secrets = filter(None, (url.password, *private.values()))
         self._secrets = [form for secret in secrets for form in (secret, quote_plus(secret))]
         # Batches bound the connections, so the pool need not.
         pool = httpx.Limits(max_connections=None, max_keepalive_connections=None)
@@ -67,7 +79,10 @@ class Client:
         self._traced = transport is None
         self._http = httpx.Client(
             headers={"User-Agent": settings.user_agent, "Accept": "application/json"},
-            transport=transport or httpx.HTTPTransport(retries=CONNECT_RETRIES, limits=pool, proxy=proxy),
+            auth=(url.username, url.password) if url.userinfo else None,
+            transport=_SecretParameters(
+                transport or httpx.HTTPTransport(retries=CONNECT_RETRIES, limits=pool, proxy=proxy), private
+            ),
         )
 
     def ask(

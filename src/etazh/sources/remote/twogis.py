@@ -83,13 +83,10 @@ class TwoGis:
     batched = False
     probe = Question("", "Москва, Тверская улица, 13", "Москва, Тверская улица, 13")
 
-    def __init__(self, key: str) -> None:
-        self._key = key
-
     def request(self, questions: Sequence[Question]) -> Request:
         # 2GIS writes строение as "84 ст7" where the map has "84 с7".
         query = re.sub(r"(?<= )с(?=\d)", "ст", questions[0].query)
-        return Request("/3.0/items/geocode", {"q": query, "fields": FIELDS, "locale": "ru_RU", "key": self._key})
+        return Request("/3.0/items/geocode", {"q": query, "fields": FIELDS, "locale": "ru_RU"})
 
     def read(self, questions: Sequence[Question], reply: Reply) -> list[Answer]:
         try:
