@@ -12,9 +12,11 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from etazh.errors import BadInput
 from etazh.schedule.foreground import WindowTrigger
 from etazh.schedule.lane_runner import LaneRunner
-from etazh.settings import load_settings
+from etazh.schedule.units import carried_variables
+from etazh.settings import Settings, load_settings
 from etazh.settings.lanes import Window
 from tests.remote.processes import assert_complete, read_result, write_list
 from tests.remote.services import Nominatim, at, town
@@ -151,14 +153,47 @@ def test_systemd_reads_the_units_as_they_were_meant(etazh, awkward, tmp_path):
     assert "OnCalendar: *-*-* 02:00:00 Europe/Moscow" in read
 
 
+def test_the_crontab_line_runs_on_the_database_and_with_the_sources_of_the_variables(etazh, database, monkeypatch):
+    url = os.environ.get("ETAZH_DATABASE_URL", "sqlite:///elsewhere.db")
+    if database == "postgresql":
+        monkeypatch.setenv("PGUSER", "etazh")
+    monkeypatch.setenv("ETAZH_DATABASE_URL", url.replace("etazh@", ""))
+    write_list(HOUSES[:3], "a.csv")
+    write_lanes(night=(window(-1, 1), "a.csv"))
+    with Nominatim(HOUSES) as server:
+        monkeypatch.setenv("ETAZH_SOURCES__NOMINATIM__URL", server.url)
+        command = etazh("schedule", "--cron").stdout.split(" ", 5)[5]
+        subprocess.run(["/bin/sh", "-c", command], env={"PATH": "/usr/bin:/bin"}, check=True)
+    assert json.loads(etazh("status", "--json").stdout)["with_floors"] == 3
+    assert not (load_settings().home / "etazh.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "advice"),
+    [
+        ("ETAZH_DATABASE_URL", "postgresql://etazh:hunter2@127.0.0.1/etazh", "ETAZH_DATABASE_URL_FILE"),
+        ("etazh_broker_url", "redis://:hunter2@127.0.0.1", "etazh.toml"),
+        ("ETAZH_SOURCES__2GIS__KEY", "hunter2", "ETAZH_SOURCES__2GIS__KEY_FILE"),
+        ("ETAZH_SOURCES__NOMINATIM__URL", "http://127.0.0.1/?token=hunter2", "__URL_FILE"),
+        ("ETAZH_SOURCES", '{"2gis": {"key": "hunter2"}}', "etazh.toml"),
+        ("PGPASSWORD", "hunter2", ".pgpass"),
+    ],
+)
+def test_a_variable_that_may_hold_a_secret_is_refused_and_not_left_out(monkeypatch, name, value, advice):
+    monkeypatch.setenv(name, value)
+    settings = Settings(database_url="postgresql:///etazh", sources={"2gis": {"key": "k", "budget": 1}})
+    with pytest.raises(BadInput, match=advice) as raised:
+        carried_variables(settings)
+    assert "hunter2" not in str(raised.value)
+
+
 @pytest.mark.parametrize("flag", ["--cron", "--systemd"])
 def test_secrets_are_not_printed_and_a_line_break_is_refused(etazh, monkeypatch, flag):
     write_lanes(night=("02:00-07:00", "a.csv"))
     Path("broker").write_text("redis://:hunter2@127.0.0.1", encoding="utf-8")
     monkeypatch.setenv("ETAZH_BROKER_URL_FILE", "broker")
-    monkeypatch.setenv("ETAZH_DATABASE_URL", "postgresql://etazh:hunter2@127.0.0.1/etazh")
+    monkeypatch.setenv("ETAZH_WEB__PASSWORD", "hunter2")
     done = etazh("schedule", flag)
-    assert "hunter2" not in done.stdout + done.stderr
-    assert "ETAZH_BROKER_URL_FILE=broker" in done.stdout and "ETAZH_DATABASE_URL" in done.stderr
+    assert "hunter2" not in done.stdout + done.stderr and "ETAZH_BROKER_URL_FILE=broker" in done.stdout
     monkeypatch.setenv("ETAZH_HOME", "state\nExecStart=/bin/false")
     assert "control character" in etazh("schedule", flag, code=2).stderr

@@ -42,8 +42,6 @@ def schedule(
     for entry in (entry for name in windows for entry in settings.lanes[name].lists if not entry.file.exists()):
         log.warn(f"{entry.file}: no such file yet")
     if systemd or cron:
-        if left_out := units.variables_left_out():
-            log.warn(f"not written, as they may hold secrets: {', '.join(left_out)}; use etazh.toml or ETAZH_X_FILE")
         for launch in [units.Launch.of(settings, config, name, window) for name, window in windows.items()]:
             if cron:
                 print(*units.crontab_lines(launch, settings, time.time()), sep="\n")

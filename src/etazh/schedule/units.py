@@ -19,16 +19,21 @@ from etazh.settings.lanes import Window
 
 WRITING_SECONDS = 270  # allowed for writing the result, after the batches in hand
 HOME = f"{PREFIX}HOME"
-CARRIED = re.compile(rf"{PREFIX}(\w+{FILE_SUFFIX}|TIMEZONE|HOME)", re.ASCII)
+# A URL with a password or parameters, or a whole table as JSON.
+MAY_HOLD_SECRET = re.compile(r"://.*(:.*@|\?)|https?://.*@|^\s*\{", re.DOTALL)
 
 
-def variables_left_out() -> list[str]:
-    """Those that may hold a secret, and so are not written."""
-    return sorted(name for name in _variables() if not CARRIED.fullmatch(name))
-
-
-def _variables() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name.startswith(PREFIX) and value}
+def carried_variables(settings: Settings) -> dict[str, str]:
+    """Every variable that a run here goes by. A run without one could use another database, so none is left out."""
+    wanted = (PREFIX, "PG") if settings.database_url else (PREFIX,)  # libpq fills in a URL's gaps from PGHOST and so on
+    found = {name: value for name, value in sorted(os.environ.items()) if value and name.upper().startswith(wanted)}
+    found = {name: value for name, value in found.items() if not name.upper().startswith(f"{PREFIX}WEB")}
+    for name in found:
+        if not re.fullmatch(r"\w+", name, re.ASCII) or name.endswith("PASSWORD"):
+            raise BadInput("schedule.unwritable_variable", name=name)
+    if secrets := [name for name in found if name.upper().endswith("_KEY") or MAY_HOLD_SECRET.search(found[name])]:
+        raise BadInput("schedule.secret_variable", names=secrets, file_names=[name + FILE_SUFFIX for name in secrets])
+    return found | {HOME: str(settings.home)}
 
 
 @dataclass(frozen=True)
@@ -43,13 +48,12 @@ class Launch:
 
     @classmethod
     def of(cls, settings: Settings, config: Path | None, lane: str, window: Window) -> Self:
-        variables = {name: value for name, value in sorted(_variables().items()) if CARRIED.fullmatch(name)}
-        variables[HOME] = str(settings.home)
+        variables = carried_variables(settings)
         command = etazh_command(config, "schedule", "--once", f"--lane={lane}")
         for text in (str(Path.cwd()), *variables.values(), *command):
             # Neither format has a way to write these that holds in every place and version.
             if "\\" in text or not text.isprintable():
-                raise BadInput(f"{text!r} holds a backslash or a control character, which cannot be scheduled")
+                raise BadInput("schedule.unwritable_text", text=repr(text))
         return cls(lane, window, str(Path.cwd()), variables, command)
 
 
