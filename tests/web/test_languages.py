@@ -3,13 +3,14 @@
 import re
 from pathlib import Path
 
+import jinja2
 import pytest
 
 import etazh.web
 from etazh.atlas.tags import PURPOSES
 from etazh.pipeline.summary import STATUSES
-from etazh.web.languages import language
 from tests.review.town import AT
+from tests.test_messages import arguments, entries
 
 
 @pytest.mark.parametrize(
@@ -29,26 +30,40 @@ def test_the_browser_chooses_unless_the_user_has(dashboard, accepted, code):
     assert '<html lang="ru">' in client.get("/", headers={"Accept-Language": accepted}).text
 
 
-def test_every_text_has_a_translation_with_as_many_values():
-    folder, russian = Path(etazh.web.__file__).parent, language("ru")
-    files = [*folder.glob("templates/*.html"), folder / "languages.py"]
-    source = "".join(file.read_text(encoding="utf-8") for file in files)
-    used = {text for _, text in re.findall(r"""(?:\b_|self\.text)\((["'])(.+?)\1""", source)}
-    assert used == set(russian.texts)
-    assert [text for text in used if text.count("{}") != russian.texts[text].count("{}")] == []
-    assert {*STATUSES, *PURPOSES, *language("en").labels} <= set(russian.labels)
+def test_every_text_of_a_template_is_in_a_catalogue_and_gets_its_arguments():
+    texts = {code: forms for name in ("web", "labels") for (code, _), forms in entries("en", name).items()}
+    for file in Path(etazh.web.__file__).parent.glob("templates/*.html"):
+        for call in jinja2.Environment().parse(file.read_text(encoding="utf-8")).find_all(jinja2.nodes.Call):
+            if getattr(call.node, "name", None) == "_" and isinstance(call.args[0], jinja2.nodes.Const):
+                assert arguments(texts[call.args[0].value]) <= {given.key for given in call.kwargs}, call
+
+
+def test_every_status_and_purpose_has_a_label():
+    wanted = [*(f"status_{one}" for one in STATUSES), *(f"purpose_{one}" for one in PURPOSES)]
+    assert {f"labels.{name}" for name in wanted} <= {code for code, _ in entries("ru", "labels")}
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *("/lists/1/rows?page=0", "/lists/1/rows?size=99999", "/lists/1/rows?floors=x", "/lists/x", "/lists/9"),
+        *("/lists/1/rows?only=x", "/lists/1/rows?q=" + "я" * 301, "/lists/1/rows/99", "/runs/5", "/nowhere"),
+    ],
+    ids=lambda path: path[:30],
+)
+def test_a_bad_value_is_refused_in_russian(town, dashboard, path):
+    reply = dashboard().get(path, headers={"Accept-Language": "ru"})
+    reason = re.search(r'<p class="sentence">(.*)</p>', reply.text)[1]
+    assert reply.status_code in (404, 422)
+    assert re.search("[а-я]{3}", reason) and not re.search("[a-z]+ [a-z]+", reason), reason
 
 
 def test_the_cores_notes_and_refusals_are_shown_in_russian(town, dashboard):
     client = dashboard()
     client.headers["Accept-Language"] = "ru"
     for name in ("matched", "probable", "ambiguous", "street", "invalid"):
-        explanation = client.get(f"/api/lists/1/rows/{AT[name]}").json()["explanation"]
-        shown = language("ru").message(f"{explanation['why']}; {explanation['read_as'] or ''}")
-        assert not re.search(r"[a-z]{2}", shown.replace("way/", "")), shown
+        page = client.get(f"/lists/1/rows/{AT[name]}").text
+        text = re.sub(r"<[^>]*>", "|", page[page.index("<main") :])
+        assert re.findall(r"[a-z]+ [a-z]+|[a-z]+\.[a-z_]{3,}", text.replace("OpenStreetMap contributors", "")) == []
     refusal = client.post("/api/lists/1/rows/1/decision", json={"floors": "{0}"}).json()["error"]
     assert refusal == "этажность должна быть целым числом от 1 до 110, а не «{0}»"
-
-
-def test_an_unknown_message_stays_as_it_is():
-    assert language("ru").message("a: b {0}; the file is empty") == "a: b {0}; файл пуст"

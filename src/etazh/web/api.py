@@ -17,17 +17,19 @@ from etazh.pipeline.summary import summarise
 from etazh.review.sheet import export_queue, import_sheet
 from etazh.review.verdicts import read_verdict
 from etazh.store.lists import StoredList, all_lists
-from etazh.web.desk import AtDesk, HeldList
+from etazh.web.languages import API_LANGUAGE
 from etazh.web.map_layers import Viewport, layers
 from etazh.web.remote_work import remote_work
 from etazh.web.search import Paging
-from etazh.web.uploads import Choices, file_name, hiding, preview, save_as
+from etazh.web.state import RequestedList, State
+from etazh.web.uploads import Choices, file_name, preview, save_as, with_bare_names
 
 router = APIRouter(prefix="/api")
 Json = dict[str, Any]
+_in_english: Callable[[Json], Json] = API_LANGUAGE.word_within
 
 
-class Ruling(BaseModel):
+class DecisionRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     decision: str | StrictInt | None = Field(
@@ -40,42 +42,40 @@ class Ruling(BaseModel):
 
 
 @router.post("/uploads", status_code=201)
-def add_upload(file: UploadFile, desk: AtDesk) -> Json:
-    desk.uploads.sweep(all_lists(desk.engine))
-    upload = desk.uploads.add(file.file, file.filename)
+def add_upload(file: UploadFile, state: State) -> Json:
+    state.uploads.sweep(all_lists(state.engine))
+    upload = state.uploads.add(file.file, file.filename)
     return {"id": upload.id, "file": upload.file.name}
 
 
 @router.get("/uploads/{upload_id}")
-def show_upload(upload_id: str, choices: Annotated[Choices, Query()], desk: AtDesk) -> Json:
-    return preview(desk.uploads.get(upload_id), choices)
+def show_upload(upload_id: str, choices: Annotated[Choices, Query()], state: State) -> Json:
+    return _in_english(preview(state.uploads.get(upload_id), choices))
 
 
 @router.get("/maps")
-def show_maps(desk: AtDesk) -> list[Json]:
-    return [{"id": map_id, "file": path.name} for map_id, path in desk.atlases.on_offer().items()]
+def show_maps(state: State) -> list[Json]:
+    return [{"id": map_id, "file": path.name} for map_id, path in state.atlases.indexed().items()]
 
 
 @router.post("/uploads/{upload_id}/run", status_code=202)
-def start_run(upload_id: str, desk: AtDesk, choices: Choices | None = None) -> Json:
-    return desk.start(desk.uploads.get(upload_id), choices or Choices()).report()
+def start_run(upload_id: str, state: State, choices: Choices | None = None) -> Json:
+    return _in_english(state.start(state.uploads.get(upload_id), choices or Choices()).report())
 
 
 @router.get("/runs/{run_id}")
-def show_run(run_id: int, desk: AtDesk) -> Json:
-    return desk.runs.get(run_id).report()
+def show_run(run_id: int, state: State) -> Json:
+    return _in_english(state.runs.get(run_id).report())
 
 
 @router.post("/runs/{run_id}/stop")
-def stop_run(run_id: int, desk: AtDesk) -> Json:
-    run = desk.runs.get(run_id)
-    run.stop.request()
-    return run.report()
+def stop_run(run_id: int, state: State) -> Json:
+    return _in_english(state.runs.stop(run_id).report())
 
 
 @router.get("/remote")
-def show_remote_work(desk: AtDesk) -> Json:
-    return remote_work(desk.engine, desk.settings)
+def show_remote_work(state: State) -> Json:
+    return _in_english(remote_work(state.engine, state.settings))
 
 
 def _heading(stored: StoredList) -> Json:
@@ -83,70 +83,74 @@ def _heading(stored: StoredList) -> Json:
 
 
 @router.get("/lists")
-def show_lists(desk: AtDesk) -> list[Json]:
-    return [_heading(stored) | {"rows": stored.summary["rows"]} for stored in all_lists(desk.engine)]
+def show_lists(state: State) -> list[Json]:
+    return [_heading(stored) | {"rows": stored.summary["rows"]} for stored in all_lists(state.engine)]
 
 
 @router.get("/lists/{list_id}")
-def show_list(held: HeldList) -> Json:
-    listing = held.listing
+def show_list(cached: RequestedList) -> Json:
+    listing = cached.listing
     return _heading(listing.stored) | summarise(listing.rows) | {"to_review": len(listing.queue)}
 
 
 @router.get("/lists/{list_id}/rows")
-def show_rows(held: HeldList, paging: Annotated[Paging, Query()], desk: AtDesk) -> Json:
-    return desk.table(held, paging)
+def show_rows(cached: RequestedList, paging: Annotated[Paging, Query()], state: State) -> Json:
+    return state.table(cached, paging)
 
 
 @router.get("/lists/{list_id}/rows/{position}")
-def show_row(held: HeldList, position: int, desk: AtDesk) -> Json:
-    return desk.row(held, position)
+def show_row(cached: RequestedList, position: int, state: State) -> Json:
+    return _in_english(state.row(cached, position))
 
 
 @router.get("/lists/{list_id}/map")
-def show_map(held: HeldList, view: Annotated[Viewport, Query()], desk: AtDesk) -> JSONResponse:
-    return JSONResponse(layers(desk.filtered(held, view), desk.atlases.of(held.listing.stored), view))
+def show_map(cached: RequestedList, view: Annotated[Viewport, Query()], state: State) -> JSONResponse:
+    return JSONResponse(layers(state.filtered(cached, view), state.atlases.of(cached.listing.stored), view))
 
 
 @router.get("/lists/{list_id}/review")
-def show_queue(held: HeldList) -> Json:
-    return {"positions": held.listing.queue.to_list()}
+def show_queue(cached: RequestedList) -> Json:
+    return {"positions": cached.listing.queue.to_list()}
 
 
 @router.post("/lists/{list_id}/rows/{position}/decision")
-def make_decision(list_id: int, position: int, ruling: Ruling, desk: AtDesk) -> Json:
-    verdict = read_verdict(*(None if typed is None else str(typed) for typed in (ruling.decision, ruling.floors)))
+def make_decision(list_id: int, position: int, asked: DecisionRequest, state: State) -> Json:
+    verdict = read_verdict(*(None if typed is None else str(typed) for typed in (asked.decision, asked.floors)))
     if verdict is None:
-        raise BadInput("give a decision or the floors")
-    desk.decide(list_id, position, ruling.address, verdict)
-    return desk.listings.get(list_id).listing.rows.drop("key").row(position - 1, named=True)
+        raise BadInput("web.no_decision")
+    state.decide(list_id, position, asked.address, verdict)
+    return state.lists.get(list_id).listing.rows.drop("key").row(position - 1, named=True)
 
 
 @router.post("/lists/{list_id}/rows/{position}/undo")
-def undo(list_id: int, position: int, desk: AtDesk, ruling: Ruling | None = None) -> Json:
-    desk.decide(list_id, position, ruling.address if ruling else None, None)
-    return desk.listings.get(list_id).listing.rows.drop("key").row(position - 1, named=True)
+def undo(list_id: int, position: int, state: State, asked: DecisionRequest | None = None) -> Json:
+    state.decide(list_id, position, asked.address if asked else None, None)
+    return state.lists.get(list_id).listing.rows.drop("key").row(position - 1, named=True)
 
 
 @router.get("/lists/{list_id}/result.{kind}")
-def download_result(list_id: int, kind: Literal["xlsx", "csv", "parquet", "geojson"], desk: AtDesk) -> FileResponse:
-    stored = desk.listings.stored(list_id)
-    return _download(stored, f"etazh.{kind}", lambda out: export(desk.engine, desk.settings, stored.name, out))
+def download_result(list_id: int, kind: Literal["xlsx", "csv", "parquet", "geojson"], state: State) -> FileResponse:
+    stored = state.lists.stored(list_id)
+    return _download(stored, f"etazh.{kind}", lambda out: export(state.engine, state.settings, stored.name, out))
 
 
 @router.get("/lists/{list_id}/review.{kind}")
-def download_queue(held: HeldList, kind: Literal["xlsx", "csv"], desk: AtDesk) -> FileResponse:
-    listing = held.listing
-    atlas = desk.atlases.of(listing.stored, patience=None)
+def download_queue(cached: RequestedList, kind: Literal["xlsx", "csv"], state: State) -> FileResponse:
+    listing = cached.listing
+    atlas = state.atlases.of(listing.stored, wait_seconds=None)
     return _download(listing.stored, f"review.{kind}", lambda out: export_queue(listing, atlas, out))
 
 
 @router.post("/lists/{list_id}/review")
-def import_review(held: HeldList, file: UploadFile, desk: AtDesk) -> Json:
-    atlas = desk.atlases.of(held.listing.stored, patience=None)
-    with tempfile.TemporaryDirectory() as folder, hiding(Path(folder)):
-        imported = import_sheet(desk.engine, held.listing, atlas, save_as(file.file, Path(folder), file.filename))
-    desk.listings.decided(imported.keys)
+def import_review(cached: RequestedList, file: UploadFile, state: State) -> Json:
+    atlas = state.atlases.of(cached.listing.stored, wait_seconds=None)
+    with tempfile.TemporaryDirectory() as folder:
+        sheet = save_as(file.file, Path(folder), file.filename)
+        try:
+            imported = import_sheet(state.engine, cached.listing, atlas, sheet)
+        except BadInput as error:
+            raise BadInput(with_bare_names(error.message, sheet.parent)) from None
+    state.lists.decided(imported.keys)
     return {"imported": len(imported.keys), "repeated": imported.repeated}
 
 

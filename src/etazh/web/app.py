@@ -12,50 +12,44 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from etazh.errors import BadInput, EtazhError
+from etazh.errors import EtazhError
 from etazh.settings import Settings
 from etazh.web import api, metrics, pages
-from etazh.web.desk import Desk
-from etazh.web.guard import HEALTH, Guard
+from etazh.web.access import HEALTH, AccessControl
+from etazh.web.failures import as_refusal
 from etazh.web.languages import language_of
 from etazh.web.rendering import render
+from etazh.web.state import AppState
 
 
 def create_app(settings: Settings, own_host: str = "localhost") -> FastAPI:
-    desk = Desk(settings)
+    state = AppState(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
-        desk.close()
+        state.close()
 
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(title="etazh", lifespan=lifespan, docs_url=None, redoc_url=None, openapi_url="/api/openapi.json")
-    app.state.desk = desk
+    app.state.etazh = state
     for router in (api.router, metrics.router, pages.router):
         app.include_router(router)
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry often says text/plain, which browsers refuse
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    app.add_api_route(HEALTH, _alive, methods=["GET", "HEAD"], include_in_schema=False)
+    app.add_api_route(HEALTH, _answer_health_check, methods=["GET", "HEAD"], include_in_schema=False)
     for failure in (EtazhError, HTTPException, RequestValidationError, sa.exc.OperationalError):
-        app.add_exception_handler(failure, _failed)
-    app.add_middleware(Guard, web=settings.web, own_host=own_host)
+        app.add_exception_handler(failure, _answer_failure)
+    app.add_middleware(AccessControl, web=settings.web, own_host=own_host)
     return app
 
 
-async def _alive() -> Response:
+async def _answer_health_check() -> Response:
     return PlainTextResponse("ok")
 
 
-def _failed(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        status, message = error.status_code, error.detail
-    elif isinstance(error, RequestValidationError):
-        status, message = 422, "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-    elif isinstance(error, EtazhError):
-        status, message = 400 if isinstance(error, BadInput) else 503, str(error)
-    else:
-        status, message = 503, "the database does not answer"
+def _answer_failure(request: Request, error: Exception) -> Response:
+    refusal = as_refusal(error)
     if request.url.path.startswith("/api/"):
-        return JSONResponse({"error": language_of(request).message(message)}, status)
-    return render(request, "error", status, message=message)
+        return JSONResponse({"error": language_of(request).word(refusal.message)}, refusal.status_code)
+    return render(request, "error", refusal.status_code, message=refusal.message)

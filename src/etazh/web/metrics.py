@@ -11,7 +11,7 @@ from prometheus_client.registry import Collector
 from etazh.dispatch.status import remote_status
 from etazh.pipeline.summary import STATUSES
 from etazh.store.lists import StoredList, all_lists
-from etazh.web.desk import AtDesk, Desk
+from etazh.web.state import AppState, State
 
 router = APIRouter()
 
@@ -58,16 +58,16 @@ def _of_work(work: dict[str, Any]) -> Iterator[Sample]:
 
 
 class Gauges(Collector):
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, state: AppState) -> None:
+        self._state = state
 
     def collect(self) -> Iterable[GaugeMetricFamily]:
-        engine = self._desk.engine
+        engine = self._state.engine
         families = {
             name: GaugeMetricFamily(f"etazh_{name}", meaning, labels=labels.split())
             for name, (labels, meaning) in GAUGES.items()
         }
-        for samples in (*map(_of_list, all_lists(engine)), _of_work(remote_status(engine, self._desk.settings))):
+        for samples in (*map(_of_list, all_lists(engine)), _of_work(remote_status(engine, self._state.settings))):
             for name, labels, value in samples:
                 if value is not None:
                     families[name].add_metric(labels, value)
@@ -75,5 +75,5 @@ class Gauges(Collector):
 
 
 @router.get("/metrics", include_in_schema=False)
-def metrics(desk: AtDesk) -> Response:
-    return Response(generate_latest(Gauges(desk)), media_type=CONTENT_TYPE_LATEST)
+def metrics(state: State) -> Response:
+    return Response(generate_latest(Gauges(state)), media_type=CONTENT_TYPE_LATEST)

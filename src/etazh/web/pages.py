@@ -6,16 +6,17 @@ from urllib.parse import urlencode
 import polars as pl
 from fastapi import APIRouter, Query, Request, Response
 
+from etazh.messages import Message
 from etazh.pipeline.summary import STATUSES, summarise
 from etazh.review.listing import Listing
 from etazh.store.lists import all_lists
 from etazh.web.charts import REGIONS_SHOWN, bands_with, floor_columns
-from etazh.web.desk import AtDesk, Desk, HeldList
-from etazh.web.listings import Held
+from etazh.web.list_cache import CachedList
 from etazh.web.map_layers import bounds
 from etazh.web.remote_work import remote_work
 from etazh.web.rendering import render
 from etazh.web.search import SHOWN, Paging
+from etazh.web.state import AppState, RequestedList, State
 from etazh.web.uploads import Choices, free_name, preview
 
 router = APIRouter(include_in_schema=False)
@@ -23,16 +24,16 @@ QUEUE_SHOWN = 8
 
 
 @router.get("/")
-def home(request: Request, desk: AtDesk) -> Response:
-    return render(request, "home", lists=all_lists(desk.engine))
+def home(request: Request, state: State) -> Response:
+    return render(request, "home", lists=all_lists(state.engine))
 
 
 @router.get("/uploads/{upload_id}")
-def upload_page(request: Request, upload_id: str, given: Annotated[Choices, Query()], desk: AtDesk) -> Response:
-    upload, lists = desk.uploads.get(upload_id), all_lists(desk.engine)
+def upload_page(request: Request, upload_id: str, given: Annotated[Choices, Query()], state: State) -> Response:
+    upload, lists = state.uploads.get(upload_id), all_lists(state.engine)
     choices = given
     if not request.query_params:
-        own_list = next((stored.id for stored in lists if desk.uploads.of(stored) == upload), None)
+        own_list = next((stored.id for stored in lists if state.uploads.of(stored) == upload), None)
         choices = upload.choices.model_copy(update={"replace": own_list})
     return render(
         request,
@@ -41,22 +42,22 @@ def upload_page(request: Request, upload_id: str, given: Annotated[Choices, Quer
         choices=choices,
         lists=lists,
         name=choices.name or free_name(upload.file.name, lists),
-        maps=desk.atlases.on_offer(),
-        settings=desk.settings,
+        maps=state.atlases.indexed(),
+        settings=state.settings,
     )
 
 
 @router.get("/runs/{run_id}")
-def run_page(request: Request, run_id: int, desk: AtDesk) -> Response:
-    run = desk.runs.get(run_id)
+def run_page(request: Request, run_id: int, state: State) -> Response:
+    run = state.runs.get(run_id)
     # A list with remote sources is stored before they are asked, and can be looked at meanwhile.
-    stored = next((one for one in all_lists(desk.engine) if one.name == run.name), None)
-    return render(request, "run", run=run.report(), stored=stored, work=remote_work(desk.engine, desk.settings))
+    stored = next((one for one in all_lists(state.engine) if one.name == run.name), None)
+    return render(request, "run", run=run.report(), stored=stored, work=remote_work(state.engine, state.settings))
 
 
 @router.get("/lists/{list_id}")
-def overview(request: Request, held: HeldList, desk: AtDesk) -> Response:
-    listing = held.listing
+def overview(request: Request, cached: RequestedList, state: State) -> Response:
+    listing = cached.listing
     summary = summarise(listing.rows)
     return render(
         request,
@@ -65,39 +66,39 @@ def overview(request: Request, held: HeldList, desk: AtDesk) -> Response:
         summary=summary,
         columns=floor_columns(summary["by_floors"]),
         regions_shown=REGIONS_SHOWN,
-        upload=desk.uploads.of(listing.stored),
-        work=remote_work(desk.engine, desk.settings),
+        upload=state.uploads.of(listing.stored),
+        work=remote_work(state.engine, state.settings),
     )
 
 
 @router.get("/lists/{list_id}/rows")
-def table_page(request: Request, held: HeldList, paging: Annotated[Paging, Query()], desk: AtDesk) -> Response:
+def table_page(request: Request, cached: RequestedList, paging: Annotated[Paging, Query()], state: State) -> Response:
     return render(
         request,
         "table",
-        listing=held.listing,
+        listing=cached.listing,
         paging=paging,
-        table=desk.table(held, paging),
+        table=state.table(cached, paging),
         filters=urlencode(paging.model_dump(exclude_defaults=True, exclude={"page", "size"})),
-        box=bounds(desk.filtered(held, paging)),
+        box=bounds(state.filtered(cached, paging)),
         statuses=STATUSES,
-        kinds=SHOWN,
+        kinds=[(kind, Message(f"web.only_{kind}")) for kind in SHOWN],
         heights=[(band.range, band.label) for band in bands_with(paging.floors)],
-        regions=held.listing.rows["region"].drop_nulls().unique().sort().to_list(),
+        regions=cached.listing.rows["region"].drop_nulls().unique().sort().to_list(),
     )
 
 
 @router.get("/lists/{list_id}/rows/{position}")
-def row_page(request: Request, held: HeldList, position: int, desk: AtDesk) -> Response:
-    return render(request, "row", **_row(desk, held, position))
+def row_page(request: Request, cached: RequestedList, position: int, state: State) -> Response:
+    return render(request, "row", **_row(state, cached, position))
 
 
 @router.get("/lists/{list_id}/review")
 def review_page(
-    request: Request, held: HeldList, desk: AtDesk, at: int = 0, last: int = 0, imported: int | None = None
+    request: Request, cached: RequestedList, state: State, at: int = 0, last: int = 0, imported: int | None = None
 ) -> Response:
     """The first row in doubt from position `at` on, going round at the end. `last` has just been decided."""
-    listing = held.listing
+    listing = cached.listing
     queue, rows = listing.queue, listing.rows
     decided = rows.row(last - 1, named=True) if 1 <= last <= rows.height and rows["decided"][last - 1] else None
     values = {"last": decided, "imported": imported, "decided": rows["decided"].sum()}
@@ -107,7 +108,7 @@ def review_page(
     return render(
         request,
         "review",
-        **_row(desk, held, queue[place]),
+        **_row(state, cached, queue[place]),
         **values,
         place=place + 1,
         previous=queue[place - 1],
@@ -116,8 +117,8 @@ def review_page(
     )
 
 
-def _row(desk: Desk, held: Held, position: int) -> dict[str, Any]:
-    row = desk.row(held, position)
+def _row(state: AppState, cached: CachedList, position: int) -> dict[str, Any]:
+    row = state.row(cached, position)
     result = row["result"]
     marks = [
         {"label": str(number), **{field: one[field] for field in ("lat", "lon", "osm_id")}}
@@ -128,8 +129,8 @@ def _row(desk: Desk, held: Held, position: int) -> dict[str, Any]:
         (one["lat"], one["lon"]) == (result["lat"], result["lon"]) for one in marks
     ):
         marks.append({"label": "•", **{field: result[field] for field in ("lat", "lon", "osm_id")}})
-    box = bounds(pl.LazyFrame(marks)) if marks else _surroundings(held.listing, result)
-    return {"listing": held.listing, "marks": marks, "box": box, **row}
+    box = bounds(pl.LazyFrame(marks)) if marks else _surroundings(cached.listing, result)
+    return {"listing": cached.listing, "marks": marks, "box": box, **row}
 
 
 def _surroundings(listing: Listing, result: dict[str, Any]) -> list[float] | None:

@@ -1,67 +1,118 @@
-"""Runs started from the dashboard: one at a time, on a thread, with a record of how each is going."""
+"""Runs started from the dashboard: one at a time, on a thread, each with a record that outlasts the process."""
 
 import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
 
-from starlette.exceptions import HTTPException
+from pydantic import BaseModel, Field, PlainSerializer, PlainValidator
 
+from etazh.atomic import atomic_file
 from etazh.errors import EtazhError, WorkLeft
 from etazh.lanes.stopping import Stop
-from etazh.messages import ENGLISH, Message
+from etazh.messages import Message, decode_note, encode_note
 from etazh.pipeline.job import Job, run_list
 from etazh.reporting import Reporter
 from etazh.settings import Settings
-from etazh.web.uploads import Upload, without
+from etazh.threads import in_background
+from etazh.web.failures import Refusal
+from etazh.web.uploads import Choices, with_bare_names
 
-RUNS_KEPT, LINES_KEPT = 20, 100
-PARTING_SECONDS = 30  # that a closing dashboard gives its run
+RUNS_KEPT, LINES_KEPT = 200, 100
+SHUTDOWN_SECONDS = 30  # that a closing dashboard gives its run
+
+StoredMessage = Annotated[
+    Message,
+    PlainValidator(lambda value: value if isinstance(value, Message) else decode_note(value)[0]),
+    PlainSerializer(lambda message: encode_note(message)),
+]
 
 
-@dataclass
-class Step:
-    title: str
+class RunState(StrEnum):
+    RUNNING = "running"
+    STOPPING = "stopping"
+    FINISHED = "finished"
+    STOPPED = "stopped"
+    FAILED = "failed"
+
+
+class Step(BaseModel):
+    title: StoredMessage
     total: int | None
     done: int = 0
-    began: float = field(default_factory=time.monotonic)
+    began: float = Field(default_factory=time.time)
     ended: float | None = None
+    failed: bool = False
 
     def report(self) -> dict[str, Any]:
-        seconds = (self.ended or time.monotonic()) - self.began
+        seconds = (self.ended or time.time()) - self.began
         left = None
         if self.total and self.done and not self.ended:
             left = round(seconds * max(self.total - self.done, 0) / self.done)
         counts = {"done": self.done, "total": self.total, "seconds": round(seconds), "seconds_left": left}
-        return {"title": self.title, "ended": self.ended is not None, **counts}
+        return {"title": self.title, "ended": self.ended is not None, "failed": self.failed, **counts}
 
 
-class Run(Reporter):
-    def __init__(self, number: int, name: str, upload: Upload) -> None:
-        self.number, self.name, self.upload = number, name, upload
-        self.stop = Stop()
-        self.outcome: str | None = None  # finished, stopped or failed
-        self.message: str | None = None
-        self.list_id: int | None = None  # once this run's result is stored
-        self._steps: list[Step] = []
-        self._lines: deque[dict[str, Any]] = deque(maxlen=LINES_KEPT)
-        self._lock = threading.Lock()
+class LogLine(BaseModel):
+    text: StoredMessage
+    warning: bool
+
+
+class RunRecord(BaseModel):
+    id: int
+    name: str
+    upload: str | None  # None where a stored list is run again from a file of the server's
+    choices: Choices
+    state: RunState = RunState.RUNNING
+    message: StoredMessage | None = None
+    list_id: int | None = None  # these two once the run has stored its result
+    summary: dict[str, Any] | None = None
+    steps: list[Step] = []
+    log: list[LogLine] = []
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in (RunState.RUNNING, RunState.STOPPING)
+
+    def report(self) -> dict[str, Any]:
+        return {
+            **{name: getattr(self, name) for name in ("id", "name", "upload", "state", "ended", "message", "summary")},
+            "list": self.list_id,
+            "steps": [step.report() for step in list(self.steps)],
+            "log": list(map(dict, self.log)),
+        }
+
+
+class RunRecorder(Reporter):
+    """Writes what a run reports into its record."""
+
+    def __init__(self, record: RunRecord, uploads: Path) -> None:
+        self.record, self.stop = record, Stop()
+        self._uploads, self._lock = uploads, threading.Lock()
 
     def say(self, message: Message | str) -> None:
-        with self._lock:
-            self._lines.append({"text": ENGLISH.word(message), "warning": False})
+        self._log(message, warning=False)
 
     def warn(self, message: Message | str) -> None:
+        self._log(message, warning=True)
+
+    def _log(self, message: Message | str, warning: bool) -> None:
+        line = LogLine(text=self.shown(message), warning=warning)
         with self._lock:
-            self._lines.append({"text": ENGLISH.word(message), "warning": True})
+            self.record.log = [*self.record.log, line][-LINES_KEPT:]
+
+    def shown(self, message: Message | str) -> Message:
+        return with_bare_names(Message(message) if isinstance(message, str) else message, self._uploads)
 
     @contextmanager
     def task(self, title: Message | str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-        step = Step(ENGLISH.word(title), total)
+        step = Step(title=self.shown(title), total=total)
 
         def advance(count: int) -> None:
             # No signal reaches this thread, so work that a signal would end is ended where it reports.
@@ -71,74 +122,106 @@ class Run(Reporter):
                 step.done += count
 
         advance(0)
-        self._steps.append(step)
+        self.record.steps.append(step)
         try:
             yield advance
+        except BaseException:
+            step.failed = True
+            raise
         finally:
-            step.ended = time.monotonic()
-
-    def report(self) -> dict[str, Any]:
-        with self._lock:
-            return {
-                "id": self.number,
-                "name": self.name,
-                "upload": self.upload.id,
-                "state": self.outcome or ("stopping" if self.stop.requested else "running"),
-                "ended": self.outcome is not None,
-                "message": self.message,
-                "list": self.list_id,
-                "steps": [step.report() for step in self._steps],
-                "log": list(self._lines),
-            }
+            step.ended = time.time()
 
 
 class Runs:
-    """`stored` is called as each run ends, and gives the id of its list if it stored one."""
+    """`list_stored` is called with the name of a list that a run has stored, and gives its id."""
 
-    def __init__(self, settings: Settings, stored: Callable[[Run], int | None]) -> None:
-        self._settings, self._stored = settings, stored
-        self._runs: deque[Run] = deque(maxlen=RUNS_KEPT)
-        self._thread: threading.Thread | None = None
+    def __init__(self, settings: Settings, uploads: Path, list_stored: Callable[[str], int]) -> None:
+        self._settings, self._uploads, self._list_stored = settings, uploads, list_stored
+        self._folder = settings.home / "dashboard-runs"
+        self._latest: RunRecorder | None = None
+        self._work_done: Future[None] | None = None
         self._lock = threading.Lock()
 
     @property
-    def active(self) -> Run | None:
-        return self._runs[-1] if self._runs and self._runs[-1].outcome is None else None
+    def active(self) -> RunRecord | None:
+        return self._latest.record if self._latest and not self._latest.record.ended else None
 
-    def get(self, number: int) -> Run:
-        for run in list(self._runs):
-            if run.number == number:
-                return run
-        raise HTTPException(404, "there is no such run")
+    def get(self, run_id: int) -> RunRecord:
+        if self._latest and self._latest.record.id == run_id:
+            return self._latest.record
+        if (record := self._load(run_id)) is None:
+            raise Refusal(404, Message("web.no_run"))
+        if not record.ended:
+            record.state, record.message = RunState.STOPPED, Message("web.run_cut_off")
+        return record
 
-    def start(self, job: Job, upload: Upload) -> Run:
+    def start(self, job: Job, upload: str | None, choices: Choices) -> RunRecord:
         with self._lock:
-            if self.active:
-                raise HTTPException(409, "another list is running; wait for it or stop it")
-            run = Run(self._runs[-1].number + 1 if self._runs else 1, str(job.name), upload)
-            self._runs.append(run)
-            self._thread = threading.Thread(target=self._work, args=(job, run), name="run", daemon=True)
-            self._thread.start()
-        return run
+            self.check_idle()
+            earlier = self._ids()
+            for old in earlier[:-RUNS_KEPT]:
+                self._path(old).unlink(missing_ok=True)
+            record = RunRecord(id=max(earlier, default=0) + 1, name=str(job.name), upload=upload, choices=choices)
+            self._save(record)
+            self._latest = RunRecorder(record, self._uploads)
+            self._work_done = in_background(partial(self._work, job, self._latest), "run")
+        return record
 
-    def _work(self, job: Job, run: Run) -> None:
-        outcome = "failed"
+    def check_idle(self) -> None:
+        if self.active:
+            raise Refusal(409, Message("web.another_run"))
+
+    def stop(self, run_id: int) -> RunRecord:
+        with self._lock:
+            if self._latest and (record := self.active) and record.id == run_id:
+                self._latest.stop.request()
+                record.state = RunState.STOPPING
+        return self.get(run_id)
+
+    def forget(self, list_id: int) -> None:
+        """Empty the records of a deleted list's runs. The files stay, so that their ids are not given out again."""
+        for run_id in self._ids():
+            if (record := self._load(run_id)) and list_id in (record.list_id, record.choices.replace):
+                self._path(run_id).write_bytes(b"")
+        if not self.active:
+            self._latest = None
+
+    def _work(self, job: Job, recorder: RunRecorder) -> None:
+        record, state = recorder.record, RunState.FAILED
         try:
-            unfinished = run_list(job, self._settings, run, run.stop).unfinished
-            run.list_id = self._stored(run)
-            if unfinished:
-                raise unfinished
-            outcome = "finished"
+            outcome = run_list(job, self._settings, recorder, recorder.stop)
+            record.list_id, record.summary = self._list_stored(record.name), outcome.published.summary
+            if outcome.unfinished:
+                raise outcome.unfinished
+            state = RunState.FINISHED
         except EtazhError as error:
-            outcome = "stopped" if isinstance(error, WorkLeft) else "failed"
-            run.message = without(run.upload.file.parent, str(error))
+            state = RunState.STOPPED if isinstance(error, WorkLeft) else RunState.FAILED
+            record.message = recorder.shown(error.message)
         except Exception:
             logging.getLogger(__name__).exception("the run failed")
-            run.message = "the run failed; the server's log says why"
+            record.message = Message("web.run_crashed")
         finally:
-            run.outcome = outcome
+            with self._lock:
+                record.state = state
+                self._save(record)
+
+    def _path(self, run_id: int) -> Path:
+        return self._folder / f"{run_id}.json"
+
+    def _ids(self) -> list[int]:
+        return sorted(int(file.stem) for file in self._folder.glob("*.json") if file.stem.isdecimal())
+
+    def _load(self, run_id: int) -> RunRecord | None:
+        with suppress(OSError, ValueError):
+            return RunRecord.model_validate_json(self._path(run_id).read_bytes())
+        return None
+
+    def _save(self, record: RunRecord) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with atomic_file(self._path(record.id)) as file:
+            file.write_text(record.model_dump_json(), encoding="utf-8")
 
     def close(self) -> None:
-        if (run := self.active) and self._thread:
-            run.stop.request("shutdown")
-            self._thread.join(PARTING_SECONDS)
+        if self.active and self._latest and self._work_done:
+            self._latest.stop.request("shutdown")
+            wait([self._work_done], SHUTDOWN_SECONDS)

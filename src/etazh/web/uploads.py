@@ -4,24 +4,23 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
-from starlette.exceptions import HTTPException
 
 from etazh.address import regions
 from etazh.address.column import Parsed, parse_column
 from etazh.address.names import shown
 from etazh.errors import BadInput
+from etazh.messages import Message
 from etazh.store.lists import StoredList
 from etazh.tables.grid import as_text
 from etazh.tables.options import ReadOptions
 from etazh.tables.reading import read_cells, read_list
+from etazh.web.failures import Refusal
 
 PREVIEW_ROWS = 6
 UNUSED_SECONDS = 7 * 86_400
@@ -87,42 +86,42 @@ def save_as(content: BinaryIO, folder: Path, sent_name: str | None) -> Path:
     return path
 
 
-@contextmanager
-def hiding(folder: Path) -> Iterator[None]:
-    """Have messages call a file in this folder by its bare name."""
-    try:
-        yield
-    except BadInput as error:
-        raise BadInput(without(folder, str(error))) from None
+def with_bare_names(message: Message, folder: Path) -> Message:
+    """The message with each file under this folder called as its sender knows it."""
 
+    def shorten(value: object) -> object:
+        if isinstance(value, Message):
+            return with_bare_names(value, folder)
+        if isinstance(value, list | tuple):
+            return list(map(shorten, value))
+        return Path(value).name if isinstance(value, str | Path) and Path(value).is_relative_to(folder) else value
 
-def without(folder: Path, message: str) -> str:
-    return re.sub(re.escape(str(folder)) + r"[/\\]", "", message)
+    return Message(message.code, **{name: shorten(value) for name, value in message.arguments.items()})
 
 
 class Uploads:
     def __init__(self, home: Path) -> None:
-        self._root = home / "uploads"
+        self.root = home / "uploads"
 
     def add(self, content: BinaryIO, sent_name: str | None) -> Upload:
-        folder = self._root / secrets.token_hex(16) / "file"
+        folder = self.root / secrets.token_hex(16) / "file"
         folder.mkdir(parents=True)
         return Upload(save_as(content, folder, sent_name))
 
     def get(self, upload_id: str) -> Upload:
-        for file in self._root.glob(f"{upload_id}/file/*") if re.fullmatch(r"[0-9a-f]{32}", upload_id) else ():
+        for file in self.root.glob(f"{upload_id}/file/*") if re.fullmatch(r"[0-9a-f]{32}", upload_id) else ():
             return Upload(file)
-        raise HTTPException(404, "there is no such upload; drop the file again")
+        raise Refusal(404, Message("web.no_upload"))
 
     def of(self, stored: StoredList) -> Upload | None:
         """The upload that a list was last run from."""
         files = map(Path, stored.about["inputs"])
-        return next((Upload(file) for file in files if file.is_relative_to(self._root) and file.is_file()), None)
+        return next((Upload(file) for file in files if file.is_relative_to(self.root) and file.is_file()), None)
 
     def sweep(self, lists: list[StoredList]) -> None:
         """Remove the old uploads that no list was last run from."""
         used = {upload.id for upload in map(self.of, lists) if upload}
-        for folder in self._root.glob("*"):
+        for folder in self.root.glob("*"):
             if folder.name not in used and time.time() - folder.stat().st_mtime > UNUSED_SECONDS:
                 shutil.rmtree(folder, ignore_errors=True)
 
@@ -137,14 +136,13 @@ def preview(upload: Upload, choices: Choices) -> dict[str, Any]:
     """How the file reads under these choices. If it does not, `problem` says why, beside the columns to pick."""
     about: dict[str, Any] = {"id": upload.id, "file": upload.file.name, "problem": None, "layout": None, "parsed": []}
     try:
-        with hiding(upload.file.parent):
-            table = read_list(upload.file, choices.options)
+        table = read_list(upload.file, choices.options)
     except BadInput as error:
         try:
             cells = read_cells(upload.file, choices.options)
         except BadInput:
             cells = pl.DataFrame()
-        return about | _sample(cells) | {"problem": str(error)}
+        return about | _sample(cells) | {"problem": with_bare_names(error.message, upload.file.parent)}
     parsed = parse_column(table.addresses.head(PREVIEW_ROWS), choices.city)
     readings = [
         _reading(parsed, *pair) for pair in zip(parsed.rows.to_dicts(), table.problems.head(PREVIEW_ROWS), strict=True)
@@ -154,7 +152,7 @@ def preview(upload: Upload, choices: Choices) -> dict[str, Any]:
 
 def _reading(parsed: Parsed, row: dict[str, Any], problem: str | None) -> dict[str, Any]:
     if problem or row["where"] is None:
-        return {"address": row["address"], "problem": problem or "the row holds no address"}
+        return {"address": row["address"], "problem": problem or Message("web.no_address")}
     reading = parsed.wheres[row["where"]].best
     return {
         "address": row["address"],

@@ -2,7 +2,7 @@
 
 import { Camera } from "./camera.js";
 import { listen } from "./gestures.js";
-import { paint, paintFurniture } from "./painting.js";
+import { paint, paintOverlay } from "./painting.js";
 import { call } from "./requests.js";
 import { paintTiles } from "./tiles.js";
 
@@ -58,7 +58,7 @@ class View {
     const { marks, picked, lit } = this;
     this.drawn = paint(pen, camera, layers, { bands: about.bands, rivals: about.marks.length > 1, marks, picked, lit });
     const empty = layers.rows === 0 && !layers.footprints.length;
-    if (canvas.id) paintFurniture(pen, camera, about.words, { empty, aiming: canvas.matches(":focus-visible") });
+    if (canvas.id) paintOverlay(pen, camera, about.words, { empty, aiming: canvas.matches(":focus-visible") });
     pen.resetTransform();
   }
 

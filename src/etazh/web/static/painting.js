@@ -114,7 +114,7 @@ export function paint(pen, camera, layers, { bands, marks, rivals, picked, lit }
   return drawn;
 }
 
-export function paintFurniture(pen, camera, words, { empty, aiming }) {
+export function paintOverlay(pen, camera, words, { empty, aiming }) {
   const most = 110 * camera.metresPerPixel;
   const power = 10 ** Math.floor(Math.log10(most));
   const metres = power * [5, 2, 1].find((digit) => digit * power <= most);

@@ -9,25 +9,26 @@ from functools import cached_property
 
 import polars as pl
 import sqlalchemy as sa
-from starlette.exceptions import HTTPException
 
+from etazh.messages import Message
 from etazh.review.listing import Listing, load_listing
 from etazh.review.verdicts import republish
 from etazh.settings import Settings
 from etazh.store.decisions import decisions_in_force, decisions_stamp
 from etazh.store.lists import StoredList, all_lists
 from etazh.store.results import load_parts
+from etazh.web.failures import Refusal
 from etazh.web.search import searchable
 
 LISTS_KEPT = 4
-PATIENCE = 0.2  # seconds that a request waits for newer answers before it makes do with those in memory
+WAIT_SECONDS = 0.2  # seconds that a request waits for newer answers before it makes do with those in memory
 # Decisions gather for a second for every so many rows before the stored results follow them, so that storing a large
 # list does not slow its review.
 ROWS_A_SECOND = 20_000
 
 
 @dataclass
-class Held:
+class CachedList:
     """One run of a list. `listing` is replaced as answers and decisions come; the rest stays."""
 
     engine: sa.Engine
@@ -45,10 +46,10 @@ class Held:
         return searchable(self.listing.local)
 
 
-class Listings:
+class ListCache:
     def __init__(self, engine: sa.Engine, settings: Settings) -> None:
         self._engine, self._settings = engine, settings
-        self._held: dict[int, Held] = {}  # the one used last comes last
+        self._cached: dict[int, CachedList] = {}  # the one used last comes last
         self._loading, self._noting = threading.Lock(), threading.Lock()
         self._loader, self._publisher = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._unpublished: set[str] = set()
@@ -58,26 +59,29 @@ class Listings:
         for stored in all_lists(self._engine):
             if stored.id == list_id:
                 return stored
-        raise HTTPException(404, "there is no such list")
+        raise Refusal(404, Message("web.no_list"))
 
-    def get(self, list_id: int) -> Held:
+    def get(self, list_id: int) -> CachedList:
         """The list's last run under the decisions in force. Remote answers may lag by a moment."""
         stored = self.stored(list_id)
         with self._loading:
-            held = self._held.pop(list_id, None)
-            if held is None or held.listing.stored.run_at != stored.run_at:
-                held = Held(self._engine, load_listing(self._engine, self._settings, stored))
-            self._held = dict([*self._held.items(), (list_id, held)][-LISTS_KEPT:])
-        with held.lock:
-            if held.renewal is None and held.listing.stored.revision < stored.revision:
-                held.renewal = self._loader.submit(load_listing, self._engine, self._settings, stored)
-                wait([held.renewal], PATIENCE)
-            if held.renewal and held.renewal.done():
-                renewal, held.renewal = held.renewal, None
-                held.listing, held.stamp = renewal.result(), None
-            if (stamp := decisions_stamp(self._engine)) != held.stamp:
-                held.listing, held.stamp = held.listing.under(decisions_in_force(self._engine), self._settings), stamp
-        return held
+            cached = self._cached.pop(list_id, None)
+            if cached is None or cached.listing.stored.run_at != stored.run_at:
+                cached = CachedList(self._engine, load_listing(self._engine, self._settings, stored))
+            self._cached = dict([*self._cached.items(), (list_id, cached)][-LISTS_KEPT:])
+        with cached.lock:
+            if cached.renewal is None and cached.listing.stored.revision < stored.revision:
+                cached.renewal = self._loader.submit(load_listing, self._engine, self._settings, stored)
+                wait([cached.renewal], WAIT_SECONDS)
+            if cached.renewal and cached.renewal.done():
+                renewal, cached.renewal = cached.renewal, None
+                cached.listing, cached.stamp = renewal.result(), None
+            if (stamp := decisions_stamp(self._engine)) != cached.stamp:
+                cached.listing, cached.stamp = (
+                    cached.listing.under(decisions_in_force(self._engine), self._settings),
+                    stamp,
+                )
+        return cached
 
     def decided(self, keys: Collection[str]) -> None:
         """Have the stored results follow new decisions. On a large list that takes seconds, so nobody waits for it."""
@@ -89,7 +93,7 @@ class Listings:
         if not self._unpublished:
             return
         self._closing.wait(
-            max((held.listing.rows.height for held in list(self._held.values())), default=0) / ROWS_A_SECOND
+            max((cached.listing.rows.height for cached in list(self._cached.values())), default=0) / ROWS_A_SECOND
         )
         with self._noting:
             keys, self._unpublished = self._unpublished, set()

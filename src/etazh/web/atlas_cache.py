@@ -8,22 +8,23 @@ from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import digest, indexed_extracts, open_atlas
 from etazh.review.listing import maps_at_hand
 from etazh.store.lists import StoredList
+from etazh.threads import in_background
 
 ATLASES_KEPT = 4
-PATIENCE = 0.6  # seconds
+WAIT_SECONDS = 0.6  # seconds
 
 
-class Atlases:
+class AtlasCache:
     def __init__(self, home: Path) -> None:
         self._home = home
         self._opened: dict[str, Future[Atlas]] = {}
         self._lock = threading.Lock()
 
-    def on_offer(self) -> dict[str, Path]:
+    def indexed(self) -> dict[str, Path]:
         """The indexed maps, under ids that say nothing of where they lie."""
         return {digest(str(path)): path for path in sorted(indexed_extracts(self._home), key=lambda path: path.name)}
 
-    def of(self, stored: StoredList, patience: float | None = PATIENCE) -> Atlas | None:
+    def of(self, stored: StoredList, wait_seconds: float | None = WAIT_SECONDS) -> Atlas | None:
         """None if the list's maps are gone, cannot be read or are still being indexed."""
         maps = maps_at_hand(stored)
         if not maps:
@@ -32,18 +33,11 @@ class Atlases:
         with self._lock:
             opening = self._opened.pop(key, None)
             if fresh := opening is None or _removed(opening):
-                opening = Future()
-                threading.Thread(target=self._open, args=(maps, opening), daemon=True).start()
+                opening = in_background(lambda: open_atlas(maps, self._home))
             assert opening
             self._opened = dict([*self._opened.items(), (key, opening)][-ATLASES_KEPT:])
-        wait([opening], patience if fresh or patience is None else patience / 3)
+        wait([opening], wait_seconds if fresh or wait_seconds is None else wait_seconds / 3)
         return _ready(opening)
-
-    def _open(self, maps: list[Path], opening: Future[Atlas]) -> None:
-        try:
-            opening.set_result(open_atlas(maps, self._home))
-        except Exception as error:
-            opening.set_exception(error)
 
 
 def _ready(opening: Future[Atlas]) -> Atlas | None:

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etazh.web.guard import WRONG_PASSWORDS_A_MINUTE
+from etazh.web.access import WRONG_PASSWORDS_A_MINUTE, WRONG_PASSWORDS_A_PEER
 from etazh.web.uploads import file_name
 
 FILE = {"file": ("list.csv", "адрес\nг. Тула, ул. Мира, 1".encode())}
@@ -52,6 +52,20 @@ def test_guessing_is_held_up(dashboard, monkeypatch):
     assert client.get("/metrics", headers={"Authorization": "Bearer 12345"}).status_code == 200
     guesses = range(2 * WRONG_PASSWORDS_A_MINUTE + 1)  # the minute may turn meanwhile
     assert {client.get("/", auth=("", str(guess))).status_code for guess in guesses} == {401, 429}
+
+
+@pytest.mark.parametrize("header", ["X-Forwarded-For", "X-Real-IP", "Forwarded", "User-Agent"])
+def test_behind_a_proxy_one_clients_guesses_hold_up_no_other(dashboard, monkeypatch, header):
+    monkeypatch.setenv("ETAZH_WEB__PASSWORD", PASSWORD)
+    monkeypatch.setenv("FORWARDED_ALLOW_IPS", "")  # as for a proxy on another machine
+    client = dashboard()
+
+    def status(password, sender):
+        return client.get("/api/lists", auth=("", password), headers={header: sender}).status_code
+
+    assert 429 in {status(str(guess), "192.0.2.1") for guess in range(WRONG_PASSWORDS_A_PEER + 1)}
+    assert status(PASSWORD, "192.0.2.2") == 200
+    assert 429 in (status("wrong", f"made-up-{number}") for number in range(2 * WRONG_PASSWORDS_A_PEER + 1))
 
 
 @pytest.mark.parametrize(
