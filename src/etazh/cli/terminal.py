@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from etazh.messages import ENGLISH, Message
+from etazh.messages import ENGLISH, Language, Message
 from etazh.reporting import Reporter
 
 if TYPE_CHECKING:
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 
 LOG_EVERY = 30  # seconds between the lines of a long step
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def language() -> Language:
+    """The language in which the command speaks."""
+    return ENGLISH
 
 
 def printable(text: str) -> str:

@@ -18,7 +18,7 @@ from etazh.store.decisions import decisions_in_force, decisions_stamp
 from etazh.store.lists import StoredList, all_lists
 from etazh.store.results import load_parts
 from etazh.web.failures import Refusal
-from etazh.web.search import searchable
+from etazh.web.search import search_index
 
 LISTS_KEPT = 4
 WAIT_SECONDS = 0.2  # seconds that a request waits for newer answers before it makes do with those in memory
@@ -42,8 +42,8 @@ class CachedList:
         return load_parts(self.engine, self.listing.stored.name, "own")[1]["own"]
 
     @cached_property
-    def text(self) -> pl.Series:
-        return searchable(self.listing.local)
+    def index(self) -> pl.DataFrame:
+        return search_index(self.listing.rows)
 
 
 class ListCache:

@@ -30,9 +30,6 @@ def _templates(code: str) -> jinja2.Environment:
     templates.globals.update(
         zip=zip, _=language.text, language=code, cookie=COOKIE, bands=BANDS, attribution=OSM_CREDIT
     )
-    templates.globals.update(
-        zip=zip, _=language.text, language=code, cookie=COOKIE, bands=BANDS, attribution=OSM_CREDIT
-    )
     templates.filters.update(
         label=language.label,
         number=language.number,

@@ -44,7 +44,7 @@ class AppState:
     def _preload(self, list_id: int) -> None:
         """Load what the first pages of a list need before they are asked for."""
         cached = self.lists.get(list_id)
-        _ = cached.text, cached.own
+        _ = cached.index, cached.own
         explain(self.atlases.of(cached.listing.stored), cached.listing.rows.row(0, named=True))
 
     def _list_stored(self, name: str) -> int:
@@ -69,7 +69,7 @@ class AppState:
         return run
 
     def filtered(self, cached: CachedList, filters: Filters) -> pl.LazyFrame:
-        return cached.listing.rows.lazy().filter(matching(filters, cached.text if filters.q else None))
+        return cached.listing.rows.lazy().filter(matching(filters, cached.index if filters.q else None))
 
     def table(self, cached: CachedList, paging: Paging) -> dict[str, Any]:
         positions = self.filtered(cached, paging).select("position").collect().to_series()
