@@ -25,12 +25,14 @@ PLACES = pl.Schema(
         "parents": pl.List(pl.UInt32),
         "rivals": pl.List(pl.UInt32),  # places that got addresses which may be this one's
         "slash_blocks": pl.Boolean(),
+        "bounded": pl.Boolean(),  # an outline or tags say which addresses are its own, so no others are
+        "outside": pl.List(pl.String),  # where its region is unknown, the regions whose borders it lies beyond
     }
 )
 NAME = pl.Schema({"kind": pl.String, "type": pl.String, "words": pl.String, "key": pl.String})
 
-# Where an address is written, the most trusted first.
-ON_OUTLINE, ON_NODE, ON_BUSINESS, ON_PLOT = range(4)
+# Where an address is written, the most trusted first. A disputed one may be in another settlement.
+ON_OUTLINE, ON_NODE, ON_BUSINESS, ON_PLOT, DISPUTED = range(5)
 ID_COLUMNS = {"places": (), "streets": ("place", "street"), "addresses": ("street", "building")}
 MIN_SLASHES, SLASH_BLOCK_SHARE = 5, 0.5
 
@@ -45,8 +47,11 @@ def write_directory(
     """Write the three tables. A place's number is its row.
 
     `streets` has street, place, name, alias, lat, lon and the columns of NAME, a row for each name of a street.
-    `addresses` has street, base, house, building, carrier, doubt, lat, lon, reach, weight and floors.
+    `addresses` has street, base, house, building, carrier, doubt, lat, lon, reach, weight and floors, and may
+    have suburb, the key of its name.
     """
+    if "suburb" not in addresses:
+        addresses = addresses.with_columns(suburb=pl.lit(None, pl.String))
     blocks = _slash_blocks(streets, addresses)
     places = places.with_columns(slash_blocks=pl.int_range(pl.len()).is_in(blocks.implode()))
     places.select(PLACES.names()).write_parquet(folder / "places.parquet", metadata={"buildings": str(buildings)})

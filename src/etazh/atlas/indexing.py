@@ -8,11 +8,12 @@ from etazh.address import regions
 from etazh.address.house_number import house_of
 from etazh.address.names import STREET_KINDS, read_name
 from etazh.atlas import directory
+from etazh.atlas.assignment import NONE, assign_settlements
+from etazh.atlas.borders import Borders
 from etazh.atlas.directory import NAME, name_row
 from etazh.atlas.geography import metres
-from etazh.atlas.homes import NONE, find_homes
-from etazh.atlas.ranks import TOWN
-from etazh.atlas.settlements import Areas, Settlement, read_settlements, surround
+from etazh.atlas.ranks import RADIUS_M, SUBURB, TOWN
+from etazh.atlas.settlements import PLACE_KINDS, Settlement, add_surroundings, read_settlements
 
 CARRIERS = {
     "outline": directory.ON_OUTLINE,
@@ -32,18 +33,19 @@ def index_layers(layers: Path, folder: Path) -> None:
     lines = pl.read_parquet(layers / "streets.parquet").rename({"name": "street_name"})
     points = pl.concat([carriers, lines.drop("other_names")], how="diagonal").with_row_index("point")
     del carriers
-    points, names = _with_names(points)
+    points, names = _with_names(_with_suburbs(points))
 
     outlines = pl.read_parquet(layers / "places.parquet")
-    areas = Areas(outlines)
+    borders = Borders(outlines)
     settlements = read_settlements(outlines)
-    points = find_homes(points, settlements, areas).drop("city", "place", "region", "district")
-    surround(settlements, areas)
+    points = assign_settlements(points, settlements, borders).drop("city", "place", "region", "district")
+    settlements += _suburbs_from_tags(points, settlements)
+    add_surroundings(settlements, borders)
 
     points, streets = _streets(_streetless(points, settlements), names)
     streets = pl.concat([streets, _aliases(points, lines, streets)], how="diagonal")
     count = buildings.select(pl.len()).collect().item()
-    places, points = _places(settlements, points), _addresses(points)
+    places, points = _places(settlements, points, borders), _addresses(points)
     directory.write_directory(folder, places, streets, points, count)
 
 
@@ -71,7 +73,7 @@ def _carriers(layers: Path, buildings: pl.LazyFrame) -> pl.DataFrame:
     parsed = pl.LazyFrame(houses, dict.fromkeys(("housenumber", "letter", "base", "house"), pl.String), orient="row")
     addresses = (
         carriers.join(parsed, on=["housenumber", "letter"], maintain_order="left")
-        .drop("housenumber", "letter", "second", "suburb")
+        .drop("housenumber", "letter", "second")
         .rename({"street": "street_name"})
         .collect(engine="streaming")
     )
@@ -82,6 +84,33 @@ def _read_names(texts: pl.Series) -> pl.DataFrame:
     texts = texts.drop_nulls().unique().sort()
     rows = [name_row(read_name(text, STREET_KINDS)) for text in texts.to_list()]
     return pl.DataFrame(rows, NAME, orient="row").with_columns(name=texts)
+
+
+def _with_suburbs(points: pl.DataFrame) -> pl.DataFrame:
+    """Read `addr:suburb`, unless it names a city's district. A house with no street is numbered within its suburb."""
+    texts = [text for text in points["suburb"].drop_nulls().unique() if not read_name(text, ("district",)).type]
+    keys = [read_name(text, PLACE_KINDS).key or None for text in texts]
+    key = pl.col("suburb").replace_strict(texts, keys, default=None, return_dtype=pl.String)
+    return points.with_columns(suburb=key, suburb_name=pl.when(key.is_not_null()).then("suburb")).with_columns(
+        place=pl.coalesce("place", pl.when(pl.col("street_name").is_null()).then("suburb_name"))
+    )
+
+
+def _suburbs_from_tags(points: pl.DataFrame, settlements: list[Settlement]) -> list[Settlement]:
+    """The suburbs that only `addr:suburb` tells of."""
+    namesakes: dict[str, list[Settlement]] = {}
+    for one in settlements:
+        for name in one.names:
+            namesakes.setdefault(name.key, []).append(one)
+    groups = points.drop_nulls("suburb").group_by("home", "suburb")
+    tagged = groups.agg(pl.col("suburb_name").min(), pl.col("lat", "lon").first(), pl.len()).sort("home", "suburb")
+    suburbs = []
+    for home, key, text, lat, lon, count in tagged.iter_rows():
+        if all(metres(lat, lon, one.lat, one.lon) > 3 * RADIUS_M[SUBURB] for one in namesakes.get(key, [])):
+            suburb = Settlement.named(text, SUBURB, lat, lon)
+            suburb.rank, suburb.tagged, suburb.parents = SUBURB, count, [home]
+            suburbs.append(suburb)
+    return suburbs
 
 
 def _with_names(points: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -162,8 +191,8 @@ def _addresses(points: pl.DataFrame) -> pl.DataFrame:
     )
     doubted = pl.col("point").is_in(contradicted.filter("doubt")["point"].implode())
     addresses = addresses.select(
-        *("street", "base", "house", "building", "carrier", "lat", "lon", "reach", "weight", "floors"),
-        doubt=doubted | (pl.col("carrier") == directory.ON_PLOT),
+        *("street", "base", "house", "building", "carrier", "lat", "lon", "reach", "weight", "floors", "suburb"),
+        doubt=doubted | (pl.col("carrier") >= directory.ON_PLOT),
     )
     # Where a building carries one address several times, the most trusted carrier speaks.
     several = addresses["building"].is_duplicated()
@@ -171,7 +200,7 @@ def _addresses(points: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([addresses.filter(~several), firsts])
 
 
-def _places(settlements: list[Settlement], points: pl.DataFrame) -> pl.DataFrame:
+def _places(settlements: list[Settlement], points: pl.DataFrame, borders: Borders) -> pl.DataFrame:
     contests = points.filter(pl.col("rival") != NONE).group_by("rival").agg(pl.col("home").unique().sort())
     rivals = dict(contests.iter_rows())
     rows = [
@@ -187,6 +216,8 @@ def _places(settlements: list[Settlement], points: pl.DataFrame) -> pl.DataFrame
             "districts": [" ".join(read_name(name, ("district",)).words) for name in one.districts],
             "parents": one.parents,
             "rivals": rivals.get(number, []),
+            "bounded": bool(one.tagged or (one.outlines and one.rank != SUBURB)),
+            "outside": [] if one.region else borders.closed_regions,
         }
         for number, one in enumerate(settlements)
     ]

@@ -9,11 +9,11 @@ import shapely
 
 from etazh.address import regions
 from etazh.address.names import Name, read_name
+from etazh.atlas.borders import OUTSIDE, REGION_LEVEL, Borders
 from etazh.atlas.geography import Floats, inside, metres
-from etazh.atlas.ranks import CITY, GARDEN, NAMELESS, RANKS, SUBURB, VILLAGE
+from etazh.atlas.ranks import CITY, GARDEN, NAMELESS, RANKS, SUBURB
 
 PLACE_KINDS = ("settlement", "area")
-REGION_LEVEL, DISTRICT_LEVEL = 4, 6
 SAME_PLACE_M = 3000
 
 
@@ -25,10 +25,19 @@ class Settlement:
     lat: float
     lon: float
     outlines: list[Any] = field(default_factory=list)
-    tagged: int = 0  # how many addresses name it, where it is known only from them
+    tagged: int = 0  # how many buildings name it, where it is known only from their tags
+    spread_m: float = 0  # how far from its centre those buildings stand
     region: str | None = None
     districts: list[str] = field(default_factory=list)
     parents: list[int] = field(default_factory=list)
+
+    @property
+    def is_bare_node(self) -> bool:
+        return not self.outlines and not self.tagged
+
+    @property
+    def is_federal_city(self) -> bool:
+        return self.rank == CITY and self.names[0].key in regions.FEDERAL_CITIES
 
     @classmethod
     def named(cls, name: str, rank: int, lat: float, lon: float, others: list[str] | None = None) -> "Settlement":
@@ -38,32 +47,6 @@ class Settlement:
         elif names[0].type and rank != SUBURB and name[:1].isupper():  # Красная Слобода is a name, not a type
             names.insert(0, read_name(name, ()))
         return cls(name, names, rank, lat, lon)
-
-
-class Areas:
-    """The administrative boundaries. Those that the extract has cut open have no outline."""
-
-    def __init__(self, places: pl.DataFrame) -> None:
-        rows = places.filter(pl.col("admin_level").is_not_null(), pl.col("name").is_not_null()).to_dicts()
-        rows.sort(key=lambda row: row["admin_level"])
-        for row in rows:
-            row["shape"] = row["outline"] and shapely.from_wkb(row["outline"])
-        self.regions = [row for row in rows if row["admin_level"] == REGION_LEVEL]
-        self.districts = [row for row in rows if row["admin_level"] > REGION_LEVEL and row["shape"]]
-
-    def district_of(self, lat: Floats, lon: Floats) -> np.ndarray:
-        """A number for each point's район or округ; -1 where it is unknown."""
-        found = np.full(len(lat), -1, np.int32)
-        shapes = [row["shape"] for row in self.districts if row["admin_level"] == DISTRICT_LEVEL]
-        for number, points in enumerate(inside(shapes, lat, lon)):
-            found[points] = number
-        return found
-
-    def open_region(self) -> str | None:
-        """The region around whatever lies in no closed one, if the extract has cut open only one."""
-        names = {row["name"] for row in self.regions if not row["shape"]}
-        known = [name for name in names if regions.region_named(name) in regions.NAMES]
-        return str(known[0]) if len(known) == 1 else None
 
 
 def read_settlements(places: pl.DataFrame) -> list[Settlement]:
@@ -101,43 +84,42 @@ def _is_twin(old: Settlement, new: Settlement, shape: Any, is_node: bool) -> boo
     return bool(metres(old.lat, old.lon, new.lat, new.lon) < reach)
 
 
-def nameless(lat: float, lon: float, areas: Areas) -> Settlement:
-    """The home of addresses that nothing in the extract places: a federal city if it is cut from one."""
-    region = areas.open_region()
+def centres_of(settlements: list[Settlement]) -> tuple[Floats, Floats]:
+    lat, lon = np.array([[one.lat, one.lon] for one in settlements], float).reshape(-1, 2).T
+    return lat, lon
+
+
+def nameless(lat: float, lon: float, region: str | None) -> Settlement:
+    """For the addresses of a region that nothing in the extract places: a federal city if the region is one."""
     if region and read_name(region, PLACE_KINDS).key in regions.FEDERAL_CITIES:
         return Settlement.named(region, CITY, lat, lon)
     return Settlement("", [], NAMELESS, lat, lon)
 
 
-def surround(settlements: list[Settlement], areas: Areas) -> None:
+def add_surroundings(settlements: list[Settlement], borders: Borders) -> None:
     """Fill in each settlement's region, districts and parents."""
-    lat, lon = np.array([[one.lat for one in settlements], [one.lon for one in settlements]], float)
-    closed = [row for row in areas.regions if row["shape"]]
-    # An autonomous okrug may lie inside an oblast: the smaller comes later and wins.
-    closed.sort(key=lambda row: -row["shape"].area)
-    for row, members in zip(closed, inside([row["shape"] for row in closed], lat, lon), strict=True):
-        for member in members:
-            settlements[member].region = row["name"]
-    shapes = [row["shape"] for row in areas.districts]
-    for row, members in zip(areas.districts, inside(shapes, lat, lon), strict=True):
+    lat, lon = centres_of(settlements)
+    for one, zone in zip(settlements, borders.zones(lat, lon)[:, 0], strict=True):
+        one.region = _region_beyond_borders(one, borders) if zone == OUTSIDE else borders.regions[zone]["name"]
+        if one.is_federal_city:
+            one.region = one.name
+    shapes = [row["shape"] for row in borders.districts]
+    for row, members in zip(borders.districts, inside(shapes, lat, lon), strict=True):
         for member in members:
             settlements[member].districts += [row["name"], *(row["other_names"] or [])]
     owners = [(number, shape) for number, one in enumerate(settlements) for shape in one.outlines]
     for (owner, _), members in zip(owners, inside([shape for _, shape in owners], lat, lon), strict=True):
         for member in members:
-            if _holds(settlements[owner], settlements[member]) and owner not in settlements[member].parents:
+            if _can_hold(settlements[owner], settlements[member]) and owner not in settlements[member].parents:
                 settlements[member].parents.append(owner)
-    open_region = areas.open_region()
-    for one in settlements:
-        if one.names and one.names[0].key in regions.FEDERAL_CITIES and one.rank == CITY:
-            one.region = one.name
-        elif one.region is None and one.names and one.rank < VILLAGE:
-            one.region = (
-                regions.NAMES.get(regions.large_towns().get(one.names[0].key) or "") if one.rank == CITY else None
-            )
-        one.region = one.region or open_region
 
 
-def _holds(outer: Settlement, inner: Settlement) -> bool:
-    federal = outer.names[0].key in regions.FEDERAL_CITIES
-    return outer is not inner and outer.rank != SUBURB and (outer.rank < inner.rank or federal)
+def _region_beyond_borders(place: Settlement, borders: Borders) -> str | None:
+    """The region of a place that lies in no closed one, which therefore cannot be any of the closed ones."""
+    by_name = regions.NAMES.get(regions.large_towns().get(place.names[0].key) or "") if place.rank == CITY else None
+    guesses = filter(None, (place.region, by_name, borders.open_region))
+    return next((name for name in guesses if regions.region_named(name) not in borders.closed_regions), None)
+
+
+def _can_hold(outer: Settlement, inner: Settlement) -> bool:
+    return outer is not inner and outer.rank != SUBURB and (outer.rank < inner.rank or outer.is_federal_city)
