@@ -14,10 +14,9 @@ from scipy.spatial import KDTree
 
 from etazh.address import regions
 from etazh.address.names import Name, read_name
+from etazh.atlas.address_index import CITY, DISPUTED, GARDEN, NAMELESS, ON_BUSINESS, RADIUS_M, SUBURB, TOWN, VILLAGE
 from etazh.atlas.borders import OUTSIDE, Borders, Zones, no_border_between, same_region
-from etazh.atlas.directory import DISPUTED, ON_BUSINESS
 from etazh.atlas.geography import METRES_PER_DEGREE, Floats, in_space, inside, metres
-from etazh.atlas.ranks import CITY, GARDEN, NAMELESS, RADIUS_M, SUBURB, TOWN, VILLAGE
 from etazh.atlas.settlements import PLACE_KINDS, Settlement, centres_of, nameless
 
 Numbers = NDArray[np.int32]
@@ -241,7 +240,7 @@ class _Assignment:
         owners = [(number, one) for number, one in enumerate(self.settlements) if one.outlines and one.rank < GARDEN]
         margin = FRINGE_M / METRES_PER_DEGREE
         shapes = [
-            shapely.union_all(shapely.buffer(shapely.simplify(one.outlines, margin / 4), margin, 2))
+            shapely.union_all(shapely.buffer(shapely.simplify(one.outlines, margin / 4), margin, quad_segs=2))
             for _, one in owners
         ]
         for (number, one), members in zip(owners, inside(shapes, self.lat[rows], self.lon[rows]), strict=True):

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from etazh.atlas.directory import Directory, rows_of
+from etazh.atlas.address_index import AddressIndex, rows_of
 from etazh.atlas.geography import METRES_PER_DEGREE
 
 FACTS = ("osm_id", "lat", "lon", "floors", "height_m", "purpose", "osm_tags")
@@ -16,10 +16,10 @@ CELLS_PER_DEGREE = 200  # about 550 m by 300 m
 
 
 @dataclass(frozen=True)
-class Part:
+class IndexedExtract:
     extract: Path
     layers: Path
-    directory: Path
+    index: Path
 
     @property
     def buildings(self) -> Path:
@@ -35,13 +35,13 @@ _AROUND = [north * 100_000 + east for north in (-1, 0, 1) for east in (-1, 0, 1)
 
 
 class Atlas:
-    def __init__(self, parts: Sequence[Part]) -> None:
+    def __init__(self, parts: Sequence[IndexedExtract]) -> None:
         self.parts = list(parts)
-        self.directory = Directory([part.directory for part in parts])
+        self.index = AddressIndex([part.index for part in parts])
 
     def gather(self, files: Sequence[Path], buildings: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
         """The rows for these buildings from a file of each part."""
-        firsts = self.directory.first_building
+        firsts = self.index.first_building
         return pl.concat(
             rows_of(file, "building", buildings.drop_nulls(), *firsts[at : at + 2]).select(
                 pl.col("building") + firsts[at], *columns
@@ -71,7 +71,7 @@ class Atlas:
         """The grid cell of every outline."""
         return pl.concat(
             scan.filter(pl.col("area_m2") > 0).select(pl.col("building") + first, cell=_CELL)
-            for scan, first in zip(self._scans(), self.directory.first_building, strict=False)
+            for scan, first in zip(self._scans(), self.index.first_building, strict=False)
         ).collect()
 
     @cached_property

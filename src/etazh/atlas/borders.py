@@ -8,8 +8,8 @@ import shapely
 from numpy.typing import NDArray
 
 from etazh.address import regions
+from etazh.atlas.address_index import TOWN
 from etazh.atlas.geography import Floats, inside
-from etazh.atlas.ranks import TOWN
 
 REGION_LEVEL, DISTRICT_LEVEL, MUNICIPALITY_LEVEL = 4, 6, 8
 OUTSIDE = -1

@@ -2,7 +2,7 @@
 
 atlas/files/<hash of a path>.json     the size, time and content hash of a file when it was last read
 atlas/<content hash>/<layers>/        what the extract holds
-atlas/<content hash>/<layers>/<directory>/
+atlas/<content hash>/<layers>/<index>/
 """
 
 import hashlib
@@ -15,7 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from etazh.atlas.atlas import Atlas, Part
+from etazh.atlas.atlas import Atlas, IndexedExtract
 from etazh.atlas.osm import layers
 from etazh.atomic import atomic_file, missing_folder
 from etazh.errors import BadInput
@@ -139,17 +139,17 @@ def _layers(folder: Path) -> Path:
     return folder / f"layers-{code_version('atlas/osm')}"
 
 
-def _part(extract: Path, folder: Path, reporter: Reporter) -> Part:
-    part = Part(extract, _layers(folder), _layers(folder) / f"directory-{code_version('address', 'atlas')}")
+def _part(extract: Path, folder: Path, reporter: Reporter) -> IndexedExtract:
+    part = IndexedExtract(extract, _layers(folder), _layers(folder) / f"index-{code_version('address', 'atlas')}")
     with missing_folder(part.layers) as scratch:
         if scratch:
             layers.extract_layers(extract, scratch, reporter)
             drop_other_versions(part.layers)
-    with missing_folder(part.directory) as scratch:
+    with missing_folder(part.index) as scratch:
         if scratch:
             from etazh.atlas.indexing import index_layers
 
             with reporter.task(Message("osm.indexing", file=extract.name)):
                 index_layers(part.layers, scratch)
-            drop_other_versions(part.directory)
+            drop_other_versions(part.index)
     return part

@@ -1,4 +1,4 @@
-"""From an extract's layers to its directory."""
+"""From an extract's layers to its address index."""
 
 from pathlib import Path
 
@@ -7,21 +7,20 @@ import polars as pl
 from etazh.address import regions
 from etazh.address.house_number import house_of
 from etazh.address.names import STREET_KINDS, read_name
-from etazh.atlas import directory
+from etazh.atlas import address_index
+from etazh.atlas.address_index import NAME, RADIUS_M, SUBURB, TOWN, name_row
 from etazh.atlas.assignment import NONE, assign_settlements
 from etazh.atlas.borders import Borders
-from etazh.atlas.directory import NAME, name_row
 from etazh.atlas.geography import metres
-from etazh.atlas.ranks import RADIUS_M, SUBURB, TOWN
 from etazh.atlas.settlements import PLACE_KINDS, Settlement, add_surroundings, read_settlements
 
 CARRIERS = {
-    "outline": directory.ON_OUTLINE,
-    "part": directory.ON_NODE,
-    "node": directory.ON_NODE,
-    "entrance": directory.ON_NODE,
-    "business": directory.ON_BUSINESS,
-    "plot": directory.ON_PLOT,
+    "outline": address_index.ON_OUTLINE,
+    "part": address_index.ON_NODE,
+    "node": address_index.ON_NODE,
+    "entrance": address_index.ON_NODE,
+    "business": address_index.ON_BUSINESS,
+    "plot": address_index.ON_PLOT,
 }
 OUTBUILDINGS = ["garage", "garages", "shed", "service", "kiosk", "hut", "barn", "greenhouse", "carport", "roof"]
 BLOCKS = ["apartments", "residential", "dormitory"]
@@ -46,7 +45,7 @@ def index_layers(layers: Path, folder: Path) -> None:
     streets = pl.concat([streets, _aliases(points, lines, streets)], how="diagonal")
     count = buildings.select(pl.len()).collect().item()
     places, points = _places(settlements, points, borders), _addresses(points)
-    directory.write_directory(folder, places, streets, points, count)
+    address_index.write_index(folder, places, streets, points, count)
 
 
 def _carriers(layers: Path, buildings: pl.LazyFrame) -> pl.DataFrame:
@@ -182,17 +181,18 @@ def _aliases(points: pl.DataFrame, lines: pl.DataFrame, streets: pl.DataFrame) -
 
 def _addresses(points: pl.DataFrame) -> pl.DataFrame:
     addresses = points.drop("street_name", "home", "rival", "told").drop_nulls("house")
-    own = addresses.filter(pl.col("carrier") == directory.ON_OUTLINE).select("building", "street", "base")
-    guests = addresses.filter(pl.col("carrier") != directory.ON_OUTLINE).join(own, on="building", suffix="_own")
+    own = addresses.filter(pl.col("carrier") == address_index.ON_OUTLINE).select("building", "street", "base")
+    guests = addresses.filter(pl.col("carrier") != address_index.ON_OUTLINE).join(own, on="building", suffix="_own")
     same_street, same_number = pl.col("street") == pl.col("street_own"), pl.col("base") == pl.col("base_own")
     # A node in an outline of another address may be misplaced; on another street it is usually a corner house's.
     contradicted = guests.group_by("point").agg(
-        doubt=~(same_street & same_number).any() & (same_street | (pl.col("carrier") == directory.ON_BUSINESS)).any()
+        doubt=~(same_street & same_number).any()
+        & (same_street | (pl.col("carrier") == address_index.ON_BUSINESS)).any()
     )
     doubted = pl.col("point").is_in(contradicted.filter("doubt")["point"].implode())
     addresses = addresses.select(
         *("street", "base", "house", "building", "carrier", "lat", "lon", "reach", "weight", "floors", "suburb"),
-        doubt=doubted | (pl.col("carrier") >= directory.ON_PLOT),
+        doubt=doubted | (pl.col("carrier") >= address_index.ON_PLOT),
     )
     # Where a building carries one address several times, the most trusted carrier speaks.
     several = addresses["building"].is_duplicated()
@@ -221,4 +221,4 @@ def _places(settlements: list[Settlement], points: pl.DataFrame, borders: Border
         }
         for number, one in enumerate(settlements)
     ]
-    return pl.DataFrame(rows, directory.PLACES)
+    return pl.DataFrame(rows, address_index.PLACES)

@@ -9,9 +9,9 @@ import shapely
 
 from etazh.address import regions
 from etazh.address.names import Name, read_name
+from etazh.atlas.address_index import CITY, GARDEN, NAMELESS, RANKS, SUBURB
 from etazh.atlas.borders import OUTSIDE, REGION_LEVEL, Borders
 from etazh.atlas.geography import Floats, inside, metres
-from etazh.atlas.ranks import CITY, GARDEN, NAMELESS, RANKS, SUBURB
 
 PLACE_KINDS = ("settlement", "area")
 SAME_PLACE_M = 3000

@@ -10,9 +10,9 @@ from typing import Any
 import polars as pl
 
 from etazh.address.column import Parsed
+from etazh.atlas.address_index import AddressIndex
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import code_version, digest, drop_other_versions
-from etazh.atlas.directory import Directory
 from etazh.atomic import missing_folder
 from etazh.estimate import estimate
 from etazh.match.matcher import QUERY, match
@@ -46,14 +46,14 @@ class Learnt:
 def learn(atlas: Atlas, registers: Sequence[Register], reporter: Reporter) -> Learnt:
     version = f"{code_version('estimate')}-{digest([register.folder.parts[-2:] for register in registers])}"
     parsed = cache(lambda at: registers[at].parsed())
-    folders = [part.directory / f"estimates-{version}" for part in atlas.parts]
+    folders = [part.index / f"estimates-{version}" for part in atlas.parts]
     for part, folder in zip(atlas.parts, folders, strict=True):
         with missing_folder(folder) as scratch:
             if scratch is None:
                 continue
             with reporter.task(f"Learning floors from {part.extract.name}"):
                 found = [pl.DataFrame(schema=_REGISTERED)]
-                found += (_by_building(one, parsed(at), part.directory) for at, one in enumerate(registers))
+                found += (_by_building(one, parsed(at), part.index) for at, one in enumerate(registers))
                 known = pl.concat(found).unique("building", keep="first").sort("building")
                 known.write_parquet(scratch / "registered.parquet")
                 estimate.estimates_for(part.layers, known if registers else None, scratch)
@@ -64,7 +64,7 @@ def learn(atlas: Atlas, registers: Sequence[Register], reporter: Reporter) -> Le
 def _by_building(register: Register, parsed: Parsed, directory: Path) -> pl.DataFrame:
     floors, found = register.floors(), []
     for rows, piece in parsed.pieces(PIECE_ROWS):
-        matched = match(piece, Directory([directory])).queries.filter(pl.col("status") == "matched")
+        matched = match(piece, AddressIndex([directory])).queries.filter(pl.col("status") == "matched")
         entries = piece.rows.select(*QUERY, floors=floors.gather(rows))
         found.append(entries.join(matched.select(*QUERY, "building"), on=QUERY))
     return pl.concat(found).group_by("building").agg(agreed(pl.col("floors"))).drop_nulls()

@@ -7,7 +7,7 @@ import polars as pl
 
 from etazh.address import regions
 from etazh.address.names import shown
-from etazh.atlas.ranks import RADIUS_M
+from etazh.atlas.address_index import RADIUS_M
 from etazh.match.places import NO_TOWN, Gazetteer
 from etazh.match.streets import Resolved
 

@@ -1,4 +1,4 @@
-"""Matching a parsed column against a directory, by joins."""
+"""Matching a parsed column against an address index, by joins."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import polars as pl
 
 from etazh.address.column import Parsed
 from etazh.address.house_number import House
-from etazh.atlas.directory import ON_PLOT, Directory
+from etazh.atlas.address_index import ON_PLOT, AddressIndex
 from etazh.atlas.geography import metres
 from etazh.match import houses
 from etazh.match.links import HOUSE_MISSING, tabulate
@@ -32,11 +32,11 @@ class Matches:
     resolved: Sequence[Resolved]
 
 
-def match(parsed: Parsed, directory: Directory) -> Matches:
-    resolver = Resolver(directory)
+def match(parsed: Parsed, index: AddressIndex) -> Matches:
+    resolver = Resolver(index)
     resolved = resolver.resolve(parsed.wheres)
     wheres, links = tabulate(resolved, resolver.gazetteer)
-    addresses = directory.addresses(links["street"]).rename({"house": "mapped"})
+    addresses = index.addresses(links["street"]).rename({"house": "mapped"})
     queries = parsed.rows.select(QUERY).drop_nulls("where").unique(maintain_order=True).with_row_index("query")
     queries = queries.hstack(parsed.house_texts.select(pl.col("code", "base").gather(queries["house"])))
     hits = _decide(_candidates(queries, links, addresses), links)

@@ -29,7 +29,7 @@ EXACT = Fit(SAME, True)
 
 @lru_cache(maxsize=1 << 16)
 def name_of(kind: str, type_: str, words: str) -> Name:
-    """A name as the directory stores it."""
+    """A name as the address index stores it."""
     split = tuple(words.split())
     return Name(kind, type_, split, " ".join(sorted(split)), split)
 

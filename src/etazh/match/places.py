@@ -12,8 +12,8 @@ import polars as pl
 from etazh.address import regions
 from etazh.address.names import Name, shown
 from etazh.address.vocabulary import Words
+from etazh.atlas.address_index import CITY, GARDEN, NAMELESS, RADIUS_M, SUBURB, TOWN, VILLAGE
 from etazh.atlas.geography import METRES_PER_DEGREE, metres
-from etazh.atlas.ranks import CITY, GARDEN, NAMELESS, RADIUS_M, SUBURB, TOWN, VILLAGE
 from etazh.match.names import MISSPELT, NameIndex, compare_words, name_of, same_district
 
 NEAR_TOWN_M = 50_000  # how far a village may be from the town that its address goes through
@@ -36,6 +36,8 @@ class Place(NamedTuple):
     parents: list[int]
     rivals: list[int]
     slash_blocks: bool
+    bounded: bool | None
+    outside: list[str] | None
 
     def metres_to(self, other: "Place") -> float:
         if self.lat is None or self.lon is None or other.lat is None or other.lon is None:

@@ -8,8 +8,7 @@ from etazh.address.names import Name, shown
 from etazh.address.reading import Reading
 from etazh.address.spelling import is_surname
 from etazh.address.where import Where
-from etazh.atlas.directory import Directory
-from etazh.atlas.ranks import GARDEN, SUBURB, TOWN
+from etazh.atlas.address_index import GARDEN, SUBURB, TOWN, AddressIndex
 from etazh.match.names import EXACT, MISSPELT, OTHER_NAME, SHORTENED, Fit, NameIndex, compare_streets, name_of
 from etazh.match.places import Copies, Found, Gazetteer, Place
 
@@ -59,9 +58,9 @@ class _Town:
 
 
 class Resolver:
-    def __init__(self, directory: Directory) -> None:
-        self.directory = directory
-        self.gazetteer = Gazetteer(directory.places)
+    def __init__(self, index: AddressIndex) -> None:
+        self.index = index
+        self.gazetteer = Gazetteer(index.places)
         self._streets: dict[int, list[Street]] = {}
         self._towns: dict[tuple[int, ...], _Town] = {}
 
@@ -155,7 +154,7 @@ class Resolver:
             wanted.update(one.parents, one.rivals, self.gazetteer.children.get(place, ()))
         if wanted := wanted - self._streets.keys():
             self._streets.update((place, []) for place in wanted)
-            rows = self.directory.streets(wanted).select("street", *Street._fields[1:])
+            rows = self.index.streets(wanted).select("street", *Street._fields[1:])
             for street in map(Street._make, rows.iter_rows()):
                 self._streets[street.place].append(street)
 
@@ -183,7 +182,7 @@ class Resolver:
 
     @cached_property
     def _real_words(self) -> frozenset[str]:
-        return self.directory.street_words()
+        return self.index.street_words()
 
 
 def _only_initial(reading: Reading) -> bool:

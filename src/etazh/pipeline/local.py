@@ -85,7 +85,7 @@ def _ask_map(parsed: Parsed, learnt: Learnt | None) -> tuple[pl.DataFrame, Match
         blank = {"status": pl.lit(Status.NOT_FOUND), "score": 0.0, "note": note_of("local.no_map")}
         labels = dict.fromkeys(("region", "street_label"), pl.lit(None, pl.String))
         return parsed.rows.select(QUERY).with_columns(**blank, **labels), None
-    matches = match(parsed, learnt.atlas.directory)
+    matches = match(parsed, learnt.atlas.index)
     answers = with_estimates(map_answers(matches, learnt.atlas), matches, learnt)
     return parsed.rows.select(QUERY).join(answers, QUERY, "left", nulls_equal=True, maintain_order="left"), matches
 

@@ -56,7 +56,7 @@ def look_up_in(sources: LocalSources, address: str, order: Sequence[str], city: 
 def explain(atlas: Atlas | None, row: dict[str, Any]) -> dict[str, Any]:
     """The explanation of a stored row, from its `address`, `osm_id` and `note`."""
     parsed = parse_column(pl.Series([row["address"]], dtype=pl.String))
-    return _explain(parsed, match(parsed, atlas.directory) if atlas else None, atlas, row)
+    return _explain(parsed, match(parsed, atlas.index) if atlas else None, atlas, row)
 
 
 def _explain(parsed: Parsed, matches: Matches | None, atlas: Atlas | None, result: dict[str, Any]) -> dict[str, Any]:

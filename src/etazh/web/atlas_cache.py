@@ -47,4 +47,4 @@ def _ready(opening: Future[Atlas]) -> Atlas | None:
 def _removed(opening: Future[Atlas]) -> bool:
     """Whether the cache has been cleared under an open atlas."""
     atlas = _ready(opening)
-    return atlas is not None and not all(part.directory.is_dir() for part in atlas.parts)
+    return atlas is not None and not all(part.index.is_dir() for part in atlas.parts)

@@ -10,10 +10,9 @@ import polars as pl
 from etazh.address import regions
 from etazh.address.column import Parsed, parse_column
 from etazh.address.where import Where
-from etazh.atlas import directory
+from etazh.atlas import address_index
+from etazh.atlas.address_index import GARDEN, TOWN, VILLAGE, AddressIndex, name_row
 from etazh.atlas.cache import cache_of, code_version, digest
-from etazh.atlas.directory import Directory, name_row
-from etazh.atlas.ranks import GARDEN, TOWN, VILLAGE
 from etazh.atomic import missing_folder
 from etazh.errors import BadInput
 from etazh.match.matcher import QUERY, match
@@ -44,7 +43,7 @@ class Register:
         by_key = entries.drop_nulls()  # only the first entry of each address has its key
         rows = parsed.rows.select(*QUERY, key=keys).join(by_key, on="key", how="left", maintain_order="left")
         rest, numbers = parsed.only(rows["floors"].is_null() & rows["house"].is_not_null())
-        queries = match(rest, Directory([self.folder])).queries
+        queries = match(rest, AddressIndex([self.folder])).queries
         exact = queries.filter("exact")
         found = exact.select(
             "house", where=numbers.gather(exact["where"]), respelt=entries["floors"].gather(exact["building"])
@@ -90,7 +89,7 @@ def _write(table: pl.DataFrame, parsed: Parsed, folder: Path) -> None:
     for where in parsed.wheres:
         place = _place(where, places, place_rows) if where.best.places else None
         street_rows.append((place, *name_row(where.best.street or NO_STREET)))
-    streets = pl.DataFrame(street_rows, {"place": pl.UInt32, **directory.NAME}, orient="row")
+    streets = pl.DataFrame(street_rows, {"place": pl.UInt32, **address_index.NAME}, orient="row")
     streets = streets.with_columns(
         street=pl.when(pl.col("place") >= 0).then(pl.struct("place", "type", "key").rank("dense") - 1)
     )
@@ -108,9 +107,9 @@ def _write(table: pl.DataFrame, parsed: Parsed, folder: Path) -> None:
         .unique(["street", "house"], keep="first")
     )
     nowhere = {"lat": pl.lit(None, pl.Float64), "lon": pl.lit(None, pl.Float64)}
-    directory.write_directory(
+    address_index.write_index(
         folder,
-        pl.DataFrame(place_rows, directory.PLACES),
+        pl.DataFrame(place_rows, address_index.PLACES),
         streets.drop_nulls("street").unique("street").with_columns(name="words", alias=False, **nowhere),
         addresses.select(
             "street", "base", "house", "building", "floors", carrier=0, doubt=False, reach=0.0, weight=0.0, **nowhere

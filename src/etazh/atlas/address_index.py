@@ -1,4 +1,4 @@
-"""The directory: places, their streets and those streets' houses, in the form that the matcher joins against.
+"""The address index: places, their streets and those streets' houses, in the form that the matcher joins against.
 
 Both an extract and a housing register are turned into one, so both are matched by the same code.
 """
@@ -10,6 +10,26 @@ from pathlib import Path
 import polars as pl
 
 from etazh.address.names import Name
+
+# Kinds of settlement, largest first.
+CITY, TOWN, VILLAGE, HAMLET, GARDEN, SUBURB, NAMELESS = range(7)
+
+RANKS = {
+    "city": CITY,
+    "town": TOWN,
+    "village": VILLAGE,
+    "hamlet": HAMLET,
+    "isolated_dwelling": HAMLET,
+    "farm": HAMLET,
+    "allotments": GARDEN,
+    "suburb": SUBURB,
+    "borough": SUBURB,
+    "quarter": SUBURB,
+    "neighbourhood": SUBURB,
+}
+
+# The usual distance, in metres, from a settlement's centre to its edge.
+RADIUS_M = (8000, 3000, 1300, 900, 500, 1500, 8000)
 
 PLACES = pl.Schema(
     {
@@ -41,7 +61,7 @@ def name_row(name: Name) -> tuple[str, str, str, str]:
     return name.kind, name.type, " ".join(name.words), name.key
 
 
-def write_directory(
+def write_index(
     folder: Path, places: pl.DataFrame, streets: pl.DataFrame, addresses: pl.DataFrame, buildings: int
 ) -> None:
     """Write the three tables. A place's number is its row.
@@ -74,8 +94,8 @@ def _slash_blocks(streets: pl.DataFrame, addresses: pl.DataFrame) -> pl.Series:
     )
 
 
-class Directory:
-    """One or more written directories, numbered as one."""
+class AddressIndex:
+    """One or more written indexes, numbered as one."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self.folders = list(folders)
