@@ -4,7 +4,7 @@ import pytest
 from etazh.errors import BadInput
 from etazh.tables.options import ReadOptions
 from etazh.tables.reading import from_frame
-from tests.tables.saving import read_text
+from tests.tables.saving import described, problems_of, read_text
 
 
 def lines(text):
@@ -17,6 +17,10 @@ def lines(text):
         ("Дом;Корпус;Улица;Город / 5;2;ул. Мира;Тула", "Тула, ул. Мира, д. 5, корп. 2"),
         ("city;street;house_number;building;letter / Тула;Мира;7.0;1;А", "Тула, Мира, д. 7, стр. 1, лит. А"),
         ("city;street;building_number;house_number / Тула;Мира;2;7", "Тула, Мира, д. 7, стр. 2"),
+        ("city,street,building / Тула,Мира,7", "Тула, Мира, д. 7"),
+        ("city;address;building;block / Тула;ул. Мира;7А;2", "Тула, ул. Мира, д. 7А, корп. 2"),
+        ("Город;Улица;Здание / Тула;Мира;д. 7", "Тула, Мира, д. 7"),
+        ("address;building / Тула, ул. Мира, 7;2", "Тула, ул. Мира, 7, стр. 2"),
         ("city;street;building_number;housing / Тула;Мира;7;2", "Тула, Мира, д. 7, корп. 2"),
         ("Город;Улица;Дом;Дробь;Буква;Сооружение / Тула;Мира;7;2;А;3", "Тула, Мира, д. 7, дробь 2, А, соор. 3"),
         ("Город;Улица;Дом;Владение;Блок / Тула;Мира;;7;Б / Тула;Мира;5;;", "Тула, Мира, вл. 7, блок Б"),
@@ -106,9 +110,29 @@ def test_a_list_with_no_header_keeps_a_bad_first_row():
     assert table.own.height == 3
 
 
+@pytest.mark.parametrize(
+    "first",
+    ["Москва, Центр образования", "Москва, адрес уточняется", "Горки, дом культуры", "Тульская область, школа"],
+)
+@pytest.mark.parametrize("before", ["", "Заря;"])
+def test_a_first_address_with_no_number_is_a_row_or_is_said_to_be_the_header(first, before):
+    table = read_text(lines(f"{before}{first} / {before}Тула, ул. Мира, 6 / {before}Тула, ул. Мира, 8"))
+    assert table.own.height == 3 or (before and first.startswith("Горки") and "taken for the" in described(table))
+
+
+def test_a_header_that_names_nothing_is_quoted():
+    table = read_text(lines("Центр образования / Тула, ул. Мира, 6 / Тула, ул. Мира, 8"))
+    assert '"Центр образования" was taken for the header; if it is a row of the list' in described(table)
+
+
+def test_a_named_building_column_is_the_house():
+    table = read_text(lines("building;street / 7;ул. Мира"), address_columns=("building", "street"))
+    assert table.addresses[0] == "ул. Мира, д. 7"
+
+
 def test_a_header_repeated_on_each_page_is_flagged():
     table = read_text(lines("Улица;Дом / ул. Мира;4 / Улица;Дом / ул. Мира;6"))
-    assert table.problems.to_list() == [None, "the row repeats the header", None]
+    assert problems_of(table) == [None, "the row repeats the header", None]
 
 
 @pytest.mark.parametrize(
@@ -116,9 +140,9 @@ def test_a_header_repeated_on_each_page_is_flagged():
     [("12.май", "12/5"), ("12-May", "12/5"), ("12.05.2024", "12/5"), ("45424", "12/5"), ("янв.50", "1/50")],
 )
 def test_a_house_number_saved_as_a_date_is_flagged(cell, typed):
-    problems = read_text(lines(f"Улица;Дом / ул. Мира;{cell} / ул. Мира;12/5 / ул. Мира;99.99")).problems
+    problems = problems_of(read_text(lines(f"Улица;Дом / ул. Мира;{cell} / ул. Мира;12/5 / ул. Мира;99.99")))
     assert problems[0].endswith(f"probably {typed}")
-    assert problems.null_count() == 2
+    assert problems.count(None) == 2
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,17 @@
+import codecs
 import csv
 import io
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from etazh.errors import BadInput
+from etazh.tables.delimited import read_delimited
 from etazh.tables.options import ReadOptions
 from etazh.tables.reading import read_list
-from tests.tables.saving import read_text, text_file
+from tests.tables.saving import described, problems_of, read_text, text_file
 
 many_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
@@ -29,9 +32,45 @@ def test_utf16_with_no_byte_order_mark_asks_for_its_encoding():
     assert read_list(path, ReadOptions(encoding="utf-16-le")).ids.to_list() == ["1"]
 
 
+STREETS = ["ул. Мира", "проспект Ленина", "пер. Щорса", "Садовая улица", "наб. реки Упы"]
+LIST = "id;Адрес\n" + "".join(f"{at};Тула, {STREETS[at % 5]}, д. {at}\n" for at in range(1, 400))
+
+
+@pytest.mark.parametrize("encoding", ["koi8-r", "cp866", "cp1251"])
+@pytest.mark.parametrize("rows", [2, 399])
+def test_the_other_russian_encodings_are_read(encoding, rows):
+    text = "\n".join(LIST.split("\n")[: rows + 1])
+    assert read_list(text_file(text, encoding)).own.equals(read_text(text).own)
+
+
+@pytest.mark.parametrize("line", [2, 200, 400])
+@pytest.mark.parametrize("mark", [b"", codecs.BOM_UTF8])
+def test_a_cut_character_is_refused_and_its_line_can_be_found(line, mark):
+    lines = LIST.encode().split(b"\n")
+    lines[line - 1] += "я".encode()[:1]
+    Path("cut.csv").write_bytes(mark + b"\n".join(lines))
+    with pytest.raises(BadInput, match="has a damaged character"):
+        read_list(Path("cut.csv"))
+    with pytest.raises(BadInput, match=f"line {line} has a damaged character"):
+        read_list(Path("cut.csv"), ReadOptions(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("spare", [1990, 50_000])
+def test_spare_delimiters_in_one_row_widen_no_other(spare):
+    data = (LIST + "400;Тула, ул. Мира, 1" + ";" * spare).encode()
+    grid = read_delimited(data, ReadOptions())
+    assert grid.cells.shape == (401, 2)
+    assert grid.cells.row(-1) == ("400", "Тула, ул. Мира, 1")
+
+
+def test_a_stray_cell_far_to_the_right_of_a_long_list_is_refused():
+    with pytest.raises(BadInput, match="column 1,992, over the limit"):
+        read_text(LIST * 10 + "400;Тула, ул. Мира, 1" + ";" * 1990 + "x")
+
+
 def test_the_guesses_are_shown():
     table = read_list(text_file("id;адрес\n1;Тула, СНТ 'Заря', 5", "cp1251"))
-    assert table.layout.describe() == 'cp1251, semicolons; header in row 1; address from "адрес"; id from "id"'
+    assert described(table) == 'cp1251, semicolons; header in row 1; address from "адрес"; id from "id"'
 
 
 def test_the_guesses_can_be_overridden():
@@ -65,12 +104,12 @@ def test_one_address_a_line_needs_no_quotes(header, comma):
 def test_unquoted_commas_in_an_address_are_put_back():
     table = read_text("id,адрес,этаж\n1,Тула, ул. Мира, 4,2\n2,Тула ул. Мира 6,3")
     assert table.own.rows() == [("1", "Тула, ул. Мира, 4", "2"), ("2", "Тула ул. Мира 6", "3")]
-    assert "unquoted commas" in table.layout.describe()
+    assert "unquoted commas" in described(table)
 
 
 def test_a_row_that_cannot_be_put_back_is_flagged_and_loses_no_cell():
     table = read_text("id,адрес,этаж\n1,Тула ул. Мира 4,к2,5\n2,Тула ул. Мира 6,3")
-    assert "more cells than the header" in table.problems[0]
+    assert "more cells than the header" in problems_of(table)[0]
     assert table.problems[1] is None
     assert table.own.row(0) == ("1", "Тула ул. Мира 4", "к2", "5")
 
@@ -109,7 +148,7 @@ def test_a_quoted_line_break_stays_in_its_cell_and_is_reported():
     table = read_text('id,адрес\n1,"Тула\nул. Мира, 4"\n2,"Тула, ул. Мира, 6"')
     assert table.own["адрес"][0] == "Тула\nул. Мира, 4"
     assert table.addresses.to_list() == ["Тула, ул. Мира, 4", "Тула, ул. Мира, 6"]
-    assert "span several lines: 1 (first at line 2)" in table.layout.describe()
+    assert "span several lines: 1 (first at line 2)" in described(table)
 
 
 def test_a_second_address_in_a_cell_lends_nothing_to_the_first():

@@ -11,7 +11,7 @@ from etazh.errors import BadInput
 from etazh.tables import limits, workbooks
 from etazh.tables.options import ReadOptions
 from etazh.tables.reading import read_list
-from tests.tables.saving import text_file, workbook, zipped
+from tests.tables.saving import described, problems_of, text_file, through_libreoffice, workbook, zipped
 
 HEADER, FIRST, SECOND = ("id", "Адрес"), ("007", "Тула, ул. Мира, 4"), ("008", "Тула, ул. Мира, 6")
 
@@ -57,7 +57,7 @@ def test_sheets_with_one_header_are_all_read():
     table = read_list(path)
     assert table.own.rows() == [FIRST, SECOND]
     assert table.layout.sheets == ("Север", "Юг")
-    assert 'not read: "Справка", "Старое"' in table.layout.describe()
+    assert 'not read: "Справка", "Старое"' in described(table)
     assert read_list(path, ReadOptions(sheet="4")).ids.to_list() == ["008"]
     assert read_list(path, ReadOptions(sheet="Старое")).ids.to_list() == ["007"]
 
@@ -72,7 +72,7 @@ def test_sheets_with_different_headers_need_a_choice():
 
 def test_a_house_number_turned_into_a_date_is_flagged_and_a_decimal_is_whole():
     table = read_list(workbook(("Улица", "Дом"), ("Мира", datetime.date(2024, 5, 12)), ("Мира", 7.0)))
-    assert table.problems[0].endswith("probably 12/5")
+    assert problems_of(table)[0].endswith("probably 12/5")
     assert (table.addresses[1], table.problems[1]) == ("Мира, д. 7", None)
 
 
@@ -128,12 +128,33 @@ def test_a_zip_bomb_is_refused_unopened():
         read_list(zipped({"[Content_Types].xml": "", "xl/sharedStrings.xml": b" " * 60_000_000}, "list.xlsx"))
 
 
-def test_a_stray_cell_in_the_far_corner_is_refused():
+@pytest.mark.parametrize("cell", ["XFD1048576", "CP1048576", "A1048576", "BXA9000"])
+def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_loaded(monkeypatch, cell):
     book = openpyxl.load_workbook(workbook(HEADER, FIRST))
-    book.active["XFD1048576"] = "x"
+    book.active[cell] = "x"
     book.save("list.xlsx")
-    with pytest.raises(BadInput, match="limit"):
+    monkeypatch.delattr(workbooks.calamine.CalamineWorkbook, "get_sheet_by_name")
+    with pytest.raises(BadInput, match="stray cells stretch the table"):
         read_list(Path("list.xlsx"))
+
+
+def test_a_far_cell_that_is_only_formatted_does_no_harm():
+    book = openpyxl.load_workbook(workbook(HEADER, FIRST))
+    book.active["CP1048576"].number_format = "0.00"
+    book.save("list.xlsx")
+    assert read_list(Path("list.xlsx")).own.rows() == [FIRST]
+
+
+def test_ods_from_libreoffice_keeps_its_merged_cells_and_has_the_same_limits():
+    rows = [(), (None, None, "Город", "Адрес"), (None, None, "Тула", "ул. Мира, 4"), (None, None, None, "ул. Мира, 6")]
+    rows += [(None, None, None, "ул. Мира, 8")]
+    book = openpyxl.load_workbook(workbook(HEADER, FIRST, name="far.xlsx"))
+    book.active["CP1048576"] = "x"
+    book.save("far.xlsx")
+    merged, far = through_libreoffice([workbook(*rows, merge=["C3:C4"]), Path("far.xlsx")], "ods")
+    assert read_list(merged).addresses.to_list() == ["Тула, ул. Мира, 4", "Тула, ул. Мира, 6", "ул. Мира, 8"]
+    with pytest.raises(BadInput, match="row 1,048,576 and column 94"):
+        read_list(far)
 
 
 @pytest.mark.parametrize("limit", ["FILE_BYTES", "ROWS", "COLUMNS", "CELLS", "CELL_CHARACTERS"])

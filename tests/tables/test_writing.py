@@ -7,17 +7,17 @@ from pathlib import Path
 import openpyxl
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from etazh.errors import BadInput, EtazhError
 from etazh.model.frames import RESULT
 from etazh.model.sources import OSM_CREDIT
 from etazh.tables import xlsx
+from etazh.tables.formulas import escape, unescape
 from etazh.tables.reading import read_cells, read_list
-from etazh.tables.results import escape, unescape
 from etazh.tables.writing import check_output, combine, default_output, write_result, write_sheet
-from tests.tables.saving import read_text, text_file
+from tests.tables.saving import read_text, text_file, through_libreoffice, workbook
 
 OWN = pl.DataFrame(
     {
@@ -63,16 +63,32 @@ def test_csv_has_a_bom_and_no_formulas():
     assert [rows[1][name] for name in ("id", "note", "'=имя", "lat")] == ["-8", "'=2+2", "http://example.org", "54.3"]
 
 
-@given(st.lists(st.text("'=+-@\t 1а", max_size=5), max_size=5))
-def test_escaping_can_be_undone(cells):
+@settings(max_examples=300)
+@given(st.lists(st.text("'=+-@\t\n 1а;,\"", max_size=7), max_size=20), st.sampled_from(",;"))
+def test_escaping_can_be_undone(cells, delimiter):
     frame = pl.DataFrame({"a": cells}, {"a": pl.String})
-    assert unescape(escape(frame)).equals(frame)
+    assert unescape(escape(frame, delimiter), delimiter).equals(frame)
+
+
+@pytest.mark.parametrize("delimiter", ";,\t")
+def test_libreoffice_runs_no_cell_whichever_delimiter_it_expects(delimiter):
+    cells = ["a;=1+1;b", "a,=1+1,b", "a\t=1+1\tb", "a\n=1+1\nb", 'a;"=1+1";b', "=1+1", "a; =1+1;b"]
+    own = pl.DataFrame({"Адрес": ["ул. Мира, 4"] * len(cells), "x;=1+1;y": cells})
+    path = written("csv", own, FOUND.clear(len(cells)))
+    assert read_list(path).own.equals(own)
+    unguarded = text_file(f"a{delimiter}=1+1\n")
+    saved = through_libreoffice([path, unguarded], "xlsx", f"--infilter=CSV:{ord(delimiter)},34,76")
+    books = map(openpyxl.load_workbook, saved)
+    assert [sum(cell.data_type == "f" for row in book.active for cell in row) for book in books] == [0, 1]
 
 
 def test_xlsx_opens_ready_to_use():
     book = openpyxl.load_workbook(written("xlsx", summary=[("Rows", 3), ("List", "=cmd"), ("File", Path("a.csv"))]))
     sheet, summary = book.worksheets
-    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("A2", "A1:AA4")
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == (
+        "A2",
+        f"A1:{sheet.cell(4, OWN.width + FOUND.width).coordinate}",
+    )
     assert [cell.value for cell in sheet[2][:7]] == [*OWN.row(0), "matched", 54.2, 37.6]
     assert not any(cell.data_type == "f" or cell.hyperlink for page in book for row in page for cell in row)
     assert [sheet.cell(row, 1).fill.fgColor.rgb[2:] for row in (2, 3, 4)] == ["000000", "FFF2CC", "F8D7DA"]
@@ -112,6 +128,27 @@ def test_a_list_with_its_own_coordinates_is_no_earlier_result():
     assert read_text("адрес;status;lat;lon;floors;note\nул. Мира, 4;a;1;2;3;b").own.width == 6
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "адрес;note;purpose;floors_low;floors_high;floors_basis",
+        "адрес;floors_source;floors_low;floors_high;floors_best;purpose;note",
+        "адрес;status;floors_source;floors_low;floors_basis;note;purpose;score",
+    ],
+)
+def test_a_list_with_a_few_result_columns_keeps_its_own(header):
+    names = header.split(";")
+    table = read_text(f"{header}\nул. Мира, 4" + ";'=1" * (len(names) - 1))
+    assert table.own.columns == [name for name in names if not name.startswith("floors_")]
+    assert set(table.own.row(0)[1:]) == {"'=1"}
+
+
+def test_a_users_column_that_took_the_place_of_ours_is_kept():
+    edited = combine(OWN, FOUND).drop("note", "purpose").with_columns(note=pl.lit("моя"), year_built=1970)
+    write_sheet(edited.select(pl.lit("склад").alias("purpose"), pl.all()), Path("edited.csv"))
+    assert read_list(Path("edited.csv")).own.columns == ["purpose", *OWN.columns, "note", "year_built"]
+
+
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "geojson"])
 @pytest.mark.parametrize("rows", [0, 3])
 def test_any_kind_of_column_can_be_written(suffix, rows):
@@ -146,6 +183,47 @@ def test_the_default_output_is_beside_the_input():
 def test_a_bad_output_is_refused_ahead(out, cause):
     with pytest.raises(BadInput, match=cause):
         check_output(Path(out), [text_file("адрес").resolve(), Path("absent.pbf")])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "geojson"])
+def test_only_an_empty_file_or_a_result_is_replaced_unasked(suffix):
+    path = written(suffix)
+    check_output(path)
+    path.write_bytes(b"")
+    check_output(path)
+    foreign = {"xlsx": lambda: workbook(("Смета",), name=path), "parquet": lambda: OWN.write_parquet(path)}
+    for save in (foreign.get(suffix, lambda: OWN.write_csv(path)), lambda: path.write_bytes(b"\xff\x00 damaged")):
+        save()
+        with pytest.raises(BadInput, match="--overwrite"):
+            check_output(path)
+        check_output(path, overwrite=True)
+
+
+def test_a_result_that_the_user_has_worked_on_is_not_replaced():
+    write_sheet(combine(OWN, FOUND).with_columns(проверено=True), Path("added.csv"))
+    for path in (Path("added.csv"), *through_libreoffice([written("xlsx")], "xlsx")):
+        with pytest.raises(BadInput, match="--overwrite"):
+            check_output(path)
+
+
+def test_lists_that_differ_only_in_extension_get_different_results():
+    write_result(OWN, FOUND, default_output(Path("houses.csv")), list_file="houses.csv")
+    assert default_output(Path("houses.csv")) == Path("houses.etazh.xlsx")
+    assert default_output(Path("houses.txt")) == Path("houses.txt.etazh.xlsx")
+
+
+def test_a_folder_that_refuses_files_is_tried_once(monkeypatch):
+    """As on Windows, where the folder looks writable all the same, and `tempfile` would try other names for hours."""
+    tries = []
+
+    def refuse(path, *arguments, **options):
+        tries.append(path)
+        raise PermissionError(13, "Permission denied")
+
+    with monkeypatch.context() as patch, pytest.raises(BadInput, match="cannot write the output: Permission denied"):
+        patch.setattr(Path, "open", refuse)
+        check_output(Path("out.csv"))
+    assert len(tries) == 1
 
 
 def test_a_failed_write_leaves_the_old_result(monkeypatch):

@@ -20,6 +20,7 @@ Registers = Annotated[
 ]
 City = Annotated[str | None, typer.Option("--city", metavar="NAME", help="The town of addresses that name none.")]
 Name = Annotated[str | None, typer.Option("--name", metavar="NAME", help="The list to use, if not the one run last.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a file that is not as etazh wrote it.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 _before_command: list[Path] = []

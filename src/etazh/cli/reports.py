@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from etazh.cli.options import Config, Json, Name, settings_from
+from etazh.cli.options import Config, Json, Name, Overwrite, settings_from
 from etazh.cli.terminal import print_json, print_table, printable, share
 
 if TYPE_CHECKING:
@@ -93,13 +93,15 @@ def _band(by_floors: list[dict[str, int]], low: int, high: int | None) -> tuple[
 
 def export(
     out: Annotated[Path, typer.Option("-o", "--out", help="The result: .csv, .xlsx, .parquet or .geojson.")],
+    overwrite: Overwrite = False,
     name: Name = None,
     config: Config = None,
 ) -> None:
     """Write a stored list's result, with every answer and correction so far."""
     from etazh.pipeline.results import export as export_list
     from etazh.store.database import open_store
+    from etazh.tables.options import WriteOptions
 
     settings = settings_from(config)
-    published = export_list(open_store(settings), settings, name, out)
+    published = export_list(open_store(settings), settings, name, out, WriteOptions(overwrite))
     print(printable(f"Wrote {published.summary['rows']:,} rows to {out}"))

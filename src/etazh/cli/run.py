@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli.options import City, Config, Osm, Registers, settings_from
+from etazh.cli.options import City, Config, Osm, Overwrite, Registers, settings_from
 from etazh.cli.reports import print_summary
 from etazh.cli.terminal import printable, reporter
 from etazh.lanes.stopping import obeying_signals
@@ -17,6 +17,7 @@ def run(
         Path | None,
         typer.Option("-o", "--out", help="The result: .csv, .xlsx, .parquet or .geojson. [default: FILE.etazh.xlsx]"),
     ] = None,
+    overwrite: Overwrite = False,
     osm: Osm = None,
     no_osm: Annotated[bool, typer.Option("--no-osm", help="Use no map, only registers and remote sources.")] = False,
     register: Registers = None,
@@ -45,7 +46,7 @@ def run(
     # Before the heavy imports, whose time counts against the deadline.
     with obeying_signals() as stop:
         from etazh.pipeline.job import Job, run_list
-        from etazh.tables.options import ReadOptions
+        from etazh.tables.options import ReadOptions, WriteOptions
         from etazh.tables.writing import default_output
 
         job = Job(
@@ -64,6 +65,7 @@ def run(
                 encoding=encoding,
                 delimiter=delimiter,
             ),
+            writing=WriteOptions(overwrite),
             yes=yes,
             refresh_maps=refresh_maps,
             refresh=[source.lower() for source in refresh or ()],

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from etazh.errors import BadInput, EtazhError
 from etazh.lanes.locks import Run, lane_lock
 from etazh.lanes.stopping import Stop
 from etazh.lanes.windows import lane_of, seconds_allowed
+from etazh.messages import Message
 from etazh.pipeline.ending import conclude, writing_seconds
 from etazh.pipeline.local import LocalSources, local_stage, open_sources
 from etazh.pipeline.results import Draft, Published, publish, write
@@ -26,7 +28,7 @@ from etazh.settings.lanes import DEFAULT_LANE, Lane
 from etazh.settings.remote import SOURCE_NAMES
 from etazh.sources.remote.limits import check_policy
 from etazh.store.database import open_store
-from etazh.tables.options import AUTOMATIC, ReadOptions
+from etazh.tables.options import AUTOMATIC, PLAIN, ReadOptions, WriteOptions
 from etazh.tables.reading import Table, from_frame, read_list
 from etazh.tables.writing import check_output
 
@@ -41,6 +43,7 @@ class Job:
     registers: Sequence[Path] = ()
     city: str | None = None
     options: ReadOptions = AUTOMATIC
+    writing: WriteOptions = PLAIN
     yes: bool = False
     refresh_maps: bool = False
     refresh: Sequence[str] = ()  # sources to ask again
@@ -92,8 +95,13 @@ def _run(
         terms = Terms(run, lane, stop, job.refresh, reserve)
         stopped_by = run_remote(engine, settings, gaps, sources.atlas, reporter, terms)
     with reporter.task("Saving the result"):
-        published = publish(engine, settings, draft, (lambda result: write(draft.own, result, out)) if out else None)
+        published = publish(engine, settings, draft, partial(_write, job, draft.own) if out else None)
     return Outcome(draft.own, published, conclude(run, published.result["remote"], stopped_by))
+
+
+def _write(job: Job, own: pl.DataFrame, published: Published) -> None:
+    assert job.out
+    write(own, published, job.out, job.writing, job.source.name if isinstance(job.source, Path) else None)
 
 
 def _name(job: Job) -> str | None:
@@ -126,7 +134,7 @@ def _check(job: Job, settings: Settings) -> None:
     if isinstance(job.source, Path) and not job.source.exists():
         raise BadInput(f"{job.source}: no such file")
     if job.out:
-        check_output(job.out, _inputs(job, settings))
+        check_output(job.out, _inputs(job, settings), overwrite=job.writing.overwrite)
     for extract in () if job.no_osm else job.osm or settings.osm:
         check_extract(extract)
 
@@ -135,7 +143,8 @@ def _draft(job: Job, settings: Settings, reporter: Reporter) -> tuple[Draft, Loc
     with reporter.task("Reading the list"):
         table = _read(job)
         parsed = parse_column(table.addresses, job.city)
-    reporter.say(f"{table.own.height:,} rows; {table.layout.describe()}")
+    rows = Message("common.rows", count=table.own.height)
+    reporter.say(Message("common.several", messages=[rows, table.layout.describe()]))
     extracts = _extracts(job, parsed, settings, reporter)
     sources = open_sources(extracts, job.registers or settings.registers, settings.home, job.city, reporter)
     with reporter.task("Matching"):

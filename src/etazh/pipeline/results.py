@@ -23,6 +23,7 @@ from etazh.store.answers import load_answers
 from etazh.store.decisions import Decision, decisions_in_force
 from etazh.store.lists import find_list
 from etazh.store.results import Change, Outdated, load_parts, save
+from etazh.tables.options import PLAIN, WriteOptions
 from etazh.tables.writing import check_output, write_result
 
 
@@ -133,17 +134,20 @@ def _dated(rows: pl.DataFrame, state: pl.DataFrame | None) -> pl.DataFrame:
     )
 
 
-def write(own: pl.DataFrame, published: Published, out: Path) -> None:
-    write_result(own, published.result.select(RESULT.names()), out, summary_lines(published.summary))
+def write(own: pl.DataFrame, published: Published, out: Path, options: WriteOptions, list_file: str | None) -> None:
+    result = published.result.select(RESULT.names())
+    write_result(own, result, out, summary_lines(published.summary), options, list_file)
 
 
-def export(engine: sa.Engine, settings: Settings, name: str | None, out: Path) -> Published:
+def export(
+    engine: sa.Engine, settings: Settings, name: str | None, out: Path, options: WriteOptions = PLAIN
+) -> Published:
     """Write a stored list's result, with every answer and decision so far."""
     stored = find_list(engine, name)
-    check_output(out, [Path(file) for file in stored.about["inputs"]])
+    check_output(out, [Path(file) for file in stored.about["inputs"]], overwrite=options.overwrite)
     while True:
         published = publish(engine, settings, stored.name)
         revision, parts = load_parts(engine, stored.name, "own")
         if revision == published.revision:
-            write(parts["own"], published, out)
+            write(parts["own"], published, out, options, Path(stored.name).name)
             return published

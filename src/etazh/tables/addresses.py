@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from etazh.address.cutting import MAX_LENGTH
+from etazh.messages import Message, encode_note
 from etazh.tables.roles import Part
 from etazh.tables.vocabulary import CELLS, NUMBERS, PLACES
 
@@ -26,14 +27,14 @@ SECOND_ADDRESS = rf"(?i)(\D\d{{1,4}} ?[^\d\s]{{0,2}})[ ,;]*[\n\r]\s*(\d{{6}}.*\d
 
 
 def compose(cells: pl.DataFrame, parts: Sequence[Part]) -> tuple[pl.Series, pl.Series]:
-    """Each row's address, and why it cannot be trusted, if so. `cells` has the parts' columns, named by position."""
+    """Each row's address, and a note if it cannot be trusted. `cells` has the parts' columns, named by position."""
     tidy = pl.DataFrame([_tidy(column) for column in cells])
-    pieces = [_piece(part) for part in parts]
+    pieces = [_with_marker(part) for part in parts]
     whole = [str(part.column) for part in parts if part.role == "address"]
     if whole and len(whole) < len(parts):
         text = tidy.select(pl.concat_str(whole, separator=" ", ignore_nulls=True)).to_series()
-        places = _by_distinct(text.str.replace_all("[0-9]+", "0"), _without_streets(_words(pl.first())))
-        said = [_is_said(part, tidy, text, places) for part in parts]
+        places = _map_distinct(text.str.replace_all("[0-9]+", "0"), _without_streets(_words(pl.first())))
+        said = [_is_in_address(part, tidy, text, places) for part in parts]
         pieces = [pl.when(~pl.lit(twice)).then(piece) for piece, twice in zip(pieces, said, strict=True)]
     address = pieces[0]
     if len(parts) > 1:
@@ -47,12 +48,13 @@ def compose(cells: pl.DataFrame, parts: Sequence[Part]) -> tuple[pl.Series, pl.S
     for part in parts:
         if part.role in NUMBERS:
             column = tidy[str(part.column)]
-            if notes := {cell: _date_note(cell) for cell in column.filter(column.str.contains(DATE)).unique()}:
+            dates = column.filter(column.str.contains(DATE)).unique()
+            if notes := {cell: encode_note(_date_note(cell)) for cell in dates}:
                 problems = problems.fill_null(column.replace_strict(notes, default=None))
     return addresses.str.head(MAX_LENGTH + 1), problems  # enough for the matcher to see that one is too long
 
 
-def _by_distinct(column: pl.Series, rule: pl.Expr) -> pl.Series:
+def _map_distinct(column: pl.Series, rule: pl.Expr) -> pl.Series:
     distinct = column.unique()
     return column.replace_strict(distinct, distinct.to_frame().select(rule).to_series(), return_dtype=pl.String)
 
@@ -68,7 +70,7 @@ def _tidy(column: pl.Series) -> pl.Series:
     return column.clone().scatter(blank, None) if len(blank) else column
 
 
-def _piece(part: Part) -> pl.Expr:
+def _with_marker(part: Part) -> pl.Expr:
     """A cell with the marker that its column implies."""
     cell = pl.col(str(part.column))
     if part.role in NUMBERS:
@@ -98,29 +100,29 @@ def _without_streets(words: pl.Expr) -> pl.Expr:
     return words.str.replace_all(f"{STREET_TYPE} +{ADJECTIVE}|{ADJECTIVE} +{STREET_TYPE}", " ")
 
 
-def _is_said(part: Part, cells: pl.DataFrame, text: pl.Series, places: pl.Series) -> pl.Series:
+def _is_in_address(part: Part, cells: pl.DataFrame, text: pl.Series, places: pl.Series) -> pl.Series:
     """Whether the address column, `text`, names this town or корпус too. `places` is its words, less streets."""
     if part.role in PLACES:
         name = pl.first()
         for kind in ("region", "district", "town"):
             name = name.str.replace_all(CELLS[kind], " ")
         within = places
-        sought = _by_distinct(cells[str(part.column)], " " + _words(name).str.strip_chars() + " ")
+        sought = _map_distinct(cells[str(part.column)], " " + _words(name).str.strip_chars() + " ")
     elif part.role in NUMBERS:
-        within = _by_distinct(text, _initials(_words(pl.first())))
-        sought = _by_distinct(cells.select(_piece(part)).to_series(), _initials(_words(pl.first())))
+        within = _map_distinct(text, _shorten_markers(_words(pl.first())))
+        sought = _map_distinct(cells.select(_with_marker(part)).to_series(), _shorten_markers(_words(pl.first())))
     else:
         return pl.repeat(False, len(text), eager=True)
     return pl.select(pl.lit(within).str.contains(pl.lit(sought), literal=True).fill_null(False)).to_series()
 
 
-def _initials(words: pl.Expr) -> pl.Expr:
+def _shorten_markers(words: pl.Expr) -> pl.Expr:
     """Every spelling of "корпус 2" as "к2"."""
     markers = r"(\b|\d)(?:(к)(?:орпус|орп|ор)?|(с)(?:троение|тр)?|(л)ит(?:ера?)?|(д)(?:ом)?) *"
     return words.str.replace_all(markers, "$1 $2$3$4$5").str.replace_all(" +", " ")
 
 
-def _date_note(cell: str) -> str:
+def _date_note(cell: str) -> Message:
     numbers = [int(number) for number in re.findall(r"\d+", cell)]
     month = next((at for at, name in enumerate(MONTHS, 1) if re.search(name, cell, re.IGNORECASE)), None)
     if month:
@@ -131,4 +133,4 @@ def _date_note(cell: str) -> str:
     else:
         year, month, day = numbers[:3] if cell[:4].isdecimal() else (*numbers, 2000)[2::-1]
         typed = (month, year % 100) if day == 1 and 1900 < year < 2000 else (day, month)
-    return f"the spreadsheet turned the house number into a date ({cell}); it was probably {typed[0]}/{typed[1]}"
+    return Message("tables.house_is_date", cell=cell, typed=f"{typed[0]}/{typed[1]}")

@@ -29,6 +29,17 @@ def _is_large_town(name: str) -> bool:
     return key in large_towns() or key in FEDERAL_CITIES.values()
 
 
+def names_a_place(cell: str) -> bool:
+    """An address with no house number, such as "Москва, Центр образования" or "ул. Мира"."""
+    pieces = [piece.strip() for piece in cell[:_LONGEST].split(",")]
+    return looks_like("street", cell) or is_town(cell) or any(is_town(piece) or is_region(piece) for piece in pieces)
+
+
+def starts_with_town(cell: str) -> bool:
+    town, comma, _ = cell.partition(",")
+    return bool(comma) and _is_large_town(re.sub(CELLS["town"], " ", town).strip())
+
+
 def is_address(cell: str) -> bool:
     """A house number, and a street or a town beside it."""
     if not looks_like("numbered", cell) or looks_like("house", cell) or looks_like("block", cell):

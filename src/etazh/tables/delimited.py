@@ -8,12 +8,15 @@ import charset_normalizer
 import polars as pl
 
 from etazh.errors import BadInput
+from etazh.messages import Message
 from etazh.tables import limits
+from etazh.tables.contents import starts_with_town
 from etazh.tables.grid import Dialect, Grid, positions
 from etazh.tables.options import ReadOptions
 from etazh.tables.vocabulary import header_role
 
-ENCODINGS = ["utf_8", "utf_16", "cp1251"]
+ENCODINGS = ["utf_8", "utf_16", "cp1251", "koi8_r", "cp866"]
+MESS = 0.25  # the share of odd characters that text may have; the library's 0.2 refuses some short tables
 DELIMITERS = "\t;|,"
 DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "semicolon": ";", "comma": ",", "none": None}
 NO_DELIMITER = "\x1f"
@@ -37,15 +40,18 @@ def read_delimited(data: bytes, options: ReadOptions, sheet: str | None = None) 
     separator = delimiter or NO_DELIMITER
     cell = f'(?:{QUOTED}|[^"{_literal(separator)}]*)'
     if separator == "," and len(wrapped := _wrapped_rows(lines)):
-        lines.scatter(wrapped, _unwrapped(lines.gather(wrapped)))
-        data = _joined(lines)
-    remarks: tuple[str, ...] = ()
+        lines.scatter(wrapped, _unwrap(lines.gather(wrapped)))
+        data = _join_lines(lines)
+    remarks: tuple[Message, ...] = ()
     if len(odd := (~lines.str.contains(f"^{cell}(?:{_literal(separator)}{cell})*$")).arg_true()):
         lines, remarks = _mend(lines, odd, separator)
-        data = _joined(lines)
+        data = _join_lines(lines)
     widths = _widths(lines, separator)
     width = widths.sort()[-1]
-    limits.check_shape(len(lines), width)
+    if width > 2 * widths.sum() / len(widths):  # a few long lines, perhaps of nothing but spare delimiters
+        width = _widths(lines.str.strip_chars_end(separator + " "), separator).sort()[-1]
+        widths = widths.clip(upper_bound=width)
+    limits.check_extent(len(lines), width, int(widths.sum()))
     del lines
     # Polars skips blank lines at the top of a file, so a full line goes first.
     cells = pl.read_csv(
@@ -53,6 +59,7 @@ def read_delimited(data: bytes, options: ReadOptions, sheet: str | None = None) 
         separator=separator,
         infer_schema=False,
         missing_columns="insert",
+        truncate_ragged_lines=True,
     )
     return Grid(cells, sheet, Dialect(encoding, delimiter, widths), remarks=remarks)
 
@@ -60,23 +67,24 @@ def read_delimited(data: bytes, options: ReadOptions, sheet: str | None = None) 
 def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     checked = encoding is None  # a guess has been decoded once already
     if encoding is None:
-        guess = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=1, preemptive_behaviour=False)
+        guess = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=MESS, preemptive_behaviour=False)
         if (best := guess.best()) is None:
-            raise BadInput("it is not a table, or not in UTF-8, UTF-16 or Windows-1251; name another with --encoding")
+            raise BadInput("tables.unknown_text")
         encoding = best.encoding
     try:
         name = codecs.lookup(encoding).name
         if not (checked and name == "utf-8"):
             data = data.decode(encoding).encode()
     except LookupError:
-        raise BadInput(f"--encoding: there is no encoding {encoding!r}") from None
-    except ValueError as error:
-        raise BadInput(f"it is not in {encoding} ({error}); name its encoding with --encoding") from None
+        raise BadInput("tables.no_encoding", encoding=encoding) from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise BadInput("tables.not_in_encoding", encoding=encoding, line=line) from None
     data = data.removeprefix(codecs.BOM_UTF8)
     if b"\0" in data and data.count(b"\0") * 200 > len(data):
-        raise BadInput("it is not a table: it holds binary data, or UTF-16 that needs --encoding utf-16-le")
+        raise BadInput("tables.binary")
     if re.match(rb"(?i)\s*(<[?!]|<(html|table|meta)\b|%PDF|\{\s*\"|\[\s*\{|\{\\rtf)", data):
-        raise BadInput("it holds HTML, XML, JSON or a document, not a table; save it as XLSX or CSV")
+        raise BadInput("tables.document")
     return data.replace(b"\0", b""), name
 
 
@@ -87,7 +95,7 @@ def _literal(character: str) -> str:
 def _named_delimiter(name: str) -> str | None:
     delimiter = DELIMITER_NAMES.get(name.lower(), name)
     if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
-        raise BadInput(f"--delimiter takes one character, tab or none, not {name!r}")
+        raise BadInput("tables.bad_delimiter", name=name)
     return delimiter
 
 
@@ -106,6 +114,7 @@ def _likely_delimiter(sample: list[str]) -> str | None:
         return any(
             delimiter in line and not re.search(r"\d|\([^)]*,", line) and any(map(header_role, line.split(delimiter)))
             for line in lines[:5]
+            if not starts_with_town(line)
         )
 
     best = max(DELIMITERS, key=support)
@@ -119,7 +128,7 @@ def _widths(lines: pl.Series, separator: str) -> pl.Series:
     return lines.str.replace_all('"[^"]*"', "").str.count_matches(separator, literal=True) + 1
 
 
-def _joined(lines: pl.Series) -> bytes:
+def _join_lines(lines: pl.Series) -> bytes:
     return bytes(lines.str.join("\n").cast(pl.Binary).item()) + b"\n"
 
 
@@ -129,14 +138,14 @@ def _wrapped_rows(lines: pl.Series) -> pl.Series:
     quoted = lines.gather(rows)
     rows = rows.filter(quoted.str.contains(f"^{QUOTED}$") & quoted.str.contains(',""|"",'))
     width = _widths(lines.head(1), ",").item()
-    return rows.filter((_widths(_unwrapped(lines.gather(rows)), ",") == width) & (width > 1))
+    return rows.filter((_widths(_unwrap(lines.gather(rows)), ",") == width) & (width > 1))
 
 
-def _unwrapped(lines: pl.Series) -> pl.Series:
+def _unwrap(lines: pl.Series) -> pl.Series:
     return lines.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
 
 
-def _mend(lines: pl.Series, odd: pl.Series, separator: str) -> tuple[pl.Series, tuple[str, ...]]:
+def _mend(lines: pl.Series, odd: pl.Series, separator: str) -> tuple[pl.Series, tuple[Message, ...]]:
     """Rewrite the `odd` lines as strict CSV records: a quote that does not enclose a whole cell is text."""
     usual = _widths(lines.head(SAMPLE_LINES), separator).mode().sort()[-1]
     source = lines.to_list()
@@ -177,8 +186,8 @@ def _mend(lines: pl.Series, odd: pl.Series, separator: str) -> tuple[pl.Series, 
             spanning.append(first + 1)
         records[first : last + 1] = [separator.join(values), *[None] * (last - first)]
 
-    faults = ((spanning, "rows that span several lines"), (unclosed, "unclosed quotes kept as text"))
-    remarks = tuple(f"{what}: {len(found):,} (first at line {found[0]:,})" for found, what in faults if found)
+    faults = {"tables.spanning_rows": spanning, "tables.unclosed_quotes": unclosed}
+    remarks = tuple(Message(code, rows=len(found), line=found[0]) for code, found in faults.items() if found)
     return pl.Series(records, dtype=pl.String).drop_nulls(), remarks
 
 

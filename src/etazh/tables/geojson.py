@@ -9,6 +9,7 @@ from etazh.model.sources import OSM_CREDIT
 from etazh.tables.grid import as_text
 
 ROWS_AT_ONCE = 10_000
+OPENING = b'{"type":"FeatureCollection","attribution":'
 
 
 def write_geojson(frame: pl.DataFrame, lat: pl.Series, lon: pl.Series, path: Path) -> None:
@@ -21,7 +22,7 @@ def write_geojson(frame: pl.DataFrame, lat: pl.Series, lon: pl.Series, path: Pat
     located = pl.col("lat").is_finite() & pl.col("lon").is_finite()
     feature = pl.struct(type=pl.lit("Feature"), geometry=pl.when(located).then(point), properties="properties")
     with path.open("wb") as file:
-        file.write(b'{"type":"FeatureCollection","attribution":%s,"features":[' % json.dumps(OSM_CREDIT).encode())
+        file.write(OPENING + b'%s,"features":[' % json.dumps(OSM_CREDIT).encode())
         for page, chunk in enumerate(rows.iter_slices(ROWS_AT_ONCE)):
             file.write(b",\n" if page else b"\n")
             file.write(chunk.select(feature.struct.json_encode().str.join(",\n").cast(pl.Binary)).item())

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from etazh.errors import BadInput
+from etazh.messages import Message
 from etazh.tables import limits
 
 Row = tuple[str | None, ...]
@@ -44,7 +45,7 @@ class Grid:
     dialect: Dialect | None = None
     typed: Mapping[int, Typed] = field(default_factory=dict)
     merged: tuple[Merged, ...] = ()
-    remarks: tuple[str, ...] = ()
+    remarks: tuple[Message, ...] = ()
     hidden: bool = False  # the sheet is hidden, so its cells were left unread
 
     def __post_init__(self) -> None:
@@ -52,10 +53,7 @@ class Grid:
             if not (column.str.len_bytes() > limits.CELL_CHARACTERS).any():
                 continue
             for row in (column.str.len_chars() > limits.CELL_CHARACTERS).arg_true().head(1):
-                raise BadInput(
-                    f"the cell in row {row + 1:,}, column {place + 1} is over the limit "
-                    f"of {limits.CELL_CHARACTERS:,} characters"
-                )
+                raise BadInput("tables.long_cell", row=row + 1, column=place + 1, limit=limits.CELL_CHARACTERS)
 
 
 def positions(width: int) -> list[str]:

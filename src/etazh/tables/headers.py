@@ -1,12 +1,13 @@
 """Where a sheet's header is, and where its data begins."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from etazh.errors import BadInput
-from etazh.tables.contents import is_address, is_town, is_value, looks_like
+from etazh.messages import Message
+from etazh.tables.contents import is_address, is_value, names_a_place, starts_with_town
 from etazh.tables.grid import Grid, Row
-from etazh.tables.vocabulary import PARTS, header_role
+from etazh.tables.vocabulary import PARTS, header_role, listed
 
 TOP_ROWS = 100
 LETTERHEAD_ROWS = 3  # rows of a title that may hold an address or a number of their own
@@ -17,12 +18,13 @@ class Header:
     row: int | None  # from 0; None if there is no header
     names: Row
     start: int  # the first row of data
+    remarks: tuple[Message, ...] = ()
 
 
 def find_header(grid: Grid, header_row: int | None) -> Header:
     if header_row is not None:
         if not 0 <= header_row <= grid.cells.height:
-            raise BadInput(f"--header-row {header_row}: the table has {grid.cells.height:,} rows")
+            raise BadInput("tables.no_header_row", row=header_row, rows=grid.cells.height)
         if header_row == 0:
             return Header(None, (None,) * grid.cells.width, 0)
         return Header(header_row - 1, grid.cells.row(header_row - 1), header_row)
@@ -41,7 +43,7 @@ def find_header(grid: Grid, header_row: int | None) -> Header:
             data.append(at)
             if len(data) > LETTERHEAD_ROWS:
                 break
-        elif row and not any(map(is_address, row)):
+        elif row and not any(is_address(cell) or starts_with_town(cell) for cell in row):
             candidates.append(at)
 
     scores = {at: _score(rows[at], full) for at in candidates}
@@ -49,15 +51,19 @@ def find_header(grid: Grid, header_row: int | None) -> Header:
     named = [at for at, score in scores.items() if score[1] and (not data or at < data[0] or score[0])]
     if named:
         return _with_neighbours(top, max(named, key=scores.__getitem__))
+    # No row names a part of an address. The fullest row above the data is the header, unless a row above it is data.
     first = data[0] if data else next(at for at, row in enumerate(rows) if len(row) >= full) + 1
+    first = next((at for at in range(first) if len(rows[at]) >= full and not _could_be_header(rows[at])), first)
     above = max((at for at in candidates if at < first), key=lambda at: len(rows[at]), default=None)
-    if above is not None and len(rows[above]) >= full and not any(map(_is_place, rows[above])):
-        return _with_neighbours(top, above)
+    if above is not None and len(rows[above]) >= full:
+        remark = Message("tables.guessed_header", names=listed(rows[above], most=4))
+        return replace(_with_neighbours(top, above), remarks=(remark,))
     return Header(None, (None,) * grid.cells.width, next(at for at, row in enumerate(rows) if row))
 
 
-def _is_place(cell: str) -> bool:
-    return looks_like("street", cell) or is_town(cell)
+def _could_be_header(row: Sequence[str]) -> bool:
+    """A name does not say where something is. Alone in its row, it has no comma either: "Горки, дом культуры"."""
+    return not any(map(names_a_place, row)) and not (len(row) == 1 and "," in row[0])
 
 
 def _parts(row: Sequence[str | None]) -> dict[str, int]:
@@ -89,7 +95,7 @@ def _with_neighbours(top: Sequence[Row], at: int) -> Header:
     if at and sum(map(bool, top[at - 1])) > 1 and not any(is_value(cell) for cell in top[at - 1] if cell):
         names = tuple(name or upper for name, upper in zip(names, top[at - 1], strict=True))
     if start < len(top) and _continues(names, top[start]):
-        names = _joined(names, top[start])
+        names = _join_storeys(names, top[start])
         start += 1
     numbers = [cell.strip() for cell in top[start] if cell] if start < len(top) else []
     if len(numbers) > 1 and _parts(names) and numbers == [str(number + 1) for number in range(len(numbers))]:
@@ -109,7 +115,7 @@ def _continues(names: Row, row: Row) -> bool:
     return len(beneath) > 1 and all(spans[at] for at in beneath) and any(not names[at] for at in beneath)
 
 
-def _joined(names: Row, row: Row) -> Row:
+def _join_storeys(names: Row, row: Row) -> Row:
     """A name that spans several columns goes in front of each name beneath it."""
     if all(names):
         return names

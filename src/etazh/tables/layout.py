@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from etazh.messages import Message
 from etazh.tables.vocabulary import listed
 
-DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", None: "one column"}
+DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", None: "none"}
 
 
 @dataclass(frozen=True)
@@ -17,20 +18,23 @@ class Layout:
     columns: tuple[str, ...]
     address_columns: tuple[str, ...]
     id_column: str | None
-    remarks: tuple[str, ...]
+    remarks: tuple[Message, ...]
 
-    def describe(self) -> str:
+    def describe(self) -> Message:
         facts = []
         if self.sheets:
             kind = "file" if self.encoding else "sheet" if len(self.sheets) == 1 else "sheets"
-            facts.append(f"{kind} {listed(self.sheets)}")
+            facts.append(Message(f"tables.from_{kind}", names=listed(self.sheets)))
         if self.encoding:
-            facts.append(f"{self.encoding}, {DELIMITERS.get(self.delimiter) or repr(self.delimiter)}")
-        if self.header_row is not None:
-            facts.append(f"header in row {self.header_row}" if self.header_row else "no header")
-        facts.append(f"address from {listed(self.address_columns)}")
+            kind = DELIMITERS.get(self.delimiter, "other")
+            facts.append(Message(f"tables.delimited_{kind}", encoding=self.encoding, delimiter=self.delimiter))
+        if self.header_row:
+            facts.append(Message("tables.header_in_row", row=self.header_row))
+        elif self.header_row == 0:
+            facts.append(Message("tables.no_header"))
+        facts.append(Message("tables.address_from", names=listed(self.address_columns)))
         if self.id_column:
-            facts.append(f"id from {listed([self.id_column])}")
+            facts.append(Message("tables.id_from", names=listed([self.id_column])))
         if self.skipped_sheets:
-            facts.append(f"sheets not read: {listed(self.skipped_sheets)}")
-        return "; ".join([*facts, *self.remarks])
+            facts.append(Message("tables.sheets_not_read", names=listed(self.skipped_sheets)))
+        return Message("common.several", messages=[*facts, *self.remarks])

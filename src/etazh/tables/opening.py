@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from etazh.errors import BadInput
+from etazh.messages import LANGUAGES, Language
 from etazh.tables import limits
 from etazh.tables.delimited import read_delimited
 from etazh.tables.grid import Grid
@@ -18,7 +19,7 @@ from etazh.tables.vocabulary import pick
 
 ZIP, OLE, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 PACKED_TABLES = {".csv", ".tsv", ".xlsx", ".xls", ".ods"}
-SUMMARY_SHEET = "etazh summary"
+ROWS_SHEET = "etazh"
 
 
 @contextmanager
@@ -27,7 +28,12 @@ def naming(path: Path) -> Iterator[None]:
     try:
         yield
     except BadInput as error:
-        raise BadInput(f"{path}: {' '.join(str(error).split())}") from None
+        raise BadInput("common.about", subject=path, message=error.message) from None
+
+
+def note_sheets() -> set[str]:
+    """The names of the sheets that a result has beside its rows."""
+    return {Language(code).text("output.summary_sheet") for code in LANGUAGES}
 
 
 def open_sheets(path: Path, options: ReadOptions) -> Iterator[Grid | pl.DataFrame]:
@@ -37,12 +43,12 @@ def open_sheets(path: Path, options: ReadOptions) -> Iterator[Grid | pl.DataFram
         with path.open("rb") as file:
             data = file.read() if path.is_file() else file.read(limits.FILE_BYTES + 1)
     except FileNotFoundError:
-        raise BadInput("no such file") from None
+        raise BadInput("tables.no_file") from None
     except OSError as error:
-        raise BadInput(f"cannot read it: {error.strerror}") from None
+        raise BadInput("tables.unreadable", reason=error.strerror) from None
     limits.check_size(len(data))
     if not data or data.isspace():
-        raise BadInput("the file is empty")
+        raise BadInput("tables.empty_file")
     if data.startswith(PARQUET):
         return iter([_parquet(data)])
     return _sheets(data, options, None)
@@ -50,7 +56,7 @@ def open_sheets(path: Path, options: ReadOptions) -> Iterator[Grid | pl.DataFram
 
 def _sheets(data: bytes, options: ReadOptions, member: str | None) -> Iterator[Grid]:
     if data.startswith(OLE):
-        yield from _workbook(data, options, merges=True)
+        yield from _workbook(data, options, None)
     elif not data.startswith(ZIP):
         yield read_delimited(data, options, member)
     else:
@@ -59,13 +65,13 @@ def _sheets(data: bytes, options: ReadOptions, member: str | None) -> Iterator[G
                 limits.check_packing(len(data), sum(entry.file_size for entry in archive.infolist()))
                 names = archive.namelist()
                 if "content.xml" in names or "[Content_Types].xml" in names:
-                    yield from _workbook(data, options, merges="content.xml" not in names)
+                    yield from _workbook(data, options, archive)
                     return
                 name = _packed_table(names, nested=member is not None)
                 limits.check_size(archive.getinfo(name).file_size)
                 data = archive.read(name)
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-            raise BadInput(f"it is damaged, cut short or has a password ({error})") from None
+            raise BadInput("tables.damaged_archive", reason=str(error)) from None
         yield from _sheets(data, options, name)
 
 
@@ -73,19 +79,19 @@ def _packed_table(names: Sequence[str], *, nested: bool) -> str:
     paths = map(PurePosixPath, names)
     tables = [str(path) for path in paths if path.suffix.lower() in PACKED_TABLES and not path.name.startswith(".")]
     if nested or len(tables) != 1:
-        raise BadInput(f"the archive must hold one CSV file or workbook, not {len(tables)}; unpack it")
+        raise BadInput("tables.not_one_table", tables=len(tables))
     return tables[0]
 
 
-def _workbook(data: bytes, options: ReadOptions, *, merges: bool) -> Iterator[Grid]:
+def _workbook(data: bytes, options: ReadOptions, archive: zipfile.ZipFile | None) -> Iterator[Grid]:
     from etazh.tables.workbooks import Workbook
 
-    book = Workbook(data, merges=merges)
+    book = Workbook(data, archive)
     if options.sheet is not None:
         yield book.grid(book.sheets[pick(options.sheet, book.sheets, "sheet")])
         return
     for name in book.sheets:
-        if name != SUMMARY_SHEET:
+        if name not in note_sheets():
             yield Grid(pl.DataFrame(), name, hidden=True) if name in book.hidden else book.grid(name)
 
 
@@ -95,4 +101,4 @@ def _parquet(data: bytes) -> pl.DataFrame:
         limits.check_shape(scan.select(pl.len()).collect().item(), scan.collect_schema().len())
         return scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise BadInput(f"the Parquet file is damaged ({error})") from None
+        raise BadInput("tables.damaged_parquet", reason=" ".join(str(error).split())) from None

@@ -1,4 +1,4 @@
-"""What the user can say about a file in place of etazh's own reading of it."""
+"""What the user can say about how a file is read, and how a result is written."""
 
 from dataclasses import dataclass
 
@@ -17,4 +17,10 @@ class ReadOptions:
     delimiter: str | None = None
 
 
+@dataclass(frozen=True)
+class WriteOptions:
+    overwrite: bool = False  # replace a file that is not etazh's own
+
+
 AUTOMATIC = ReadOptions()
+PLAIN = WriteOptions()

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from pathlib import Path
 
 import polars as pl
 
 from etazh.errors import BadInput
+from etazh.messages import Message, encode_note
 from etazh.tables import limits
 from etazh.tables.addresses import compose
 from etazh.tables.contents import Sample
@@ -14,9 +16,9 @@ from etazh.tables.grid import Grid, renamed
 from etazh.tables.layout import Layout
 from etazh.tables.opening import naming, open_sheets
 from etazh.tables.options import AUTOMATIC, ReadOptions
-from etazh.tables.results import earlier_result
+from etazh.tables.results import earlier_result, is_result
 from etazh.tables.roles import NoAddress, Part, chosen_parts, find_parts, ranked
-from etazh.tables.sheets import OVERFLOW, REPEAT, Sheet, sheet_of_frame, sheet_of_grid, unescaped
+from etazh.tables.sheets import Sheet, sheet_of_frame, sheet_of_grid, unescaped
 from etazh.tables.vocabulary import listed, pick, plain
 
 
@@ -25,7 +27,7 @@ class Table:
     own: pl.DataFrame  # the input's columns, less those of an earlier result
     addresses: pl.Series  # null where the row has none
     ids: pl.Series | None  # text; may repeat or be null
-    problems: pl.Series  # null, or why the row's address cannot be trusted
+    problems: pl.Series  # null, or an encoded note on why the row's address cannot be trusted
     layout: Layout
 
 
@@ -50,15 +52,15 @@ def read_list(path: Path, options: ReadOptions = AUTOMATIC, *, keep_result: bool
             sheet = _sheet(source, options)
             try:
                 if sheet.cells.is_empty():
-                    raise NoAddress("there are no rows" + (" under the header" if sheet.header_row else ""))
+                    raise NoAddress("tables.no_rows_under_header" if sheet.header_row else "tables.no_rows")
                 found.append(_listed(sheet, options, keep_result=keep_result))
             except NoAddress as reason:
-                reasons.append((sheet.cells.height, str(reason)))
+                reasons.append((sheet.cells.height, reason.message))
                 if isinstance(source, Grid) and source.sheet and (source.hidden or source.cells.height):
                     skipped.append(source.sheet)
             limits.check_shape(sum(one.sheet.cells.height for one in found), found[0].sheet.cells.width if found else 0)
         if not found:
-            raise BadInput(max(reasons, default=(0, "it has no sheet to read; name one with --sheet"))[1])
+            raise BadInput(max(reasons, key=itemgetter(0))[1] if reasons else "tables.no_sheet_to_read")
         return _table(found, options, skipped)
 
 
@@ -72,12 +74,12 @@ def read_cells(path: Path, options: ReadOptions = AUTOMATIC) -> pl.DataFrame:
         frames = []
         for source in open_sheets(path, options):
             sheet = _sheet(source, options)
-            if sheet.dialect and not earlier_result(sheet.names):
+            if not is_result(sheet.names):  # a result has been unescaped already
                 sheet = unescaped(sheet)
             if used := sheet.used():
                 frames.append(renamed(pl.DataFrame([sheet.text(at) for at in used]), [sheet.names[at] for at in used]))
         if not frames:
-            raise BadInput("there are no rows")
+            raise BadInput("tables.no_rows")
         return pl.concat(frame for frame in frames if frame.columns == frames[0].columns)
 
 
@@ -105,7 +107,7 @@ def _listed(sheet: Sheet, options: ReadOptions, *, keep_result: bool) -> _Listed
     try:
         places = [pick(column, sheet.names, "column") for column in options.address_columns]
     except BadInput as error:
-        raise NoAddress(str(error)) from None
+        raise NoAddress(error.message) from None
     return _Listed(sheet, own, names, chosen_parts(list(dict.fromkeys(places)), names, sample))
 
 
@@ -113,7 +115,7 @@ def _table(found: Sequence[_Listed], options: ReadOptions, skipped: Sequence[str
     first = found[0]
     sheets = [one.sheet.name for one in found if one.sheet.name]
     if any(sorted(one.header()) != sorted(first.header()) for one in found):
-        raise BadInput(f"sheets {listed(sheets)} hold addresses under different headers; choose one with --sheet")
+        raise BadInput("tables.different_headers", sheets=listed(sheets))
     id_columns = [_id_column(one, options) for one in found]
     ids = [one.sheet.text(place) for one, place in zip(found, id_columns, strict=True) if place is not None]
     addresses, problems = zip(*map(_addresses, found), strict=True)
@@ -151,13 +153,14 @@ def _addresses(one: _Listed) -> tuple[pl.Series, pl.Series]:
     addresses, problems = compose(cells, one.parts)
     if sheet.header_row:
         repeats = pl.all_horizontal(pl.col(str(place)) == (sheet.header[place] or "") for place in places)
-        problems = problems.scatter(cells.select(repeats).to_series().arg_true(), REPEAT)
+        note = encode_note(Message("tables.row_repeats_header"))
+        problems = problems.scatter(cells.select(repeats).to_series().arg_true(), note)
     if sheet.overflow is not None and sheet.dialect:
         # A spare cell after a whole address is harmless, unless a comma may have cut the address itself.
         risky = sheet.overflow
         if len(one.parts) == 1:
             risky = risky & ~addresses.str.contains(",", literal=True) & (sheet.dialect.delimiter == ",")
-        problems = problems.scatter(risky.arg_true(), OVERFLOW)
+        problems = problems.scatter(risky.arg_true(), encode_note(Message("tables.row_overflows")))
     return addresses, problems
 
 

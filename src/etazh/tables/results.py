@@ -1,17 +1,30 @@
 """How result columns sit beside a list's own, on the way out and when a result comes back as input."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 
-import polars as pl
-
-from etazh.model.frames import RESULT
-from etazh.tables.grid import by_position, renamed
+from etazh.messages import ENGLISH, LANGUAGES, Language
+from etazh.model.fields import RESULT_FIELDS, Group, result_fields
 
 PREFIX = "etazh_"
-# Names that no list has by chance.
-TELLTALES = ("point_source", "floors_source", "floors_low", "floors_high", "floors_best", "floors_basis", "osm_tags")
-# A spreadsheet runs these as formulas, unless the cell is a plain number or a lone dash.
-FORMULA, HARMLESS = r"^'*(\s*[=+\-@]|[\t\r])", r"^'*\s*([+-]?\d+([.,]\d+)?(e[+-]?\d+)?|[+-]+)$"
+# A translated result is for people to read, so its answer comes first.
+ANSWER_FIRST = ("floors_best", "floors_basis", "status", "matched_address", "note")
+# Columns that no list has by chance, if it has several of them.
+TELLTALES = {
+    *("point_source", "floors_source", "floors_low", "floors_high", "floors_basis", "osm_tags"),
+    *("floors_estimate", "point_error_m", "estimate_from", "purpose_source"),
+}
+SEVERAL = 3
+MOST_COLUMNS = 2 / 3
+
+
+def header_of(field: str, language: Language) -> str:
+    return field if language.code == ENGLISH.code else language.text(f"labels.field_{field}")
+
+
+def in_order(fields: Iterable[str], language: Language) -> list[str]:
+    first = () if language.code == ENGLISH.code else ANSWER_FIRST
+    return sorted(fields, key=lambda field: first.index(field) if field in first else len(first))
 
 
 def result_name(name: str, own: Sequence[str]) -> str:
@@ -20,42 +33,64 @@ def result_name(name: str, own: Sequence[str]) -> str:
     return name
 
 
+def fields_named(names: Sequence[str], language: Language) -> dict[int, str]:
+    """The field that each column is named for. Of `note` and `etazh_note`, only the second can be ours."""
+    fields, places = _fields_by_header(language), {}
+    for place, name in sorted(enumerate(names), key=lambda column: len(column[1])):
+        while name.startswith(PREFIX):
+            name = name.removeprefix(PREFIX)
+        if name in fields:
+            places[fields[name]] = place
+    return dict(sorted((place, field) for field, place in places.items()))
+
+
+def is_result(names: Sequence[str]) -> bool:
+    """Whether etazh wrote the table, though a few columns may have been added or deleted since."""
+    return any(_has_most(fields_named(names, Language(code)).values()) for code in LANGUAGES)
+
+
 def earlier_result(names: Sequence[str]) -> set[int]:
-    """The places of the columns that an earlier run added."""
-    ours = {}
-    for name in RESULT:
-        if found := [(len(column), place) for place, column in enumerate(names) if _unprefixed(column) == name]:
-            ours[name] = max(found)[1]
-    telltales = [name for name in TELLTALES if name in ours]
-    if len(telltales) < 3:
+    """The places of the columns that an earlier run added. A column that may be the user's own is not among them."""
+    return {place for code in LANGUAGES for place in _added_columns(names, Language(code))}
+
+
+def _added_columns(names: Sequence[str], language: Language) -> set[int]:
+    named = fields_named(names, language)
+    # In Russian `floors_best` is plain "Этажей", which is anybody's word.
+    telltales = {place for place, field in named.items() if field in TELLTALES or names[place] == "floors_best"}
+    if len(telltales) < SEVERAL:
         return set()
-    # A `status` far to the left is the list's own, left alone after ours was deleted.
-    first = min(ours[name] - RESULT.names().index(name) for name in telltales)
-    return {place for place in ours.values() if place >= first}
+    ours = telltales | {place for place in named if names[place].startswith(PREFIX)}
+    if _has_most(named.values()):
+        # A `note` or a `purpose` is ours only where it stands among ours, in their order.
+        for run in _runs(_without_part_groups(named), in_order(RESULT_FIELDS, language)):
+            if telltales.intersection(run):
+                ours.update(run)
+    return ours
 
 
-def _unprefixed(name: str) -> str:
-    while name.startswith(PREFIX):
-        name = name.removeprefix(PREFIX)
-    return name
+def _has_most(fields: Iterable[str]) -> bool:
+    usual = {field.name for field in result_fields()}
+    return len(usual.intersection(fields)) >= MOST_COLUMNS * len(usual)
 
 
-def escape(frame: pl.DataFrame) -> pl.DataFrame:
-    """Put an apostrophe before each cell and header that a spreadsheet would run."""
-    return _rewritten(frame, lambda formulas: "'" + formulas)
+def _without_part_groups(named: dict[int, str]) -> dict[int, str]:
+    """`--add` gives a group of columns whole, so a lone `year_built` is the user's."""
+    lacking = {field.group for field in result_fields(*Group) if field.group and field.name not in named.values()}
+    return {place: field for place, field in named.items() if RESULT_FIELDS[field].group not in lacking}
 
 
-def unescape(frame: pl.DataFrame) -> pl.DataFrame:
-    return _rewritten(frame, lambda formulas: formulas.str.strip_prefix("'"))
+def _runs(named: dict[int, str], order: Sequence[str]) -> list[list[int]]:
+    """Columns that stand side by side, each later in `order` than the one before."""
+    runs: list[list[int]] = []
+    for place, field in named.items():
+        if place - 1 in named and order.index(named[place - 1]) < order.index(field):
+            runs[-1].append(place)
+        else:
+            runs.append([place])
+    return runs
 
 
-def _rewritten(frame: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
-    def rewrite(column: pl.Series) -> pl.Series:
-        if column.dtype != pl.String or not len(rows := column.str.contains(FORMULA).arg_true()):
-            return column
-        rows = rows.filter(~column.gather(rows).str.contains(HARMLESS))
-        return column.clone().scatter(rows, change(column.gather(rows)))
-
-    names = rewrite(pl.Series(frame.columns, dtype=pl.String)).to_list()
-    cells = pl.DataFrame([rewrite(column) for column in by_position(frame)])
-    return renamed(cells, names if len(set(names)) == len(names) else frame.columns)
+@cache
+def _fields_by_header(language: Language) -> dict[str, str]:
+    return {header_of(field, language): field for field in RESULT_FIELDS}

@@ -5,12 +5,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from etazh.errors import BadInput
+from etazh.messages import Message
 from etazh.tables.contents import Sample, is_address, is_region, is_town, looks_like
 from etazh.tables.vocabulary import NUMBERS, PARTS, PLACES, header_role, listed
 
 MOST, NEARLY_ALL = 0.5, 0.9
+BLOCKS_AT_MOST = 0.8  # the share of houses that have a корпус
 UNTELLING = re.compile(r"(?i)column_\d+|№|номер|number|\w{1,2}\d*")  # names that a column of house numbers may bear
-HINT = "name it with --address-column, once for each part"
+# In the order that they are tried.
+CELL_TESTS: dict[str, str | Callable[[str], bool]] = {
+    "house": "house",
+    "block": "block",
+    "address": is_address,
+    "street": "street",
+    "town": is_town,
+    "region": is_region,
+    "district": "district",
+}
 
 
 class NoAddress(BadInput):
@@ -19,6 +30,8 @@ class NoAddress(BadInput):
 
 @dataclass(frozen=True)
 class Part:
+    """A column that holds the address or a part of it."""
+
     role: str  # one of PARTS
     column: int
     type_column: int | None = None  # holds "ул", "г" and the like
@@ -31,44 +44,19 @@ def ranked(names: Sequence[str], role: str) -> list[tuple[int, int]]:
 
 
 def find_parts(names: Sequence[str], sample: Sample) -> list[Part]:
-    found = {role: place for role in PARTS if (place := _named(role, names, sample)) is not None}
-    for rank, place in ranked(names, "house"):
-        if rank and place != found["house"]:
-            found.setdefault("building", place)  # beside house_number, building_number is the строение
-    if "region" in found and sample.share(found["region"], lambda cell: is_region(cell) or is_town(cell)) < MOST:
-        del found["region"]  # a firm's own territories
-    for part in found.keys() & {"holding", "building", "structure", "annex"}:
-        if sample.cells(found[part]) and sample.share(found[part], _is_number) < MOST:
-            del found[part]  # a building's name or kind
-
-    if "house" in found and sample.share(found["house"], is_address) >= MOST:
-        found.setdefault("address", found.pop("house"))
-    for _, place in ranked(names, "address"):  # "Адрес 1" may be the town and "Адрес 2" the rest
-        if place not in found.values() and (role := _role_by_cells(place, sample)) in PLACES:
-            found.setdefault(role, place)
-    if _has_whole_address(found, sample):
-        found.pop("street", None)
-        for role in NUMBERS if "house" in found else ():
-            if role in found and (role == "house" or sample.repeated(found[role], found["address"]) >= NEARLY_ALL):
-                del found[role]  # the same address once more, in pieces
-    elif "address" in found and {"street", "house"} <= found.keys():
-        if sample.share(found["address"], "street") >= MOST or not sample.cells(found["address"]):
-            del found["address"]
-    elif not ("house" in found and found.keys() & {"address", "street"}):
-        _complete(found, names, sample)
-    if "address" not in found and not ("house" in found and found.keys() - set(NUMBERS)):
-        if "street" in found:
-            raise BadInput(f"no column of house numbers was found among {listed(names)}; {HINT}")
-        raise NoAddress(f"no address column was found among {listed(names)}; {HINT}")
-    if "litera" in found and "letter" not in found and sample.fullness(found["litera"]) <= MOST:
-        found["letter"] = found.pop("litera")  # where литеры are in use, every building has one
-    return _in_order(list(found.items()), names)
-
-
-def _has_whole_address(found: dict[str, int], sample: Sample) -> bool:
-    if "address" not in found or sample.share(found["address"], "numbered") < MOST:
-        return False
-    return "house" not in found or sample.repeated(found["house"], found["address"]) >= MOST
+    search = _RoleSearch(names, sample)
+    search.take_named_columns()
+    search.drop_misleading_names()
+    search.correct_names_by_cells()
+    if search.has_whole_address():
+        search.drop_repeated_parts()
+    elif search.has("address", "street", "house"):
+        search.drop_address_without_number()
+    elif not (search.has("house", "address") or search.has("house", "street")):
+        search.complete_from_cells()
+    search.check_complete()
+    search.take_rare_litera_for_letter()
+    return _in_address_order(list(search.roles.items()), names)
 
 
 def chosen_parts(places: Sequence[int], names: Sequence[str], sample: Sample) -> list[Part]:
@@ -80,120 +68,202 @@ def chosen_parts(places: Sequence[int], names: Sequence[str], sample: Sample) ->
         named = header_role(names[place])
         role = named.name if named and named.name in PARTS else _role_by_cells(place, sample)
         roles.append("block" if role == "house" and "house" in roles else role)
+    if "building" in roles and not {"house", "address"} & set(roles):
+        at = roles.index("building")
+        roles[at] = "house" if _may_name_house(names[places[at]]) else "building"
     if None in roles:
         return [Part(role or "address", place) for role, place in zip(roles, places, strict=True)]
-    return _in_order([(role, place) for role, place in zip(roles, places, strict=True) if role], names)
+    return _in_address_order([(role, place) for role, place in zip(roles, places, strict=True) if role], names)
 
 
-def _in_order(found: Sequence[tuple[str, int]], names: Sequence[str]) -> list[Part]:
+class _RoleSearch:
+    """The steps of `find_parts`. Each example is a header, then a row after the slash."""
+
+    def __init__(self, names: Sequence[str], sample: Sample) -> None:
+        self.names, self.sample = names, sample
+        self.roles: dict[str, int] = {}  # each role's column
+
+    def has(self, *roles: str) -> bool:
+        return all(role in self.roles for role in roles)
+
+    def has_any(self, *roles: str) -> bool:
+        return any(role in self.roles for role in roles)
+
+    def mostly(self, role: str, test: str | Callable[[str], bool]) -> bool:
+        return role in self.roles and self.sample.share(self.roles[role], test) >= MOST
+
+    def take_named_columns(self) -> None:
+        """`Город;Улица;Дом`. Beside `house_number`, `building_number` is the строение."""
+        self.roles = {role: place for role in PARTS if (place := self._best_named(role)) is not None}
+        for rank, place in ranked(self.names, "house"):
+            if rank and place != self.roles["house"]:
+                self.roles.setdefault("building", place)
+
+    def drop_misleading_names(self) -> None:
+        """`Регион / Центр-2` is a firm's own territory, and `Строение / склад` a kind of building."""
+        if not self.mostly("region", lambda cell: is_region(cell) or is_town(cell)):
+            self.roles.pop("region", None)
+        for role in self.roles.keys() & {"holding", "building", "structure", "annex"}:
+            if self.sample.cells(self.roles[role]) and not self.mostly(role, _is_number):
+                del self.roles[role]
+
+    def correct_names_by_cells(self) -> None:
+        """`Дом / ул. Мира, 5` is an address, `Адрес 1 / Тула` a town, and `street,building / Мира,5` has a house."""
+        if self.mostly("house", is_address):
+            self.roles.setdefault("address", self.roles.pop("house"))
+        for _, place in ranked(self.names, "address"):
+            if place not in self.roles.values() and (role := _role_by_cells(place, self.sample)) in PLACES:
+                self.roles.setdefault(role, place)
+        numbered = self.has("house") or self.mostly("address", "numbered") or self.mostly("street", "numbered")
+        if not numbered and self.has("building") and _may_name_house(self.names[self.roles["building"]]):
+            self.roles["house"] = self.roles.pop("building")
+
+    def has_whole_address(self) -> bool:
+        """`Адрес;Дом / ул. Мира, 5;5` has, and `Адрес;Дом / Микрорайон 3;5` has not."""
+        return self.mostly("address", "numbered") and (not self.has("house") or self._repeated("house") >= MOST)
+
+    def drop_repeated_parts(self) -> None:
+        """`Адрес;Улица;Дом / ул. Мира, 5;Мира;5` gives the same address once more, in pieces."""
+        self.roles.pop("street", None)
+        if self.roles.pop("house", None) is not None:
+            for role in self.roles.keys() & set(NUMBERS):
+                if self._repeated(role) >= NEARLY_ALL:
+                    del self.roles[role]
+
+    def drop_address_without_number(self) -> None:
+        """`Адрес;Улица;Дом / ул. Мира;Мира;5` says the street twice."""
+        if self.mostly("address", "street") or not self.sample.cells(self.roles["address"]):
+            del self.roles["address"]
+
+    def complete_from_cells(self) -> None:
+        """Fill in what the header leaves unsaid, or all of it where there is none."""
+        if not self.has("address") and self.mostly("street", "numbered"):  # `Улица / ул. Мира, 5`
+            self.roles["address"] = self.roles.pop("street")
+            return
+        unnamed = self._unnamed_columns()
+        if self.has("address"):
+            if "address" not in unnamed or self.mostly("address", _is_words):
+                return
+            del self.roles["address"]  # `Адрес;Где / 17;ул. Мира, 5`
+        self._take_unnamed_street(unnamed)
+        self._take_unnamed_places(unnamed)
+        if not self.has("address"):
+            self._take_unnamed_numbers(unnamed)
+        elif self.has("house"):
+            self.roles = {role: place for role, place in self.roles.items() if role not in NUMBERS}
+
+    def check_complete(self) -> None:
+        if self.has("address") or (self.has("house") and self.roles.keys() - set(NUMBERS)):
+            return
+        names, advice = listed(self.names), Message("tables.name_the_columns")
+        if self.has("street"):
+            raise BadInput("tables.no_house_column", names=names, advice=advice)
+        raise NoAddress("tables.no_address_column", names=names, advice=advice)
+
+    def take_rare_litera_for_letter(self) -> None:
+        """Where литеры are in use every building has one, so a half-empty `Литера` holds the А of 12А."""
+        if self.has("litera") and not self.has("letter") and self.sample.fullness(self.roles["litera"]) <= MOST:
+            self.roles["letter"] = self.roles.pop("litera")
+
+    def _repeated(self, role: str) -> float:
+        return self.sample.repeated(self.roles[role], self.roles["address"])
+
+    def _best_named(self, role: str) -> int | None:
+        """`Фактический адрес` outranks `Юридический адрес`, unless it is empty or has no house numbers."""
+        found = ranked(self.names, role)
+        if role == "address" and len(found) > 1:
+            found = [(rank, at) for rank, at in found if self.sample.share(at, "numbered") >= MOST] or found[:1]
+        found = [(rank, place) for rank, place in found if self.sample.cells(place)] or found[:1]
+        rivals = [place for rank, place in found if rank == found[0][0]]
+        if role in ("address", "street") and len({tuple(self.sample.cells(place)) for place in rivals}) > 1:
+            raise self._undecided("tables.rivals_for_address", rivals)
+        return rivals[0] if rivals else None
+
+    def _unnamed_columns(self) -> dict[str | None, list[int]]:
+        """The columns whose names say nothing, by the role that their cells suggest."""
+        unnamed: dict[str | None, list[int]] = {}
+        for place, name in enumerate(self.names):
+            if name and not header_role(name):
+                unnamed.setdefault(_role_by_cells(place, self.sample), []).append(place)
+        return unnamed
+
+    def _take_unnamed_street(self, unnamed: dict[str | None, list[int]]) -> None:
+        """`Имя;Где / Заря;Тула, Мира 5`."""
+        for role in ("address", "street"):
+            if role in unnamed and not self.has_any("address", "street"):
+                if len(unnamed[role]) > 1:
+                    raise self._undecided("tables.rivals_for_address", unnamed[role])
+                self.roles[role] = unnamed[role][0]
+
+    def _take_unnamed_places(self, unnamed: dict[str | None, list[int]]) -> None:
+        """`г. Тула;ул. Мира;5`, where the header names no place."""
+        if not self.has_any(*PLACES):
+            self.roles |= {role: unnamed[role][0] for role in PLACES if role in unnamed}
+
+    def _take_unnamed_numbers(self, unnamed: dict[str | None, list[int]]) -> None:
+        """`Тула;Мира;5;2`: the house, then the street and the town before it and the корпус after it."""
+        numbers = unnamed.get("house", [])
+        words = [place for place in unnamed.get(None, []) if self.sample.share(place, _is_words) >= MOST]
+        house = self.roles["house"] if self.has("house") else self._likely_house(numbers, words)
+        if house is None:
+            return
+        self.roles["house"] = house
+        if house - 1 in words:
+            self.roles.setdefault("street", house - 1)
+        town = self.roles.get("street", 0) - 1
+        if town in words and not self.has("settlement") and (self.has_any(*PLACES) or self.sample.share(town, is_town)):
+            self.roles.setdefault("town", town)
+        for role, place in zip(("block", "building"), unnamed.get("block", []), strict=False):
+            self.roles.setdefault(role, place)
+        nameless = house + 1 in numbers and self.names[house + 1].startswith("column_")
+        if nameless and self.sample.fullness(house + 1) < BLOCKS_AT_MOST:
+            self.roles.setdefault("block", house + 1)
+
+    def _likely_house(self, numbers: list[int], words: list[int]) -> int | None:
+        """Among columns of small numbers, the one after the street, else the one with letters and fractions."""
+        lettered = [place for place in numbers if not all(map(_is_whole_number, self.sample.cells(place)))]
+        numbers = [place for place in numbers if place in lettered or UNTELLING.fullmatch(self.names[place].strip())]
+        if not self.has("street"):
+            towns = [self.roles[role] for role in ("town", "settlement") if self.has(role)]
+            return next((place + 2 for place in towns if place + 1 in words and place + 2 in numbers), None)
+        if self.roles["street"] + 1 in numbers:
+            return self.roles["street"] + 1
+        likely = lettered or [place for place in numbers if not _counts_rows(self.sample.cells(place))]
+        if len(likely) > 1:
+            raise self._undecided("tables.rivals_for_house", likely)
+        return likely[0] if likely else None
+
+    def _undecided(self, code: str, rivals: Sequence[int]) -> BadInput:
+        columns = [
+            Message("tables.numbered_column", number=at + 1, name=listed([self.names[at]])) for at in rivals[:12]
+        ]
+        return BadInput(code, columns=columns, advice=Message("tables.choose_the_columns"))
+
+
+def _in_address_order(found: Sequence[tuple[str, int]], names: Sequence[str]) -> list[Part]:
     parts = [Part(role, place, next((at for _, at in ranked(names, f"{role}_type")), None)) for role, place in found]
     return sorted(parts, key=lambda part: PARTS.index(part.role))
 
 
-def _named(role: str, names: Sequence[str], sample: Sample) -> int | None:
-    found = ranked(names, role)
-    if role == "address" and len(found) > 1:
-        found = [(rank, place) for rank, place in found if sample.share(place, "numbered") >= MOST] or found[:1]
-    found = [(rank, place) for rank, place in found if sample.cells(place)] or found[:1]
-    rivals = [place for rank, place in found if rank == found[0][0]]
-    if role in ("address", "street") and len({tuple(sample.cells(place)) for place in rivals}) > 1:
-        raise _undecided("an address", rivals, names)
-    return rivals[0] if rivals else None
-
-
-def _undecided(what: str, rivals: Sequence[int], names: Sequence[str]) -> BadInput:
-    columns = ", ".join(f"{place + 1} ({listed([names[place]])})" for place in rivals[:12])
-    return BadInput(f"columns {columns} could each hold {what}; choose with --address-column, once for each part")
-
-
 def _role_by_cells(place: int, sample: Sample) -> str | None:
-    tests: dict[str, str | Callable[[str], bool]] = {
-        "house": "house",
-        "block": "block",
-        "address": is_address,
-        "street": "street",
-        "town": is_town,
-        "region": is_region,
-        "district": "district",
-    }
-    return next((role for role, test in tests.items() if sample.share(place, test) >= MOST), None)
+    return next((role for role, test in CELL_TESTS.items() if sample.share(place, test) >= MOST), None)
 
 
-def _complete(found: dict[str, int], names: Sequence[str], sample: Sample) -> None:
-    """Fill in from the cells what the header leaves unsaid."""
-    if found.keys() & {"street", "address"} == {"street"} and sample.share(found["street"], "numbered") >= MOST:
-        found["address"] = found.pop("street")
-        return
-    free = [place for place, name in enumerate(names) if name and not header_role(name)]
-    seen: dict[str | None, list[int]] = {}
-    for place in free:
-        seen.setdefault(_role_by_cells(place, sample), []).append(place)
-    if "address" in found:
-        if "address" in seen and sample.share(found["address"], _is_words) < MOST:
-            del found["address"]
-        else:
-            return
-    for role in ("address", "street"):
-        if role in seen and not found.keys() & {"address", "street"}:
-            if len(seen[role]) > 1:
-                raise _undecided("an address", seen[role], names)
-            found[role] = seen[role][0]
-    named_places = found.keys() & set(PLACES)
-    for role in ("region", "district", "town"):
-        if role in seen and not named_places:
-            found[role] = seen[role][0]
-    if "address" in found:
-        for role in NUMBERS if "house" in found else ():
-            found.pop(role, None)
-        return
-
-    words = [place for place in seen.get(None, []) if sample.share(place, _is_words) >= MOST]
-    if "house" not in found and (house := _house(found, seen.get("house", []), words, names, sample)) is not None:
-        found["house"] = house
-    if "house" not in found:
-        return
-    before, after = found["house"] - 1, found["house"] + 1
-    if "street" not in found and before in words:
-        found["street"] = before
-    town = found.get("street", 0) - 1
-    if town in words and "settlement" not in found and (found.keys() & set(PLACES) or sample.share(town, is_town)):
-        found.setdefault("town", town)
-    for role, place in zip(("block", "building"), seen.get("block", []), strict=False):
-        found.setdefault(role, place)
-    if after in seen.get("house", []) and names[after].startswith("column_") and sample.fullness(after) < 0.8:
-        found.setdefault("block", after)
-
-
-def _house(
-    found: dict[str, int], numbers: list[int], words: list[int], names: Sequence[str], sample: Sample
-) -> int | None:
-    """Among columns of small numbers, the one after the street, else the one with letters and fractions."""
-    numbers = [
-        place for place in numbers if UNTELLING.fullmatch(names[place].strip()) or not _all_digits(place, sample)
-    ]
-    if "street" not in found:
-        towns = [found[role] for role in ("town", "settlement") if role in found]
-        return next((place + 2 for place in towns if place + 1 in words and place + 2 in numbers), None)
-    if found["street"] + 1 in numbers:
-        return found["street"] + 1
-    likely = [place for place in numbers if not _all_digits(place, sample)] or [
-        place for place in numbers if not _counts_rows(sample.cells(place))
-    ]
-    if len(likely) > 1:
-        raise _undecided("the house number", likely, names)
-    return likely[0] if likely else None
+def _may_name_house(name: str) -> bool:
+    """`building` and `Здание` may; `Строение` may not."""
+    return any(rank for rank, _ in ranked([name], "building"))
 
 
 def _is_number(cell: str) -> bool:
-    return len(cell) < 3 or cell[0].isdigit() or looks_like("block", cell)
+    return len(cell) < 3 or cell[0].isdigit() or looks_like("block", cell) or looks_like("house", cell)
 
 
 def _is_words(cell: str) -> bool:
     return re.search(r"(?i)[а-яё]{3}", cell) is not None and not looks_like("block", cell)
 
 
-def _all_digits(place: int, sample: Sample) -> bool:
-    return all(re.fullmatch(r"\d+([.,]0+)?", cell) for cell in sample.cells(place))
+def _is_whole_number(cell: str) -> bool:
+    return re.fullmatch(r"\d+([.,]0+)?", cell) is not None
 
 
 def _counts_rows(cells: Sequence[str]) -> bool:

@@ -5,15 +5,14 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from etazh.messages import Message
 from etazh.tables import limits
+from etazh.tables.formulas import unescape
 from etazh.tables.grid import Dialect, Grid, Merged, Row, as_text, by_position, is_filled, renamed
 from etazh.tables.headers import find_header
 from etazh.tables.options import ReadOptions
-from etazh.tables.results import earlier_result, unescape
+from etazh.tables.results import is_result
 from etazh.tables.vocabulary import header_role
-
-OVERFLOW = "the row has more cells than the header, so its columns may have shifted; put quotes around its address"
-REPEAT = "the row repeats the header"
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Sheet:
     merged: tuple[Merged, ...] = ()
     dialect: Dialect | None = None
     overflow: pl.Series | None = None  # true for rows with cells beyond the header
-    remarks: tuple[str, ...] = ()
+    remarks: tuple[Message, ...] = ()
 
     def used(self) -> list[int]:
         """The columns that have a name or a value."""
@@ -57,24 +56,26 @@ def sheet_of_grid(grid: Grid, options: ReadOptions) -> Sheet:
         name=grid.sheet,
         header_row=0 if header.row is None else header.row + 1,
         header=written,
-        names=_distinct(written),
+        names=_distinct_names(written),
         cells=cells,
         dtypes={place: typed.dtype for place, typed in grid.typed.items() if typed.start <= header.start},
         merged=tuple(Merged(span.column, span.top - header.start, span.bottom - header.start) for span in grid.merged),
         dialect=grid.dialect,
-        remarks=grid.remarks,
+        remarks=(*grid.remarks, *header.remarks),
     )
     if grid.dialect is None or cells.is_empty():
         return sheet
     widths = grid.dialect.widths
     width = _usual_width(grid.cells, grid.dialect) if header.row is None else widths[header.row]
     if width < cells.width:
-        sheet = _fitted(sheet, width, widths.slice(header.start, cells.height))
-    return unescaped(sheet) if earlier_result(sheet.names) else sheet
+        sheet = _fit_to_width(sheet, width, widths.slice(header.start, cells.height))
+    return unescaped(sheet) if is_result(sheet.names) else sheet
 
 
 def unescaped(sheet: Sheet) -> Sheet:
-    frame = unescape(renamed(sheet.cells, sheet.names))
+    if sheet.dialect is None:
+        return sheet
+    frame = unescape(renamed(sheet.cells, sheet.names), sheet.dialect.delimiter or ",")
     return replace(sheet, names=frame.columns, cells=by_position(frame))
 
 
@@ -85,7 +86,7 @@ def _without_blank_end(cells: pl.DataFrame) -> pl.DataFrame:
     return cells.head(filled[-1] + 1 if len(filled) else 0)
 
 
-def _distinct(header: Row) -> list[str]:
+def _distinct_names(header: Row) -> list[str]:
     taken, names = set(header), []
     for place, written in enumerate(header, 1):
         name = written or f"column_{place}"
@@ -105,7 +106,7 @@ def _usual_width(cells: pl.DataFrame, dialect: Dialect) -> int:
     return int(widths.mode().sort()[-1])
 
 
-def _fitted(sheet: Sheet, width: int, widths: pl.Series) -> Sheet:
+def _fit_to_width(sheet: Sheet, width: int, widths: pl.Series) -> Sheet:
     """Put back together the cells that an unquoted comma tore apart, where there is one way to do it."""
     beyond = pl.any_horizontal(is_filled(pl.nth(range(width, sheet.cells.width))))
     overflow = sheet.cells.select(beyond).to_series()
@@ -117,7 +118,7 @@ def _fitted(sheet: Sheet, width: int, widths: pl.Series) -> Sheet:
     mended = {
         at: fitted
         for at, row, written in zip(rows, sheet.cells[rows].iter_rows(), widths.gather(rows), strict=True)
-        if (fitted := _rejoined([cell or "" for cell in row[:written]], width, ends_in_address=ends_in_address))
+        if (fitted := _rejoin_cells([cell or "" for cell in row[:written]], width, ends_in_address=ends_in_address))
     }
     if not mended:
         return replace(sheet, overflow=overflow)
@@ -128,13 +129,13 @@ def _fitted(sheet: Sheet, width: int, widths: pl.Series) -> Sheet:
         )
         for place, column in enumerate(sheet.cells)
     ]
-    remark = f"rows with unquoted commas put back together: {len(mended):,}"
+    remark = Message("tables.rejoined_rows", rows=len(mended))
     return replace(
         sheet, cells=pl.DataFrame(columns), overflow=overflow.scatter(rows, False), remarks=(*sheet.remarks, remark)
     )
 
 
-def _rejoined(cells: Sequence[str], width: int, *, ends_in_address: bool) -> list[str] | None:
+def _rejoin_cells(cells: Sequence[str], width: int, *, ends_in_address: bool) -> list[str] | None:
     joined = [cells[0]]
     for cell in cells[1:]:
         if cell.startswith(" "):

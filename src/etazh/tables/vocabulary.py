@@ -5,9 +5,10 @@ import tomllib
 from collections.abc import Sequence
 from functools import lru_cache
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from etazh.errors import BadInput
+from etazh.messages import Message
 
 _WORDS = tomllib.loads(files("etazh.tables").joinpath("vocabulary.toml").read_text(encoding="utf-8"))
 CELLS: dict[str, str] = {kind: f"(?i){pattern}" for kind, pattern in _WORDS["cells"].items()}
@@ -52,7 +53,7 @@ def _role(text: str) -> Role | None:
     return None
 
 
-def pick(wanted: str | int, names: Sequence[str], what: str) -> int:
+def pick(wanted: str | int, names: Sequence[str], what: Literal["sheet", "column"]) -> int:
     """The place of the sheet or column that the user named or numbered."""
     if isinstance(wanted, str):
         if wanted in names:
@@ -62,10 +63,12 @@ def pick(wanted: str | int, names: Sequence[str], what: str) -> int:
             return alike[0]
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
-    raise BadInput(f'there is no {what} "{wanted}"; the {what}s are {listed(names)}')
+    raise BadInput(f"tables.no_such_{what}", wanted=wanted, names=listed(names))
 
 
-def listed(names: Sequence[str], most: int = 12) -> str:
-    names = [name for name in names if name]
-    shown = ", ".join(f'"{" ".join(name.split())[:40]}"' for name in names[:most])
-    return shown + (f" and {len(names) - most} more" if len(names) > most else "")
+def listed(names: Sequence[str | None], most: int = 12) -> Message:
+    """Names of sheets or columns for a message, each in quotes and cut short."""
+    quoted = [Message("tables.quoted", name=" ".join(name.split())[:40]) for name in names if name]
+    if len(quoted) > most:
+        return Message("tables.names_and_more", names=quoted[:most], more=len(quoted) - most)
+    return Message("tables.names", names=quoted)

@@ -2,6 +2,7 @@
 
 import datetime
 import io
+import zipfile
 from collections.abc import Sequence
 from itertools import islice
 
@@ -10,9 +11,11 @@ import python_calamine as calamine
 
 from etazh.errors import BadInput
 from etazh.tables import limits
+from etazh.tables.extents import check_xlsx_sheet, ods_merges
 from etazh.tables.grid import Grid, Merged, Typed, positions
 
 CELLS_AT_ONCE = 500_000
+LEAST_CELL_BYTES = 6  # what a cell takes in an XLS or XLSB file
 NUMBER, DATE, MOMENT, FLAG = pl.Float64(), pl.Date(), pl.Datetime("us"), pl.Boolean()
 DTYPES: dict[type, pl.DataType] = {
     float: NUMBER,
@@ -24,26 +27,31 @@ DTYPES: dict[type, pl.DataType] = {
 
 
 class Workbook:
-    def __init__(self, data: bytes, *, merges: bool) -> None:
-        """`merges` says whether the format's merged cells can be read."""
-        self._merges = merges
+    def __init__(self, data: bytes, archive: zipfile.ZipFile | None) -> None:
+        """`archive` is the same file, opened, in every format but XLS."""
+        self._archive = archive
+        size = sum(entry.file_size for entry in archive.infolist()) if archive else len(data)
+        self._most_cells = size // LEAST_CELL_BYTES
+        self._ods_merges = ods_merges(archive) if archive and "content.xml" in archive.namelist() else None
         try:
             self._book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(data))
         except calamine.CalamineError as error:
-            raise BadInput(f"it is damaged, has a password or is not a workbook ({error})") from None
+            raise BadInput("tables.damaged_workbook", reason=str(error)) from None
         sheets = [sheet for sheet in self._book.sheets_metadata if sheet.typ == calamine.SheetTypeEnum.WorkSheet]
         self.sheets = [sheet.name for sheet in sheets]
         self.hidden = [sheet.name for sheet in sheets if sheet.visible != calamine.SheetVisibleEnum.Visible]
 
     def grid(self, name: str) -> Grid:
+        if self._archive:
+            check_xlsx_sheet(self._archive, name)
         try:
-            sheet = self._book.get_sheet_by_name(name, load_merged_cells=self._merges)
+            sheet = self._book.get_sheet_by_name(name, load_merged_cells=self._ods_merges is None)
         except calamine.CalamineError as error:
-            raise BadInput(f'sheet "{name}" cannot be read ({error})') from None
+            raise BadInput("tables.damaged_sheet", sheet=name, reason=str(error)) from None
         if sheet.start is None or sheet.end is None:
             return Grid(pl.DataFrame(), name)
         height, width, margin = sheet.end[0] + 1, sheet.end[1] + 1, sheet.start[1]
-        limits.check_shape(height, width)
+        limits.check_extent(height, width, self._most_cells)
 
         columns = [_Column() for _ in range(margin, width)]
         rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
@@ -51,13 +59,16 @@ class Workbook:
             for column, values in zip(columns, zip(*chunk, strict=True), strict=True):
                 column.extend(values)
         blank = pl.repeat(None, len(columns[0].text), dtype=pl.String, eager=True)
-        texts = [blank] * margin + [column.text.rechunk() for column in columns]
-        spans = sheet.merged_cell_ranges if self._merges else []
+        texts = [blank] * margin + [column.text.rechunk() if column.text.count() else blank for column in columns]
+        if self._ods_merges is None:
+            merged = [Merged(left, top, bottom) for (top, left), (bottom, _) in sheet.merged_cell_ranges]
+        else:
+            merged = self._ods_merges.get(name, [])
         return Grid(
             pl.DataFrame(dict(zip(positions(width), texts, strict=True))),
             name,
             typed={place: column.typed for place, column in enumerate(columns, margin) if column.typed},
-            merged=tuple(Merged(left, top, bottom) for (top, left), (bottom, _) in spans if bottom > top),
+            merged=tuple(span for span in merged if span.bottom > span.top),
         )
 
 
@@ -76,11 +87,11 @@ class _Column:
             self.typed, self._start = None, len(self.text) + last
         elif kinds:
             if len(kinds) > 1 or self.typed is None or DTYPES.get(kinds.pop()) != self.typed.dtype:
-                self._follow(values)
-            values = [value if value is None or type(value) is str else _shown(value) for value in values]
+                self._track_type(values)
+            values = [value if value is None or type(value) is str else _cell_text(value) for value in values]
         self.text.append(pl.Series(values, dtype=pl.String))
 
-    def _follow(self, values: Sequence[object]) -> None:
+    def _track_type(self, values: Sequence[object]) -> None:
         dtype = self.typed.dtype if self.typed else None
         for row, value in enumerate(values, len(self.text)):
             if value is None:
@@ -97,7 +108,7 @@ class _Column:
         self.typed = Typed(self._start, dtype) if dtype else None
 
 
-def _shown(value: object) -> str:
+def _cell_text(value: object) -> str:
     if isinstance(value, float):
         return str(value).removesuffix(".0")
     return value.value if isinstance(value, calamine.CellError) else str(value)

@@ -1,8 +1,8 @@
 """Results out, whole or not at all, in the format that the file's name asks for."""
 
 import os
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,37 +10,61 @@ import polars as pl
 
 from etazh.atomic import atomic_file, remove_partials
 from etazh.errors import BadInput, EtazhError
+from etazh.messages import ENGLISH, Message
+from etazh.tables.formulas import escape
 from etazh.tables.geojson import write_geojson
 from etazh.tables.grid import as_text, by_position, renamed
-from etazh.tables.results import escape, result_name
+from etazh.tables.opening import naming
+from etazh.tables.options import PLAIN, WriteOptions
+from etazh.tables.ownership import is_untouched_result, list_of_workbook
+from etazh.tables.results import result_name
 
 CSV_ROWS_AT_ONCE = 100_000
 FORMATS = (".csv", ".xlsx", ".parquet", ".geojson")
 
 
 def default_output(input_path: Path) -> Path:
-    return input_path.with_name(f"{input_path.stem}.etazh.xlsx")
+    """`houses.etazh.xlsx`, or `houses.txt.etazh.xlsx` where the first holds the result of `houses.csv`."""
+    short, full = (input_path.with_name(f"{name}.etazh.xlsx") for name in (input_path.stem, input_path.name))
+    return full if full.exists() or list_of_workbook(short) not in (None, input_path.name) else short
 
 
-def check_output(out: Path, inputs: Iterable[Path] = (), formats: Sequence[str] = FORMATS) -> None:
-    """Refuse, before the long work, an output that could not be written or would replace an input."""
-    try:
-        if out.is_dir():
-            raise BadInput(f"{out}: the output is a folder; name a file")
-        if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-            raise BadInput(f"{out}: the output would replace an input; name another file with -o")
-        if out.suffix.lower() not in formats:
-            raise BadInput(f"{out}: the output's name must end in {', '.join(formats[:-1])} or {formats[-1]}")
-        if not out.parent.is_dir():
-            raise BadInput(f"{out}: there is no folder {out.parent}")
-        if out.exists():
-            if not out.is_file():
-                raise BadInput(f"{out}: the output is not a regular file")
-            out.open("rb+").close()  # fails while Excel has it open
-        tempfile.TemporaryFile(dir=out.resolve().parent).close()
-    except OSError as error:
-        advice = "; close it if a spreadsheet has it open" if os.name == "nt" else ""
-        raise BadInput(f"{out}: cannot write the output: {error.strerror}{advice}") from None
+def check_output(
+    out: Path,
+    inputs: Iterable[Path] = (),
+    formats: Sequence[str] = FORMATS,
+    *,
+    overwrite: bool = False,
+    replaceable: Callable[[Path], bool] = is_untouched_result,
+) -> None:
+    """Refuse, before the long work, an output that could not be written or would replace something of the user's."""
+    with naming(out):
+        try:
+            _check_writable(out, inputs, formats)
+        except OSError as error:
+            code = "output.cannot_write_open" if os.name == "nt" else "output.cannot_write"
+            raise BadInput(code, reason=error.strerror) from None
+        if not overwrite and out.exists() and out.stat().st_size and not replaceable(out):
+            raise BadInput("output.exists")
+
+
+def _check_writable(out: Path, inputs: Iterable[Path], formats: Sequence[str]) -> None:
+    if out.is_dir():
+        raise BadInput("output.is_folder")
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise BadInput("output.is_input")
+    if out.suffix.lower() not in formats:
+        raise BadInput("output.unknown_format", formats=formats[:-1], last=formats[-1])
+    if not out.parent.is_dir():
+        raise BadInput("output.no_folder", folder=out.parent)
+    if out.exists():
+        if not out.is_file():
+            raise BadInput("output.not_regular")
+        out.open("rb+").close()  # fails while Excel has it open
+    # Not `tempfile`, which on Windows takes a refusal for a clash of names, and tries others for hours.
+    trial = out.resolve().with_name(f".etazh.{secrets.token_hex(4)}.trial")
+    trial.open("xb").close()
+    trial.unlink()
 
 
 def combine(own: pl.DataFrame, result: pl.DataFrame) -> pl.DataFrame:
@@ -49,9 +73,16 @@ def combine(own: pl.DataFrame, result: pl.DataFrame) -> pl.DataFrame:
 
 
 def write_result(
-    own: pl.DataFrame, result: pl.DataFrame, out: Path, summary: Sequence[tuple[str, object]] = ()
+    own: pl.DataFrame,
+    result: pl.DataFrame,
+    out: Path,
+    summary: Sequence[tuple[str, object]] = (),
+    options: WriteOptions = PLAIN,
+    list_file: str | None = None,
 ) -> None:
-    """`summary` goes on a sheet of its own in XLSX."""
+    """`summary` and the name of the list's file go on a sheet of their own in XLSX."""
+    check_output(out, overwrite=options.overwrite)  # again, since a run may take a night
+    summary = [*([(ENGLISH.text("output.list_file"), list_file)] if list_file else []), *summary]
     frame = combine(own, result)
     with _writing(out, FORMATS) as partial:
         match out.suffix.lower():
@@ -80,7 +111,7 @@ def write_sheet(frame: pl.DataFrame, out: Path) -> None:
 
 @contextmanager
 def _writing(out: Path, formats: Sequence[str]) -> Iterator[Path]:
-    check_output(out, (), formats)
+    check_output(out, (), formats, overwrite=True)
     remove_partials(out.resolve())
     try:
         with atomic_file(out.resolve()) as partial:
@@ -89,7 +120,8 @@ def _writing(out: Path, formats: Sequence[str]) -> Iterator[Path]:
         # On a full disk the Parquet writer raises its own error, and the XLSX writer a Rust panic.
         if not isinstance(error, OSError | pl.exceptions.ComputeError) and type(error).__name__ != "PanicException":
             raise
-        raise EtazhError(f"{out}: cannot write the output: {getattr(error, 'strerror', None) or error}") from None
+        reason = Message("output.cannot_write", reason=getattr(error, "strerror", None) or str(error))
+        raise EtazhError("common.about", subject=out, message=reason) from None
 
 
 def _write_csv(frame: pl.DataFrame, path: Path) -> None:
@@ -97,6 +129,6 @@ def _write_csv(frame: pl.DataFrame, path: Path) -> None:
     with path.open("wb") as file:
         cells = renamed(pl.DataFrame(flat), frame.columns)
         for start in range(0, max(cells.height, 1), CSV_ROWS_AT_ONCE):
-            escape(cells.slice(start, CSV_ROWS_AT_ONCE)).write_csv(
+            escape(cells.slice(start, CSV_ROWS_AT_ONCE), ",").write_csv(
                 file, include_bom=not start, include_header=not start
             )

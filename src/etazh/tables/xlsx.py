@@ -1,4 +1,8 @@
-"""A workbook that opens ready to use."""
+"""A workbook that opens ready to use.
+
+XlsxWriter is the better known library, but it takes ten times as long over the cells, which would make a whole run
+about three times slower. `rustpy-xlsxwriter` is young, so its version is capped.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,9 +14,9 @@ from rustpy_xlsxwriter import Format, write_worksheets
 from etazh.model.sources import OSM_CREDIT
 from etazh.tables import limits
 from etazh.tables.grid import as_text, by_position, renamed
-from etazh.tables.opening import SUMMARY_SHEET
+from etazh.tables.opening import ROWS_SHEET
 
-SHEET = "etazh"
+SUMMARY_SHEET = "etazh summary"
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header; further rows go on further sheets
 EXACT_DIGITS = 15
 NARROWEST, WIDEST = 8, 50
@@ -40,7 +44,7 @@ def write_xlsx(
     """With `statuses`, doubtful rows are tinted and a summary sheet follows."""
     frame = renamed(pl.DataFrame([_storable(column) for column in by_position(frame)]), frame.columns)
     starts = {
-        f"{SHEET} {start // SHEET_ROWS + 1}" if start else SHEET: start
+        f"{ROWS_SHEET} {start // SHEET_ROWS + 1}" if start else ROWS_SHEET: start
         for start in range(0, max(frame.height, 1), SHEET_ROWS)
     }
     sheets: list[tuple[str, Any]] = [(name, frame.slice(start, SHEET_ROWS)) for name, start in starts.items()]

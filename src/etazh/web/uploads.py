@@ -15,7 +15,7 @@ from etazh.address import regions
 from etazh.address.column import Parsed, parse_column
 from etazh.address.names import shown
 from etazh.errors import BadInput
-from etazh.messages import Message
+from etazh.messages import Message, decode_note
 from etazh.store.lists import StoredList
 from etazh.tables.grid import as_text
 from etazh.tables.options import ReadOptions
@@ -152,7 +152,7 @@ def preview(upload: Upload, choices: Choices) -> dict[str, Any]:
 
 def _reading(parsed: Parsed, row: dict[str, Any], problem: str | None) -> dict[str, Any]:
     if problem or row["where"] is None:
-        return {"address": row["address"], "problem": problem or Message("web.no_address")}
+        return {"address": row["address"], "problem": decode_note(problem)[0] if problem else Message("web.no_address")}
     reading = parsed.wheres[row["where"]].best
     return {
         "address": row["address"],
