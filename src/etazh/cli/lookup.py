@@ -24,7 +24,7 @@ def index(
         check_extract(extract)
     atlas = open_sources(extracts, register or settings.registers, settings.home, city, reporter()).atlas
     if atlas:
-        print(f"Indexed {atlas.directory.first_building[-1]:,} buildings in {settings.home / 'atlas'}")
+        print(f"Indexed {atlas.index.first_building[-1]:,} buildings in {settings.home / 'atlas'}")
 
 
 def lookup(
