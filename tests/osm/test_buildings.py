@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etazh.atlas.osm import opl
-from etazh.atlas.osm.point_index import PointIndex
 from etazh.atlas.osm.shapes import outlines
+from etazh.messages import ENGLISH
 from tests.drawing import box
 
 U_SHAPE = [(0, 0), (60, 0), (60, 50), (50, 50), (50, 10), (10, 10), (10, 50), (0, 50)]
@@ -27,7 +27,7 @@ def test_a_building_has_its_facts_size_and_raw_tags(town, extract):
     house = town.outline([(corner.real, corner.imag) for corner in corners], tags)
     found = extract(town).building(house)
     assert (found["floors"], found["height_m"], found["purpose"], found["standing"]) == (9, 28, "apartments", True)
-    assert "5 to 9" in found["note"]
+    assert "5 to 9" in ENGLISH.note(found["note"])
     assert json.loads(found["osm_tags"]) == tags
     assert [found[name] for name in ("area_m2", "length_m", "width_m", "corners")] == pytest.approx(
         [720, 60, 12, 4], 0.01
@@ -109,22 +109,16 @@ def test_batches_change_nothing(town, extract, monkeypatch):
 GRID = st.tuples(st.integers(0, 8), st.integers(0, 8))
 
 
-@given(st.lists(st.lists(GRID, min_size=3, max_size=7), min_size=1, max_size=5), st.lists(GRID, max_size=9))
-def test_outlines_and_the_points_in_them_agree_with_shapely(rings, points):
+@given(st.lists(st.lists(GRID, min_size=3, max_size=7), min_size=1, max_size=5))
+def test_any_ring_gives_a_valid_outline_that_holds_its_point_or_none(rings):
     def degrees(x, y):
         return 37 + x / 128, 54 + y / 128
 
     refs = [",".join("n1x{}y{}".format(*degrees(*corner)) for corner in [*ring, ring[0]]) for ring in rings]
     found = outlines(pl.DataFrame({"id": "w1", "refs": refs}), ways=None)
-    spots = pl.DataFrame([degrees(*point) for point in points], dict.fromkeys(("lon", "lat"), pl.Float64), orient="row")
-    pairs = set()
-    for row, (ring, outline) in enumerate(
-        zip(rings, found.rename({"outline": "footprint"}).rows(named=True), strict=True)
-    ):
+    for ring, outline in zip(rings, found.rename({"outline": "footprint"}).rows(named=True), strict=True):
         drawn, shape = shapely.Polygon([degrees(*corner) for corner in ring]), shapely.from_wkb(outline["footprint"])
         assert shape is None or holds_its_point(outline)
         if drawn.is_valid and drawn.area:
             assert shape.equals(drawn)
             assert (outline["west"], outline["south"], outline["east"], outline["north"]) == drawn.bounds
-        pairs |= {(row, at) for at, spot in enumerate(spots.rows()) if shapely.intersects_xy(shape, *spot)}
-    assert set(PointIndex(spots).within(found).rows()) == pairs

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etazh.atlas.tags import FACT_KEYS, MAX_FLOORS, PURPOSES, describe, purpose_from_words
+from etazh.messages import ENGLISH
 
 
 @pytest.mark.parametrize(
@@ -37,7 +38,7 @@ from etazh.atlas.tags import FACT_KEYS, MAX_FLOORS, PURPOSES, describe, purpose_
 def test_levels_are_read_in_their_untidy_forms(levels, floors, remark):
     facts = describe({"building": "yes", "building:levels": levels})
     assert facts.floors == floors
-    assert (remark in facts.note and levels in facts.note) if remark else facts.note is None
+    assert (remark in ENGLISH.note(facts.note) and levels in ENGLISH.note(facts.note)) if remark else facts.note is None
 
 
 def test_roof_and_basement_levels_are_not_floors():
@@ -76,7 +77,7 @@ def test_heights_are_read_in_any_unit(height, metres):
 def test_a_height_too_low_for_the_floors_is_dropped():
     facts = describe({"building": "yes", "building:levels": "9", "height": "9"})
     assert (facts.floors, facts.height_m) == (9, None)
-    assert "too low" in facts.note
+    assert "too low" in ENGLISH.note(facts.note)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +95,7 @@ def test_a_height_too_low_for_the_floors_is_dropped():
 def test_what_does_not_stand_has_no_floors(tags, state):
     facts = describe(tags | {"building:levels": "5", "height": "15"})
     assert (facts.standing, facts.floors, facts.height_m) == (False, None, None)
-    assert state in facts.note
+    assert state in ENGLISH.note(facts.note)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from etazh.atlas.purposes import ORGANISATION_KEYS, PURPOSES, building_purpose, purpose_from_words
+from etazh.messages import Message, encode_note
 from etazh.model.fields import MAX_FLOORS
 
 __all__ = ["FACT_KEYS", "MAX_FLOORS", "PURPOSES", "BuildingFacts", "describe", "purpose_from_words"]
@@ -17,14 +18,14 @@ MIN_FLOOR_HEIGHT_M = 1.8
 _MAX_FLOORS_OF = {"detached": 5, "bungalow": 3, "cabin": 3, "hut": 3, "shed": 3, "kiosk": 3, "garage": 9}
 
 _NOT_STANDING = {
-    "a ruin": ("ruins", "ruin", "collapsed", "destroyed", "demolished", "razed"),
-    "a building site": ("construction", "proposed", "planned"),
-    "a roof": ("roof", "canopy", "carport"),
+    "ruin": ("ruins", "ruin", "collapsed", "destroyed", "demolished", "razed"),
+    "building_site": ("construction", "proposed", "planned"),
+    "roof": ("roof", "canopy", "carport"),
 }
 _STATES = {value: state for state, values in _NOT_STANDING.items() for value in values}
 
 # A building that is gone or yet to come may keep its address and floors under a prefixed key.
-_LIFECYCLE_KEYS = {f"{value}:building": state for value, state in _STATES.items() if state != "a roof"}
+_LIFECYCLE_KEYS = {f"{value}:building": state for value, state in _STATES.items() if state != "roof"}
 
 _LEVEL_KEYS = ("building:levels", "building:levels:aboveground", "levels")
 _HEIGHT_KEYS = ("height", "building:height")
@@ -55,52 +56,52 @@ class BuildingFacts:
     height_m: float | None
     purpose: str | None
     standing: bool
-    note: str | None  # why `floors` is empty or differs from the tag
+    note: str | None  # encoded: why `floors` is empty or differs from the tag
 
 
 def describe(tags: Mapping[str, str]) -> BuildingFacts:
     """Read the tags of a building or of a building's part."""
     purpose = building_purpose(tags)
-    if state := _unless_standing(tags):
-        return BuildingFacts(None, None, purpose, False, f"mapped as {state}, so it has no floors")
+    if state := _state_unless_standing(tags):
+        return BuildingFacts(None, None, purpose, False, encode_note(Message(f"osm.mapped_as_{state}")))
 
     height = next(filter(None, (read_height(tags[key]) for key in _HEIGHT_KEYS if key in tags)), None)
     key = next((key for key in _LEVEL_KEYS if key in tags), None)
     if key is None:
         return BuildingFacts(None, height, purpose, True, None)
     floors, remark = read_levels(tags[key], _MAX_FLOORS_OF.get(tags.get("building", ""), MAX_FLOORS))
-    note = remark and f"{key}={tags[key]} {remark}"
+    note = remark and Message("osm.tag_remark", tag=f"{key}={tags[key]}", remark=remark)
     if floors and height and height < floors * MIN_FLOOR_HEIGHT_M:
         # Of the two, the height is the usual slip: the floor count typed twice, or the height of a podium.
-        note, height = note or f"a height of {height:g} m is too low for {floors} floors and is left out", None
-    return BuildingFacts(floors, height, purpose, True, note)
+        note, height = note or Message("osm.height_too_low", height=height, floors=floors), None
+    return BuildingFacts(floors, height, purpose, True, encode_note(note))
 
 
-def _unless_standing(tags: Mapping[str, str]) -> str | None:
+def _state_unless_standing(tags: Mapping[str, str]) -> str | None:
     if tags.get("ruins") == "yes" or tags.get("historic") == "ruins":
-        return "a ruin"
+        return "ruin"
     if kind := tags.get("building") or tags.get("building:part") or tags.get("landuse"):
         return _STATES.get(kind)
     return next((state for key, state in _LIFECYCLE_KEYS.items() if key in tags), None)
 
 
-def read_levels(text: str, limit: int = MAX_FLOORS) -> tuple[int | None, str | None]:
+def read_levels(text: str, limit: int = MAX_FLOORS) -> tuple[int | None, Message | None]:
     """The floor count in a `building:levels` value, and a remark if it is not a plain count."""
     text = re.sub(r"\s*-?(этаж[а-я]*|эт\.?|floors?|levels?|storeys?)$", "", text.strip().lower())
     # "2,5" is two and a half floors, but "5,9" and "2,5,9" are lists.
     text = re.sub(r"^([1-4]),5$", r"\1.5", text)
     if re.fullmatch(r"-\d+", text):
-        return None, "is implausible"
+        return None, Message("osm.levels_implausible")
     pieces = re.split(r"\s*(?:[;,/\\–—-]|\.\.+)\s*|\s+", text.strip(";, "))
     if not all(re.fullmatch(r"[0-9]+(\.[0-9]+)?", piece) for piece in pieces):
-        return None, "gives no exact count"
+        return None, Message("osm.levels_inexact")
     low, high = min(map(float, pieces)), max(map(float, pieces))
     if not 0 < high <= limit:
-        return None, "is implausible"
+        return None, Message("osm.levels_implausible")
     floors = max(1, math.floor(high))
     if low != high:
-        return floors, f"gives {low:g} to {high:g} floors; the highest is taken"
-    return floors, None if floors == high else f"is counted as {floors}"
+        return floors, Message("osm.levels_range", low=low, high=high)
+    return floors, None if floors == high else Message("osm.levels_rounded", floors=floors)
 
 
 def read_height(text: str) -> float | None:

@@ -10,8 +10,7 @@ from etazh.atlas.osm import opl
 from etazh.atlas.osm.addresses import addresses, has_address
 from etazh.atlas.osm.facts import HINT_KEYS, facts, hints
 from etazh.atlas.osm.measures import MEASURES
-from etazh.atlas.osm.point_index import PointIndex
-from etazh.atlas.osm.shapes import BOUNDS, geometries, outlines
+from etazh.atlas.osm.shapes import BOUNDS, geometries, outlines, points_of
 from etazh.atlas.osm.surroundings import Surroundings, is_building
 from etazh.atlas.purposes import ANCILLARY, INSTITUTIONS
 from etazh.atlas.tags import FACT_KEYS
@@ -59,9 +58,9 @@ def read_buildings(text: bytes, around: Surroundings) -> BuildingBatch:
     objects = objects.sort((pl.col("lat") * 10).floor() * 360 + pl.col("lon"), maintain_order=True)
     buildings = with_tag_facts(objects.with_columns(opl.tags_as_json(objects["tags"]))).with_row_index("building")
 
-    pairs = around.index.within(buildings)
-    inside = drop_overhanging(around.occupants[pairs["point"]].with_columns(building=pairs["shape"]), buildings)
-    on_grounds = _pair_with_grounds(buildings, around.grounds)
+    host, guest = around.occupants_tree.query(geometries(buildings["outline"]), "intersects").astype(np.uint32)
+    inside = drop_overhanging(around.occupants[guest].with_columns(building=host), buildings)
+    on_grounds = _pair_with_grounds(buildings, around)
     buildings = _with_occupants(with_parts(buildings, inside.filter("part")), inside, on_grounds)
 
     addressed = buildings.select("building", "id", "tags", "osm_tags").filter(has_address())
@@ -108,13 +107,13 @@ def drop_overhanging(inside: pl.DataFrame, buildings: pl.DataFrame) -> pl.DataFr
     return inside.filter(belongs)
 
 
-def _pair_with_grounds(buildings: pl.DataFrame, grounds: pl.DataFrame) -> pl.DataFrame:
+def _pair_with_grounds(buildings: pl.DataFrame, around: Surroundings) -> pl.DataFrame:
     """Pairs of a plot and a building on it that is more than a shed."""
     main = buildings.select("building", "lon", "lat", "area_m2", "standing", "purpose")
     main = main.filter("standing", ~pl.col("purpose").is_in(ANCILLARY).fill_null(False)).drop("purpose")
-    pairs = PointIndex(main).within(grounds)
-    plots = grounds.select("point", "carrier", "purpose", "grounds", plot_m2="area_m2")[pairs["shape"]]
-    return plots.hstack(main[pairs["point"]]).filter(pl.col("plot_m2") >= _PART_INSIDE * pl.col("area_m2"))
+    building, plot = around.grounds_tree.query(points_of(main), "intersects")
+    plots = around.grounds.select("point", "carrier", "purpose", "grounds", plot_m2="area_m2")[plot]
+    return plots.hstack(main[building]).filter(pl.col("plot_m2") >= _PART_INSIDE * pl.col("area_m2"))
 
 
 def with_parts(buildings: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame:

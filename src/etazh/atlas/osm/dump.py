@@ -2,6 +2,9 @@
 
 The files are in osmium's OPL format, with coordinates on the ways. This runs as a process of its own: osmium
 holds the interpreter's lock while it reads, and gives back its table of node locations only at exit.
+
+pyosmium's own area assembly hands each building to Python, which alone takes longer than all of indexing does this way
+(docs/benchmarks.md has the trial). OPL is therefore read as columns, and osmium's version is capped.
 """
 
 import os

@@ -8,7 +8,8 @@ from typing import Any
 import polars as pl
 
 from etazh.atlas.purposes import ORGANISATION_KEYS, organisation_purpose
-from etazh.atlas.tags import FACT_KEYS, MAX_FLOORS, describe
+from etazh.atlas.tags import FACT_KEYS, describe
+from etazh.model.fields import MAX_FLOORS
 
 FACTS = pl.Schema(
     {"floors": pl.Int32, "height_m": pl.Float64, "purpose": pl.String, "standing": pl.Boolean, "note": pl.String}

@@ -8,7 +8,7 @@ import shapely
 
 from etazh.atlas.osm import opl
 from etazh.atlas.osm.addresses import addresses
-from etazh.atlas.osm.shapes import linestrings
+from etazh.atlas.osm.shapes import linestrings, points_of
 from etazh.atlas.osm.surroundings import Surroundings
 
 _STEPS = {"all": "1", "odd": "2", "even": "2"}  # a number is the step itself; "alphabetic" implies no numbers
@@ -22,8 +22,7 @@ def read_interpolations(dumps: Path, around: Surroundings) -> pl.DataFrame:
     ways = opl.with_tags(ways, ("addr:interpolation", "addr:street"))
     lines = linestrings(opl.vertices(ways["refs"]))
     ends = _numbered_nodes(ways, around).filter(pl.col("way").is_in(np.flatnonzero(shapely.is_geometry(lines))))
-    spots = shapely.points(ends.select("lon", "lat").to_numpy())
-    ends = ends.with_columns(along=shapely.line_locate_point(lines[ends["way"].to_numpy()], spots))
+    ends = ends.with_columns(along=shapely.line_locate_point(lines[ends["way"].to_numpy()], points_of(ends)))
 
     number, along, step = pl.col("number"), pl.col("along"), pl.col("step")
     spans = ends.with_columns(

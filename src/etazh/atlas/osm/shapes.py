@@ -38,6 +38,10 @@ def geometries(outline: pl.Series) -> Geometries:
     return np.asarray(shapely.from_wkb(outline.to_numpy()))
 
 
+def points_of(rows: pl.DataFrame) -> Geometries:
+    return np.asarray(shapely.points(rows["lon"].to_numpy(), rows["lat"].to_numpy()))
+
+
 def linestrings(lines: opl.Lines) -> Geometries:
     """None for a way of which the extract has fewer than two nodes."""
     shapes = np.full(len(lines.counts), None)
@@ -61,49 +65,10 @@ def _polygons(lines: opl.Lines) -> pl.DataFrame:
     ringed[ringed] = (lines.xy[starts] == lines.xy[starts + lines.counts[ringed] - 1]).all(axis=1)
     if not ringed.any():
         return _with_fallback_points(middle_vertices(lines), [])
-    rings, rows = lines.take(ringed), np.flatnonzero(ringed)
-    centres, areas, plain = _centres_and_areas(rings)
-    found = _frame(rows, _as_wkb(rings), centres, _bounds(rings), areas, rings)
-
-    # Shapely is left the few that may be invalid, or whose centre may be outside.
-    others = rings.take(~plain)
-    offsets = np.append(others.starts, len(others.xy)), np.arange(len(others.counts) + 1)
-    polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, others.xy, offsets)
-    return _with_fallback_points(middle_vertices(lines), [found.filter(plain), _from_shapes(rows[~plain], polygons)])
-
-
-def _centres_and_areas(rings: opl.Lines) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]:
-    """Each ring's mean vertex, its area, and whether it goes round that point once without turning back.
-
-    Such a ring cannot cross itself, and the point is inside it.
-    """
-    starts, last = rings.starts, rings.starts + rings.counts - 1
-    centres = ((np.add.reduceat(rings.xy, starts) - rings.xy[starts]) / (rings.counts[:, None] - 1)).round(7)
-    x, y = (rings.xy[:, axis] - np.repeat(centres[:, axis], rings.counts) for axis in (0, 1))
-    next_y = np.roll(y, -1)
-    sweeps, rises = x * next_y - y * np.roll(x, -1), (y <= 0) & (next_y > 0)
-    sweeps[last], rises[last] = 0, False
-    turns = np.add.reduceat(np.sign(sweeps) * (np.abs(sweeps) > 1e-16), starts)
-    plain = (np.abs(turns) == rings.counts - 1) & (np.add.reduceat(rises, starts, dtype=np.int32) == 1)
-    return centres, np.abs(np.add.reduceat(sweeps, starts)) / 2, plain
-
-
-def _bounds(rings: opl.Lines) -> NDArray[np.float64]:
-    starts = rings.starts
-    return np.column_stack(
-        [end.reduceat(rings.xy[:, axis], starts) for end in (np.minimum, np.maximum) for axis in (0, 1)]
-    )
-
-
-def _as_wkb(rings: opl.Lines) -> pl.Series:
-    """A polygon of one ring is a header of 13 bytes, then the coordinates just as they lie in memory."""
-    headers = np.zeros(len(rings.counts), "3u1, u1, <u4, <u4, <u4")  # padded to the size of a vertex
-    headers["f1"], headers["f2"], headers["f3"], headers["f4"] = 1, shapely.GeometryType.POLYGON, 1, rings.counts
-    buffer = np.insert(
-        rings.xy.astype("<f8", order="C", copy=False).view("V16").ravel(), rings.starts, headers.view("V16")
-    )
-    spans = pl.DataFrame({"at": 16 * (rings.starts + np.arange(len(headers))) + 3, "size": 16 * rings.counts + 13})
-    return spans.select(pl.lit(buffer.tobytes()).bin.slice(pl.col("at"), pl.col("size"))).to_series()
+    rings = lines.take(ringed)
+    offsets = np.append(rings.starts, len(rings.xy)), np.arange(len(rings.counts) + 1)
+    polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, rings.xy, offsets)
+    return _with_fallback_points(middle_vertices(lines), [_from_shapes(np.flatnonzero(ringed), polygons)])
 
 
 def _multipolygons(relations: pl.DataFrame, ways: opl.Ways) -> pl.DataFrame:
@@ -149,7 +114,9 @@ def _from_shapes(rows: NDArray[np.int64], shapes: Geometries) -> pl.DataFrame:
         return pl.DataFrame(schema=_OUTLINES)
     wkb = pl.Series(shapely.to_wkb(shapes).tolist(), dtype=pl.Binary)
     points = shapely.get_coordinates(shapely.point_on_surface(shapes))
-    return _frame(rows, wkb, points, shapely.bounds(shapes), areas, _outer_rings(shapes))
+    sizes = square_metres(areas, points[:, 1]), *measure(_outer_rings(shapes))
+    columns = [rows, wkb, *points.T, *shapely.bounds(shapes).T, *sizes]
+    return pl.DataFrame(dict(zip(_OUTLINES, columns, strict=True))).cast(_OUTLINES)
 
 
 def _outer_rings(shapes: Geometries) -> opl.Lines:
@@ -161,18 +128,6 @@ def _outer_rings(shapes: Geometries) -> opl.Lines:
     order = np.argsort(shapely.area(pieces), kind="stable")
     rings[intricate[owner[order]]] = shapely.get_exterior_ring(pieces[order])
     return opl.Lines(shapely.get_coordinates(rings), shapely.get_num_coordinates(rings), np.ones(len(rings), bool))
-
-
-def _frame(
-    rows: NDArray[np.int64],
-    wkb: pl.Series,
-    points: NDArray[np.float64],
-    bounds: NDArray[np.float64],
-    square_degrees: NDArray[np.float64],
-    rings: opl.Lines,
-) -> pl.DataFrame:
-    columns = [rows, wkb, *points.T, *bounds.T, square_metres(square_degrees, points[:, 1]), *measure(rings)]
-    return pl.DataFrame(dict(zip(_OUTLINES, columns, strict=True))).cast(_OUTLINES)
 
 
 def _with_fallback_points(fallback: NDArray[np.float64], found: list[pl.DataFrame]) -> pl.DataFrame:

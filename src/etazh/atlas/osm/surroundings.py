@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
+from shapely import STRtree
 
 from etazh.atlas.osm import opl
 from etazh.atlas.osm.addresses import has_address
 from etazh.atlas.osm.dump import GROUNDS, NOT_BUILDINGS
 from etazh.atlas.osm.facts import facts, organisation_purposes
-from etazh.atlas.osm.point_index import PointIndex
-from etazh.atlas.osm.shapes import BOUNDS, outlines
+from etazh.atlas.osm.shapes import geometries, outlines, points_of
 from etazh.atlas.tags import FACT_KEYS
 
 # A relation's line is short, but stands for all the nodes of its members.
@@ -24,8 +24,9 @@ class Surroundings:
     associated: pl.DataFrame  # id, street
     # Tagged nodes, building parts and addressed plots, each as a point. `carrier` is null for those with no address.
     occupants: pl.DataFrame
-    index: PointIndex  # of the occupants
+    occupants_tree: STRtree
     grounds: pl.DataFrame  # the occupants that may hold buildings: plots, and the grounds of schools and hospitals
+    grounds_tree: STRtree
 
 
 def has_tag(key: str, value: str = "[^,]*") -> pl.Expr:
@@ -52,7 +53,8 @@ def read_surroundings(dumps: Path) -> Surroundings:
     occupants = pl.concat([*nodes, *areas], how="diagonal").unique("id", keep="first", maintain_order=True)
     occupants = occupants.with_row_index("point").rechunk()
     grounds = occupants.filter(pl.col("outline").is_not_null(), ~pl.col("part"))
-    return Surroundings(ways, _read_associated_streets(dumps), occupants, PointIndex(occupants), grounds)
+    occupants_tree, grounds_tree = STRtree(points_of(occupants)), STRtree(geometries(grounds["outline"]))
+    return Surroundings(ways, _read_associated_streets(dumps), occupants, occupants_tree, grounds, grounds_tree)
 
 
 def _nodes(nodes: pl.DataFrame) -> pl.DataFrame:
@@ -86,7 +88,7 @@ def _areas(areas: pl.DataFrame, ways: opl.Ways) -> pl.DataFrame:
     areas = opl.with_tags(areas, FACT_KEYS).hstack(outlines(areas, ways)).drop_nulls("lat")
     own = facts(areas)
     return areas.select(
-        *("id", "lon", "lat", "part", "grounds", "outline", *BOUNDS, "area_m2"),
+        *("id", "lon", "lat", "part", "grounds", "outline", "area_m2"),
         organisation_purposes(areas),
         *own.select("floors", "height_m", "note"),
         tags=pl.when(has_address()).then("tags"),
