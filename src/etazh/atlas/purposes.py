@@ -41,6 +41,7 @@ ORGANISATION_KEYS = (*_NAMING_KEYS, *_MEANING_KEYS)
 
 # An organisation of these kinds usually has a building to itself, however tall; a shop may rent a ground floor.
 INSTITUTIONS = ("school", "kindergarten", "university", "religious")
+HOMES = ("apartments", "house", "residential", "dormitory")
 # Never the main building of a plot.
 ANCILLARY = ("garage", "utility", "outbuilding", "agricultural")
 # These say less than an organisation's tags on the same outline do.
@@ -80,6 +81,16 @@ def purpose_from_words(words: str) -> str | None:
     if text.startswith("жилой дом"):  # 2GIS has other words for private houses
         return "apartments"
     return next((purpose for purpose, pattern in _WORDS.items() if re.search(pattern, text)), None)
+
+
+def registered_purpose(words: str) -> str | None:
+    """The purpose in a register's house type or a layer's class. There, unlike in 2GIS, "Жилой дом" is any home."""
+    text = words.strip().lower()
+    if "блокированн" in text:
+        return "house"
+    if text.startswith(("жилой дом", "специализированный жилищный")):
+        return "residential"
+    return _look_up(text) or purpose_from_words(text)
 
 
 def organisation_purpose(tags: Mapping[str, str]) -> str | None:

@@ -38,12 +38,13 @@ def column_of(source: Source, field: str) -> str:
 
 
 def side_by_side(rows: pl.DataFrame, answers: Mapping[Source, pl.DataFrame]) -> pl.DataFrame:
-    """`rows` with each source's answers, which have some of the columns of ANSWER and a row for each of `rows`."""
+    """`rows` with each source's answers, which have a row for each of `rows`. Only the columns of ANSWER are taken."""
     return rows.hstack(
         [
             column.cast(ANSWER[column.name]).alias(column_of(source, column.name))
             for source, answer in answers.items()
             for column in answer
+            if column.name in ANSWER
         ]
     )
 

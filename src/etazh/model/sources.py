@@ -5,6 +5,13 @@ from dataclasses import dataclass
 from enum import Flag, auto
 
 OSM_CREDIT = "© OpenStreetMap contributors, ODbL"
+# A column that only this publisher's files have, and the credit that they are owed.
+REGISTER_CREDITS = {
+    "houseguid": "Фонд развития территорий",
+    "qc_geo": "ГИС ЖКХ, «Если быть точным» (tochno.st), CC BY 4.0",
+    "r_floors": "How-old-is-this-house, © Кон-Тики, ODbL",
+    "has_parts": "Overture Maps Foundation, ODbL",
+}
 
 
 class Ability(Flag):

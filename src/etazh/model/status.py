@@ -32,6 +32,7 @@ class Basis(StrEnum):
 
 class EstimateFrom(StrEnum):
     HEIGHT = "height"
+    FLOORS_WITH_BASEMENTS = "floors_with_basements"
     LIKELY_BUILDING = "likely_building"
 
 

@@ -146,7 +146,7 @@ def _draft(job: Job, settings: Settings, reporter: Reporter) -> tuple[Draft, Loc
     rows = Message("common.rows", count=table.own.height)
     reporter.say(Message("common.several", messages=[rows, table.layout.describe()]))
     extracts = _extracts(job, parsed, settings, reporter)
-    sources = open_sources(extracts, job.registers or settings.registers, settings.home, job.city, reporter)
+    sources = open_sources(extracts, job.registers or settings.registers, settings.home, job.city, reporter, parsed)
     with reporter.task("Matching"):
         local = local_stage(parsed, sources, table.problems, for_geocoders=bool(settings.sources.enabled))
     models = sources.learnt.reports() if sources.learnt else []

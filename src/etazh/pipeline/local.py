@@ -1,6 +1,6 @@
 """The local stage: a column of addresses against the atlas and the registers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,12 +17,15 @@ from etazh.estimate.rows import with_estimates
 from etazh.match.matcher import QUERY, Matches, match
 from etazh.messages import Message, encode_note
 from etazh.messages.notes import note_of
-from etazh.model.frames import ANSWER, column_of, side_by_side
-from etazh.model.sources import MAP, REGISTER
+from etazh.model.frames import column_of, side_by_side
+from etazh.model.sources import LAYER, MAP, OUTLINE, REGISTER, Source
 from etazh.model.status import Status
 from etazh.reporting import Reporter
-from etazh.sources.local.map import map_answers
+from etazh.sources.local.map import building_facts, map_answers
 from etazh.sources.local.register import Register, open_registers
+from etazh.sources.local.register_answers import register_answers
+from etazh.sources.local.register_entries import regions_of
+from etazh.sources.local.registered_buildings import RegisteredBuildings, regions_on, register_buildings
 
 PIECE_ROWS = 300_000
 
@@ -30,7 +33,8 @@ PIECE_ROWS = 300_000
 @dataclass(frozen=True)
 class LocalSources:
     learnt: Learnt | None  # None with no map
-    registers: Sequence[Register]
+    registers: Sequence[Register]  # and building layers
+    registered: RegisteredBuildings | None  # None unless there are both
 
     @property
     def atlas(self) -> Atlas | None:
@@ -38,12 +42,24 @@ class LocalSources:
 
 
 def open_sources(
-    extracts: Sequence[Path], register_files: Sequence[Path], home: Path, city: str | None, reporter: Reporter
+    extracts: Sequence[Path],
+    register_files: Sequence[Path],
+    home: Path,
+    city: str | None,
+    reporter: Reporter,
+    parsed: Parsed | None = None,
 ) -> LocalSources:
-    """Index whatever has not been indexed yet."""
-    registers = open_registers(register_files, home, city, reporter)
-    learnt = learn(open_atlas(extracts, home, reporter), registers, reporter) if extracts else None
-    return LocalSources(learnt, registers)
+    """Index whatever has not been indexed yet. Of the registers, only the regions of the maps and of `parsed` open."""
+    atlas = open_atlas(extracts, home, reporter) if extracts else None
+    registers = open_registers(register_files, home, city, _regions(atlas, parsed), reporter) if register_files else []
+    registered = register_buildings(atlas, registers, reporter) if atlas and registers else None
+    return LocalSources(atlas and learn(atlas, registered, reporter), registers, registered)
+
+
+def _regions(atlas: Atlas | None, parsed: Parsed | None) -> set[str | None]:
+    """None among them stands for all. With a map, an address that names no region is taken to be on it."""
+    named = set(regions_of(parsed).filter(parsed.rows["house"].is_not_null()).unique()) if parsed else {None}
+    return named - {None} | regions_on(atlas.index) if atlas else named
 
 
 def local_stage(
@@ -71,9 +87,12 @@ def match_piece(
 ) -> tuple[pl.DataFrame, Matches | None]:
     keys = parsed.keys()
     on_map, matches = _ask_map(parsed, sources.learnt)
-    answers = {MAP: on_map.select(name for name in ANSWER if name in on_map)}
-    if sources.registers:
-        answers[REGISTER] = _ask_registers(parsed, keys, on_map, sources)
+    answers = {MAP: on_map}
+    for source in (REGISTER, LAYER):
+        if registers := [register for register in sources.registers if register.source == source]:
+            answers[source] = register_answers(source, registers, sources.registered, parsed, keys, on_map)
+    if sources.learnt and sources.registered:
+        answers[OUTLINE] = _outlines_under_points(answers, sources.learnt, sources.registered)
     has_house = pl.when(pl.col("house").is_not_null()).then(pl.lit(""))
     rows = parsed.rows.select("address", key=keys, query=_query(parsed, on_map) if for_geocoders else has_house)
     return _mark_invalid(side_by_side(rows, answers), problems), matches
@@ -83,23 +102,22 @@ def _ask_map(parsed: Parsed, learnt: Learnt | None) -> tuple[pl.DataFrame, Match
     """The map's answer for each row, with the matcher's own columns."""
     if learnt is None:
         blank = {"status": pl.lit(Status.NOT_FOUND), "score": 0.0, "note": note_of("local.no_map")}
-        labels = dict.fromkeys(("region", "street_label"), pl.lit(None, pl.String))
-        return parsed.rows.select(QUERY).with_columns(**blank, **labels), None
+        texts = dict.fromkeys(("region", "street_label", "kind", "purpose", "osm_id"), pl.lit(None, pl.String))
+        return parsed.rows.select(QUERY).with_columns(**blank, **texts, building=pl.lit(None, pl.UInt32)), None
     matches = match(parsed, learnt.atlas.index)
     answers = with_estimates(map_answers(matches, learnt.atlas), matches, learnt)
     return parsed.rows.select(QUERY).join(answers, QUERY, "left", nulls_equal=True, maintain_order="left"), matches
 
 
-def _ask_registers(parsed: Parsed, keys: pl.Series, on_map: pl.DataFrame, sources: LocalSources) -> pl.DataFrame:
-    by_address = pl.coalesce(pl.lit(register.floors_of(parsed, keys)) for register in sources.registers)
-    floors, osm_id = by_address, pl.lit(None)
-    if sources.learnt:
-        known = sources.learnt.registered(on_map["building"]).rename({"floors": "by_building"})
-        on_map = on_map.join(known, "building", "left", maintain_order="left")
-        floors = pl.coalesce(by_address, pl.when(pl.col("status") == Status.MATCHED).then("by_building"))
-        osm_id = pl.when(by_address.is_null() & floors.is_not_null()).then("osm_id")
-    status = pl.when(floors.is_not_null()).then(pl.lit(Status.MATCHED))
-    return on_map.select(status=status, floors=floors, osm_id=osm_id)
+def _outlines_under_points(
+    answers: Mapping[Source, pl.DataFrame], learnt: Learnt, registered: RegisteredBuildings
+) -> pl.DataFrame:
+    """For each row that a register locates and the map does not, the map's answer for the building at that point."""
+    keys = [pl.lit(answers[source]["key"]) for source in (REGISTER, LAYER) if source in answers]
+    rows = answers[MAP].select(key=pl.when(pl.col("status") != Status.MATCHED).then(pl.coalesce(keys)))
+    rows = rows.join(registered.outlines, "key", "left", maintain_order="left")
+    facts = building_facts(learnt.atlas, rows["building"]).join(learnt.estimates(rows["building"]), "building", "left")
+    return rows.join(facts.with_columns(status=pl.lit(Status.MATCHED)), "building", "left", maintain_order="left")
 
 
 def _query(parsed: Parsed, on_map: pl.DataFrame) -> pl.Expr:

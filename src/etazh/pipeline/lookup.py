@@ -41,7 +41,8 @@ def lookup(
     extracts = osm or settings.osm or indexed_extracts(settings.home)
     if not extracts:
         raise BadInput("local.nothing_indexed")
-    sources = open_sources(extracts, registers or settings.registers, settings.home, city, reporter)
+    parsed = parse_column(pl.Series([address], dtype=pl.String), city)
+    sources = open_sources(extracts, registers or settings.registers, settings.home, city, reporter, parsed)
     return look_up_in(sources, address, settings.merge_order, city)
 
 

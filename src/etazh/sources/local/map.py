@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from etazh.atlas.atlas import Atlas
+from etazh.atlas.atlas import FACTS, Atlas
+from etazh.atlas.walls import walls_of
 from etazh.match.matcher import QUERY, Matches
 from etazh.messages.notes import joined, note_of
 from etazh.model.status import NOTED, SCORES, Status
@@ -11,7 +12,9 @@ from etazh.model.status import NOTED, SCORES, Status
 def map_answers(matches: Matches, atlas: Atlas) -> pl.DataFrame:
     """Each of the matcher's queries, with the fields of its answer."""
     queries = matches.queries
-    facts = atlas.facts(queries["building"]).rename({"lat": "own_lat", "lon": "own_lon", "note": "floors_note"})
+    facts = building_facts(atlas, queries["building"]).rename(
+        {"lat": "own_lat", "lon": "own_lon", "note": "floors_note"}
+    )
     matched = pl.col("status") == Status.MATCHED
     score = pl.col("status").replace_strict(list(map(str, SCORES)), list(SCORES.values()))
     return (
@@ -28,6 +31,17 @@ def map_answers(matches: Matches, atlas: Atlas) -> pl.DataFrame:
         )
         .collect()
     )
+
+
+def building_facts(atlas: Atlas, buildings: pl.Series) -> pl.DataFrame:
+    """What the map says of each of these buildings, and its `kind`, which is its `building` tag."""
+    facts = atlas.facts(buildings, (*FACTS, "note", "kind", "year", "flats", "entrances", "material", "area_m2"))
+    return facts.with_columns(
+        # Only in a block of flats are the doors on the map its подъезды.
+        entrances=pl.when(pl.col("entrances") > 0, pl.col("flats") > 2).then("entrances"),
+        walls=walls_of(facts["material"]),
+        footprint_m2=pl.when(pl.col("area_m2") > 0).then(pl.col("area_m2").round()),
+    ).rename({"year": "year_built"})
 
 
 def _candidates(queries: pl.DataFrame, atlas: Atlas) -> pl.DataFrame:

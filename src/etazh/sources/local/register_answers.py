@@ -1,0 +1,103 @@
+"""The registers, or the layers, as one source: what they say of each row's address, and of its building."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from etazh.address import regions
+from etazh.address.column import Parsed
+from etazh.atlas.purposes import HOMES, building_purpose
+from etazh.model.sources import REGISTER, REGISTER_CREDITS, Source
+from etazh.model.status import SCORES, EstimateFrom, Status
+from etazh.sources.local.register import Register
+from etazh.sources.local.register_entries import FACTS, combined, regions_of
+from etazh.sources.local.registered_buildings import RegisteredBuildings
+
+# Above this many floors, a count that includes basements usually does include one.
+_USUALLY_NO_BASEMENT = 5
+_ATTRIBUTIONS = {
+    mask: "; ".join(credit for at, credit in enumerate(REGISTER_CREDITS.values()) if mask >> at & 1)
+    for mask in range(1, 1 << len(REGISTER_CREDITS))
+}
+
+
+def register_answers(
+    source: Source,
+    registers: Sequence[Register],
+    registered: RegisteredBuildings | None,
+    parsed: Parsed,
+    keys: pl.Series,
+    on_map: pl.DataFrame,
+) -> pl.DataFrame:
+    """The answer for each row, with the entry's `key` and other FACTS. The first register to have a field gives it."""
+    in_regions = regions_of(parsed)
+    asked = set(in_regions.unique())
+    found = [register.find(parsed, keys, in_regions) for register in registers if register.may_hold(asked)]
+    entries = pl.concat([registers[0].houses.clear().with_columns(row=pl.lit(None, pl.UInt32)), *found])
+    if entries["row"].is_duplicated().any():
+        entries = entries.group_by("row").agg(combined("key", "address", "region", "lat", "lon"))
+    rows = on_map.select("building", "kind", pl.col("status", "purpose", "region", "osm_id").name.prefix("map_"))
+    rows = rows.with_row_index("row").join(entries, "row", "left", maintain_order="left")
+    rows = rows.with_columns(building=pl.when(pl.col("map_status") == Status.MATCHED).then("building"))
+    return _answers(source, _with_buildings(rows, source, registered))
+
+
+def building_answers(source: Source, registered: RegisteredBuildings, on_map: pl.DataFrame) -> pl.DataFrame:
+    """The answer for each of these buildings of the map, whatever address it is asked by."""
+    rows = on_map.select("building", "kind", pl.col("status", "purpose", "region", "osm_id").name.prefix("map_"))
+    rows = rows.join(registered.facts(source, rows["building"]), "building", "left", maintain_order="left")
+    no_address = dict.fromkeys(("key", "address", "region", "lat", "lon"), None)
+    return _answers(source, rows.with_columns(osm_id="map_osm_id", **no_address))
+
+
+def _with_buildings(rows: pl.DataFrame, source: Source, registered: RegisteredBuildings | None) -> pl.DataFrame:
+    """Fill the gaps from what is registered under the matched building's other addresses, or on its footprint.
+
+    The answer then names that building, so that it lapses if a user picks another.
+    """
+    if registered is None:
+        return rows.with_columns(osm_id=None)
+    rows = rows.join(registered.facts(source, rows["building"]), "building", "left", maintain_order="left", suffix="_")
+    gaps_filled = pl.any_horizontal(pl.col(name).is_null() & pl.col(f"{name}_").is_not_null() for name in FACTS)
+    return rows.with_columns(
+        *(pl.coalesce(name, f"{name}_") for name in FACTS),
+        credits=pl.coalesce(pl.col("credits") | pl.col("credits_"), "credits", "credits_"),
+        osm_id=pl.when(gaps_filled).then("map_osm_id"),
+    )
+
+
+def _answers(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
+    known = pl.col("credits").is_not_null()
+    locates = pl.col("lat").is_not_null() & (pl.col("map_status") != Status.MATCHED)
+    most = pl.when(pl.col("floors").is_null()).then("floors_with_basements")
+    region_name = pl.col("region").cast(pl.String).replace_strict(regions.NAMES, default=None)
+    return rows.select(
+        *(name for name in ("key", "osm_id", "lat", "lon", *FACTS) if name != "purpose"),
+        status=pl.when(known).then(pl.lit(Status.MATCHED)),
+        score=pl.when(locates).then(SCORES[Status.MATCHED]),
+        matched_address=pl.when(locates).then("address"),
+        region=pl.when(pl.col("map_region").is_null()).then(region_name),
+        purpose=_purpose(rows["kind"]) if source == REGISTER else "purpose",
+        attribution=pl.col("credits").replace_strict(_ATTRIBUTIONS, default=None),
+        floors_estimate=most - (most > _USUALLY_NO_BASEMENT),
+        floors_low=(most - 1).clip(1),
+        floors_high=most,
+        estimate_from=pl.when(most.is_not_null()).then(pl.lit(EstimateFrom.FLOORS_WITH_BASEMENTS)),
+    )
+
+
+def _purpose(kinds: pl.Series) -> pl.Expr:
+    """A register with no types is taken to list homes, which outranks a shop inside but not the building's own tag.
+
+    Where the map knows what kind of home it is, that stands.
+    """
+    distinct = kinds.drop_nulls().unique()
+    built_as = pl.col("kind").replace_strict(
+        distinct, [building_purpose({"building": kind}) for kind in distinct], default=None, return_dtype=pl.String
+    )
+    mapped = pl.when(pl.col("map_status") == Status.MATCHED).then("map_purpose")
+    is_home = mapped.is_in(HOMES)
+    from_tenant = ~is_home & (built_as.ne_missing(mapped) | (mapped == "commercial"))
+    registered = pl.coalesce("purpose", pl.when("untyped", from_tenant).then(pl.lit("residential")))
+    sharper = is_home & ((registered == "residential") | ((registered == "apartments") & (mapped == "dormitory")))
+    return pl.when(sharper.ne_missing(True)).then(registered)
