@@ -126,7 +126,14 @@ def test_remote_work_is_shown_stopped_softly_and_carried_on(town, dashboard):
 @pytest.mark.parametrize(
     ("filters", "ids"),
     [
-        ({"q": "МИРА 1"}, ["matched", "marked"]),
+        ({"q": "МИРА 1"}, ["matched"]),
+        ({"q": "Мира дом 7"}, ["conflict"]),
+        ({"q": "улица Мира 3-б"}, ["probable", "twin"]),
+        ({"q": "Тула, Мира ул., д.3"}, ["probable", "twin"]),
+        ({"q": "onerror"}, ["marked"]),
+        ({"floors_from": 3, "floors_to": 5, "only": "stated", "status": ""}, ["matched", "marked"]),
+        ({"floors_from": "", "floors_to": 3, "only": "stated"}, ["marked"]),
+        ({"only": "unplaced", "status": "invalid"}, ["invalid"]),
         ({"q": "мира, 9"}, []),
         ({"q": "conflict"}, ["conflict"]),
         ({"q": "[*"}, []),
@@ -141,6 +148,31 @@ def test_search_and_filters(town, dashboard, filters, ids):
     client = dashboard()
     assert [row["id"] for row in client.get("/api/lists/1/rows", params=filters).json()["rows"]] == ids
     assert client.get("/lists/1/rows", params=filters).status_code == 200
+
+
+@pytest.mark.parametrize("filters", [{"status": "notfound"}, {"only": "all"}, {"floors_to": "x"}, {"point": "54"}])
+def test_a_mistyped_filter_is_an_error(town, dashboard, filters):
+    reply = dashboard().get("/api/lists/1/rows", params=filters)
+    assert (reply.status_code, *filters) == (422, reply.json()["error"].split("“")[1].partition("”")[0])
+
+
+def test_rows_at_one_point_are_counted_and_those_with_none_are_mentioned(town, dashboard):
+    run(town, rows={"none": "", **{str(number): f"г. Тула, ул. Садовая, {number}" for number in range(1, 31)}})
+    client = dashboard()
+    layers = client.get("/api/lists/1/map", params=TOWN | {"zoom": 16}).json()
+    [point] = layers["points"]
+    assert (point["count"], point["town"], point["building"]) == (30, True, False)
+    assert client.get("/api/lists/1/rows", params={"point": f"{point['lat']},{point['lon']}"}).json()["total"] == 30
+    assert "1 row has no point" in client.get("/lists/1/rows").text
+    assert [(street["name"], len(street["line"])) for street in layers["streets"]] == [("улица Мира", 4)]
+
+
+@pytest.mark.parametrize(
+    ("address", "houses"), [("Мира 7", ["conflict"]), ("ул. Мира д 5", ["far five", "near five"]), ("?", [])]
+)
+def test_the_map_is_searched_by_address(town, dashboard, address, houses):
+    found = dashboard().get("/api/lists/1/find", params={"q": address, "city": "Тула"}).json()
+    assert {place["osm_id"] for place in found} == {town.ids[house] for house in houses}
 
 
 def test_a_row_has_its_sources_tags_and_explanation(town, dashboard):

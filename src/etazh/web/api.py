@@ -18,9 +18,9 @@ from etazh.review.sheet import export_queue, import_sheet
 from etazh.review.verdicts import read_verdict
 from etazh.store.lists import StoredList, all_lists
 from etazh.web.languages import API_LANGUAGE
-from etazh.web.map_layers import Viewport, layers
+from etazh.web.map_layers import Viewport, find_on_map, ground_layers, row_layers
 from etazh.web.remote_work import remote_work
-from etazh.web.search import Paging
+from etazh.web.search import AddressQuery, Paging
 from etazh.web.state import RequestedList, State
 from etazh.web.uploads import Choices, file_name, preview, save_as, with_bare_names
 
@@ -73,6 +73,18 @@ def stop_run(run_id: int, state: State) -> Json:
     return _in_english(state.runs.stop(run_id).report())
 
 
+@router.get("/lookup")
+def look_up(asked: Annotated[AddressQuery, Query()], state: State) -> Json:
+    found = state.geocoder.look_up(asked.q, asked.city or None)
+    return _in_english(found.result | {"explanation": found.explanation} if asked.explain else found.result)
+
+
+@router.get("/map")
+def show_ground(view: Annotated[Viewport, Query()], state: State) -> JSONResponse:
+    """The streets and buildings of the maps that lookups use."""
+    return JSONResponse({"rows": None, "groups": [], "points": [], **ground_layers(state.geocoder.atlas, view)})
+
+
 @router.get("/remote")
 def show_remote_work(state: State) -> Json:
     return _in_english(remote_work(state.engine, state.settings))
@@ -105,7 +117,15 @@ def show_row(cached: RequestedList, position: int, state: State) -> Json:
 
 @router.get("/lists/{list_id}/map")
 def show_map(cached: RequestedList, view: Annotated[Viewport, Query()], state: State) -> JSONResponse:
-    return JSONResponse(layers(state.filtered(cached, view), state.atlases.of(cached.listing.stored), view))
+    atlas = state.atlases.of(cached.listing.stored)
+    return JSONResponse(row_layers(state.filtered(cached, view), view) | ground_layers(atlas, view))
+
+
+@router.get("/lists/{list_id}/find")
+def find_address(cached: RequestedList, asked: Annotated[AddressQuery, Query()], state: State) -> list[Json]:
+    """Where the list's maps have an address."""
+    atlas = state.atlases.of(cached.listing.stored, wait_seconds=None)
+    return find_on_map(atlas, asked.q, asked.city or None) if atlas else []
 
 
 @router.get("/lists/{list_id}/review")

@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 
 from etazh.errors import EtazhError
 from etazh.settings import Settings
-from etazh.web import api, metrics, pages
+from etazh.web import api, metrics, nominatim, pages
 from etazh.web.access import HEALTH, AccessControl
 from etazh.web.failures import as_refusal
 from etazh.web.languages import language_of
@@ -33,7 +33,7 @@ def create_app(settings: Settings, own_host: str = "localhost") -> FastAPI:
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(title="etazh", lifespan=lifespan, docs_url=None, redoc_url=None, openapi_url="/api/openapi.json")
     app.state.etazh = state
-    for router in (api.router, metrics.router, pages.router):
+    for router in (api.router, nominatim.router, metrics.router, pages.router):
         app.include_router(router)
     mimetypes.add_type("text/javascript", ".js")  # Windows' registry often says text/plain, which browsers refuse
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
@@ -50,6 +50,6 @@ async def _answer_health_check() -> Response:
 
 def _answer_failure(request: Request, error: Exception) -> Response:
     refusal = as_refusal(error)
-    if request.url.path.startswith("/api/"):
+    if request.url.path.startswith(("/api/", "/search", "/reverse")):
         return JSONResponse({"error": language_of(request).word(refusal.message)}, refusal.status_code)
     return render(request, "error", refusal.status_code, message=refusal.message)

@@ -32,11 +32,6 @@ class Band(NamedTuple):
 BANDS = (Band(1, 1), Band(2, 2), Band(3, 4), Band(5, 5), Band(6, 9), Band(10, 16), Band(17, None))
 
 
-def bands_with(chosen: str) -> list[Band]:
-    """The choices of the floors filter, among them any other range that a link has set."""
-    return sorted({*BANDS, *([Band.read(chosen)] if chosen else [])}, key=lambda band: band.low)
-
-
 def band_of(floors: int | None) -> int:
     """From 1; 0 where the floors are unknown."""
     return sum(band.low <= (floors or 0) for band in BANDS)

@@ -9,6 +9,7 @@ from starlette.requests import HTTPConnection
 from etazh.messages import LANGUAGES, Language, Message
 
 COOKIE = "etazh_language"
+_CODED_FIELDS = ("purpose", "remote", "estimate_from")
 _RANGE = re.compile(r"\s*([a-z]+)[^;]*(?:;\s*q=([01](?:\.[0-9]*)?))?\s*")
 
 
@@ -21,6 +22,12 @@ class PageLanguage(Language):
     def label(self, code: str | None, kind: str) -> str:
         """What to call a status, a source, a purpose or a field."""
         return self.text(f"labels.{kind}_{code}") if code else ""
+
+    def field(self, value: object, name: str) -> str:
+        """The value of a result's field."""
+        if kind := "source" if name.endswith("_source") else name if name in _CODED_FIELDS else None:
+            return self.label(str(value), kind)
+        return self.format_field(value, "g" if isinstance(value, float) else "")
 
     def number(self, value: float | None, digits: int = 0) -> str:
         return "" if value is None else self.format_field(value, f",.{digits}f")

@@ -1,16 +1,23 @@
-"""What the map draws in one view: groups of rows from afar, single rows closer in, then footprints."""
+"""What the map draws in one view: groups of rows from afar, points closer in, then streets and footprints."""
 
+import json
 import math
 from typing import Any
 
 import polars as pl
+import shapely
 from pydantic import Field
 
+from etazh.address.column import parse_column
 from etazh.atlas.atlas import Atlas
+from etazh.match.matcher import match
+from etazh.model.status import Status
+from etazh.sources.local.map import map_answers
 from etazh.web.search import Filters
 
-MAX_POINTS, MAX_FOOTPRINTS, MAX_STREETS = 1500, 4000, 150
-FOOTPRINTS_FROM_ZOOM = 13
+MAX_POINTS, MAX_FOOTPRINTS, MAX_STREETS = 1500, 4000, 3000
+STREETS_FROM_ZOOM, FOOTPRINTS_FROM_ZOOM = 12, 13
+STREET_REACH = 0.02  # degrees from its middle, beyond which few ways run
 CELL_PIXELS, MAX_CELLS_ACROSS = 56, 64
 STRAYS = 0.002  # of the rows on each side are left out of the first view
 
@@ -22,9 +29,9 @@ class Viewport(Filters):
     north: float = Field(ge=-90, le=90)
     zoom: float = Field(ge=0, le=22, description="As in tile URLs")
 
-
-def _inside(view: Viewport) -> pl.Expr:
-    return pl.col("lon").is_between(view.west, view.east) & pl.col("lat").is_between(view.south, view.north)
+    def holds_point(self, margin: float = 0) -> pl.Expr:
+        across = pl.col("lon").is_between(self.west - margin, self.east + margin)
+        return across & pl.col("lat").is_between(self.south - margin, self.north + margin)
 
 
 def bounds(rows: pl.LazyFrame) -> list[float] | None:
@@ -38,26 +45,39 @@ def bounds(rows: pl.LazyFrame) -> list[float] | None:
     return None if box[0] is None else list(box)
 
 
-def layers(rows: pl.LazyFrame, atlas: Atlas | None, view: Viewport) -> dict[str, Any]:
-    seen = rows.filter(_inside(view)).select(
-        *("position", "address", "lat", "lon", "osm_id", "settlement"),
+def row_layers(rows: pl.LazyFrame, view: Viewport) -> dict[str, Any]:
+    """A point stands for all the rows that share it, since no zoom would part them, and has their `count`."""
+    seen = rows.filter(view.holds_point()).select(
+        *("position", "address", "lat", "lon", "osm_id", "settlement", "point_error_m"),
         floors="floors_best",
         stated=pl.col("floors").is_not_null(),
-        building=pl.col("status").is_in(["matched", "probable"]),
+        building=pl.col("status").is_in([Status.MATCHED, Status.PROBABLE]),
+        town=pl.col("status") == Status.SETTLEMENT,
     )
-    found = seen.collect()
-    # Thousands of rows may share a town's point, and no zoom would part them.
-    spots = found.filter(pl.struct("lat", "lon", "building").is_first_distinct())
-    crowded = spots.height > MAX_POINTS
-    points = spots.clear() if crowded else spots
-    footprints = _footprints(atlas, view) if atlas and view.zoom >= FOOTPRINTS_FROM_ZOOM else []
+    found, spot = seen.collect(), pl.struct("lat", "lon", "building")
+    if found.select(spot.n_unique()).item() > MAX_POINTS:
+        return {"rows": found.height, "groups": _groups(found, view), "points": []}
+    points = found.with_columns(count=pl.len().over("lat", "lon", "building")).filter(spot.is_first_distinct())
+    return {"rows": found.height, "groups": [], "points": points.to_dicts()}
+
+
+def ground_layers(atlas: Atlas | None, view: Viewport) -> dict[str, Any]:
     return {
-        "rows": found.height,
-        "groups": _groups(found, view) if crowded else [],
-        "points": points.drop("settlement").to_dicts(),
-        "footprints": footprints,
-        "streets": _streets(atlas, view) if atlas and footprints else [],
+        "footprints": _footprints(atlas, view) if atlas and view.zoom >= FOOTPRINTS_FROM_ZOOM else [],
+        "streets": _streets(atlas, view) if atlas and view.zoom >= STREETS_FROM_ZOOM else [],
     }
+
+
+def find_on_map(atlas: Atlas, address: str, town: str | None) -> list[dict[str, Any]]:
+    """The buildings that an address may mean, else the point of its street or town."""
+    parsed = parse_column(pl.Series([address]), town)
+    for answer in map_answers(match(parsed, atlas.index), atlas).iter_rows(named=True):
+        if rivals := {one["osm_id"]: one["address"] for one in json.loads(answer["candidates"] or "[]")}:
+            found = atlas.by_osm_id(list(rivals)).select("osm_id", "lat", "lon").to_dicts()
+            return [one | {"address": rivals[one["osm_id"]]} for one in found]
+        if answer["lat"] is not None:
+            return [{"address": answer["matched_address"], **{name: answer[name] for name in ("osm_id", "lat", "lon")}}]
+    return []
 
 
 def _groups(rows: pl.DataFrame, view: Viewport) -> list[dict[str, Any]]:
@@ -75,26 +95,33 @@ def _groups(rows: pl.DataFrame, view: Viewport) -> list[dict[str, Any]]:
 
 
 def _footprints(atlas: Atlas, view: Viewport) -> list[dict[str, Any]]:
-    import shapely
-
     found = atlas.within(view.west, view.south, view.east, view.north, MAX_FOOTPRINTS + 1)
     if found.height > MAX_FOOTPRINTS:
         return []
     found = found.drop_nulls("footprint")
     parts, owners = shapely.get_parts(shapely.from_wkb(found["footprint"].to_numpy()), return_index=True)
     rings, part_of = shapely.get_rings(parts, return_index=True)
-    corners = shapely.get_coordinates(rings).round(6).ravel().tolist()
     house = pl.col("osm_tags").str.json_path_match("$['addr:housenumber']")
     buildings = found.select("osm_id", "lat", "lon", "floors", house=house).to_dicts()
-    start = 0
-    for owner, size in zip(owners[part_of].tolist(), shapely.get_num_coordinates(rings).tolist(), strict=True):
-        buildings[owner].setdefault("rings", []).append(corners[start : start + 2 * size])
-        start += 2 * size
+    for owner, ring in zip(owners[part_of].tolist(), _flat_coordinates(rings), strict=True):
+        buildings[owner].setdefault("rings", []).append(ring)
     return [building for building in buildings if "rings" in building]
 
 
 def _streets(atlas: Atlas, view: Viewport) -> list[dict[str, Any]]:
-    """Street names, by which to find one's way with no background tiles."""
-    scans = (pl.scan_parquet(part.layers / "streets.parquet").select("name", "lat", "lon") for part in atlas.parts)
-    named = pl.concat(scans).filter(_inside(view)).unique("name", keep="first", maintain_order=True)
-    return named.head(MAX_STREETS).collect().to_dicts()
+    """Named ways with their `line`, the longest first, by which to find one's way with no background tiles."""
+    scans = (pl.scan_parquet(part.layers / "streets.parquet") for part in atlas.parts)
+    near = pl.concat(scan.filter(view.holds_point(STREET_REACH)).select("name", "lat", "lon", "line") for scan in scans)
+    ways = near.drop_nulls("line").collect()
+    lines = shapely.from_wkb(ways["line"].to_numpy())
+    seen = shapely.intersects(lines, shapely.box(view.west, view.south, view.east, view.north)).nonzero()[0]
+    longest = seen[(-shapely.length(lines[seen])).argsort()[:MAX_STREETS]]
+    courses = _flat_coordinates(shapely.simplify(lines[longest], 1 / 2**view.zoom))  # to under a pixel
+    return [way | {"line": line} for way, line in zip(ways[longest].drop("line").to_dicts(), courses, strict=True)]
+
+
+def _flat_coordinates(lines: Any) -> list[list[float]]:
+    """Each line as longitude, latitude, longitude and so on."""
+    numbers = shapely.get_coordinates(lines).round(6).ravel().tolist()
+    ends = (2 * shapely.get_num_coordinates(lines)).cumsum().tolist()
+    return [numbers[start:end] for start, end in zip([0, *ends], ends, strict=False)]

@@ -7,15 +7,16 @@ import polars as pl
 from fastapi import APIRouter, Query, Request, Response
 
 from etazh.messages import Message
+from etazh.model.status import Status
 from etazh.pipeline.summary import STATUSES, summarise
 from etazh.review.listing import Listing
 from etazh.store.lists import all_lists
-from etazh.web.charts import REGIONS_SHOWN, bands_with, floor_columns
+from etazh.web.charts import REGIONS_SHOWN, floor_columns
 from etazh.web.list_cache import CachedList
 from etazh.web.map_layers import bounds
 from etazh.web.remote_work import remote_work
 from etazh.web.rendering import render
-from etazh.web.search import SHOWN, Paging
+from etazh.web.search import SHOWN, AddressQuery, Paging
 from etazh.web.state import AppState, RequestedList, State
 from etazh.web.uploads import Choices, free_name, preview
 
@@ -26,6 +27,16 @@ QUEUE_SHOWN = 8
 @router.get("/")
 def home(request: Request, state: State) -> Response:
     return render(request, "home", lists=all_lists(state.engine))
+
+
+@router.get("/lookup")
+def lookup_page(request: Request, asked: Annotated[AddressQuery, Query()], state: State) -> Response:
+    found = state.geocoder.look_up(asked.q, asked.city or None)
+    marks = _marks(found.result, found.explanation["candidates"] if found.result["status"] == Status.AMBIGUOUS else [])
+    box = bounds(pl.LazyFrame(marks)) if marks else None
+    return render(
+        request, "lookup", asked=asked, result=found.result, explanation=found.explanation, marks=marks, box=box
+    )
 
 
 @router.get("/uploads/{upload_id}")
@@ -83,7 +94,7 @@ def table_page(request: Request, cached: RequestedList, paging: Annotated[Paging
         box=bounds(state.filtered(cached, paging)),
         statuses=STATUSES,
         kinds=[(kind, Message(f"web.only_{kind}")) for kind in SHOWN],
-        heights=[(band.range, band.label) for band in bands_with(paging.floors)],
+        unplaced=state.filtered(cached, paging).select(pl.col("lat").null_count()).collect().item(),
         regions=cached.listing.rows["region"].drop_nulls().unique().sort().to_list(),
     )
 
@@ -120,17 +131,19 @@ def review_page(
 def _row(state: AppState, cached: CachedList, position: int) -> dict[str, Any]:
     row = state.row(cached, position)
     result = row["result"]
-    marks = [
-        {"label": str(number), **{field: one[field] for field in ("lat", "lon", "osm_id")}}
-        for number, one in enumerate(row["candidates"], 1)
-        if one["lat"] is not None
-    ]
-    if result["lat"] is not None and not any(
-        (one["lat"], one["lon"]) == (result["lat"], result["lon"]) for one in marks
-    ):
-        marks.append({"label": "•", **{field: result[field] for field in ("lat", "lon", "osm_id")}})
+    marks = _marks(result, row["candidates"])
     box = bounds(pl.LazyFrame(marks)) if marks else _surroundings(cached.listing, result)
     return {"listing": cached.listing, "marks": marks, "box": box, **row}
+
+
+def _marks(result: dict[str, Any], candidates: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The map's pins: the candidates by their numbers, and the row's own point unless it is one of theirs."""
+    pins: dict[tuple[float, float], dict[str, Any]] = {}
+    for label, one in (*enumerate(candidates, 1), ("•", result)):
+        if one["lat"] is not None:
+            pin = {name: one.get(name) for name in ("lat", "lon", "osm_id", "point_error_m")}
+            pins.setdefault((one["lat"], one["lon"]), pin | {"label": str(label)})
+    return list(pins.values())
 
 
 def _surroundings(listing: Listing, result: dict[str, Any]) -> list[float] | None:

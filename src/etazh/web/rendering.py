@@ -10,9 +10,16 @@ from fastapi.responses import HTMLResponse
 
 from etazh.lanes.windows import local_time
 from etazh.messages import Message
+from etazh.model.fields import RESULT_FIELDS
 from etazh.model.sources import OSM_CREDIT
 from etazh.web.charts import BANDS, band_of
 from etazh.web.languages import COOKIE, PageLanguage, language_of
+
+# Pages show these fields in places of their own, or not at all. Any other is listed under its label.
+SHOWN_APART = {
+    *("status", "score", "note", "lat", "lon", "point_source", "matched_address", "osm_id", "osm_tags", "updated_at"),
+    *(name for name in RESULT_FIELDS if name.startswith("floors")),
+}
 
 
 @cache
@@ -30,7 +37,9 @@ def _templates(code: str) -> jinja2.Environment:
     templates.globals.update(
         zip=zip, _=language.text, language=code, cookie=COOKIE, bands=BANDS, attribution=OSM_CREDIT
     )
+    templates.globals["listed_fields"] = [name for name in RESULT_FIELDS if name not in SHOWN_APART]
     templates.filters.update(
+        field=language.field,
         label=language.label,
         number=language.number,
         share=language.share,

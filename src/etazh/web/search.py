@@ -19,18 +19,37 @@ SHOWN = {
     "stated": pl.col("floors").is_not_null(),
     "estimated": pl.col("floors_estimate").is_not_null(),
     "unknown": pl.col("floors_best").is_null(),
+    "unplaced": pl.col("lat").is_null(),
     "doubtful": DOUBTFUL,
     "conflict": pl.col("conflict"),
     "decided": pl.col("decided"),
 }
+BLANK_IS_NONE = BeforeValidator(lambda value: None if value == "" else value)  # as a form sends an empty field
 
 
 class Filters(BaseModel):
     q: str = Field(default="", max_length=300, description="An address in any spelling, words of one, or a row's id")
-    status: Annotated[Status | None, BeforeValidator(lambda value: value or None)] = None
+    status: Annotated[Status | None, BLANK_IS_NONE] = None
     region: str = ""
-    only: Literal["", "stated", "estimated", "unknown", "doubtful", "conflict", "decided"] = ""
+    only: Literal["", "stated", "estimated", "unknown", "unplaced", "doubtful", "conflict", "decided"] = ""
     floors: str = Field(default="", pattern=r"^([0-9]{1,3}(-[0-9]{0,3})?)?$", description="5, 6-9 or 17-")
+    floors_from: Annotated[int | None, Field(ge=0, le=999), BLANK_IS_NONE] = None
+    floors_to: Annotated[int | None, Field(ge=0, le=999), BLANK_IS_NONE] = None
+    point: str = Field(default="", pattern=r"^(-?\d+(\.\d+)?,-?\d+(\.\d+)?)?$", description="Latitude,longitude")
+
+    @property
+    def band(self) -> Band | None:
+        if self.floors:
+            return Band.read(self.floors)
+        if self.floors_from and self.floors_to:
+            return Band(*sorted((self.floors_from, self.floors_to)))
+        return Band(self.floors_from or 1, self.floors_to) if self.floors_from or self.floors_to else None
+
+
+class AddressQuery(BaseModel):
+    q: str = Field(min_length=1, max_length=1000, description="An address, or latitude and longitude")
+    city: str = Field(default="", max_length=300, description="For an address that names no town")
+    explain: bool = False
 
 
 class Paging(Filters):
@@ -58,9 +77,11 @@ def matching(filters: Filters, index: pl.DataFrame | None) -> pl.Expr:
     conditions += [pl.col(name) == value for name in ("status", "region") if (value := getattr(filters, name))]
     if filters.only:
         conditions.append(SHOWN[filters.only])
-    if filters.floors:
-        low, high = Band.read(filters.floors)
-        conditions.append(pl.col("floors_best").is_between(low, math.inf if high is None else high))
+    if band := filters.band:
+        conditions.append(pl.col("floors_best").is_between(band.low, math.inf if band.high is None else band.high))
+    if filters.point:
+        lat, lon = map(float, filters.point.split(","))
+        conditions += [pl.col("lat") == lat, pl.col("lon") == lon]
     return pl.all_horizontal(conditions)
 
 

@@ -20,6 +20,7 @@ from etazh.store.lists import all_lists, find_list
 from etazh.tables.grid import as_text
 from etazh.web.atlas_cache import AtlasCache
 from etazh.web.failures import Refusal
+from etazh.web.geocoder import Geocoder
 from etazh.web.list_cache import CachedList, ListCache
 from etazh.web.runs import RunRecord, Runs
 from etazh.web.search import Filters, Paging, matching
@@ -30,6 +31,7 @@ class AppState:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.engine = settings, open_store(settings)
         self.lists, self.atlases = ListCache(self.engine, settings), AtlasCache(settings.home)
+        self.geocoder = Geocoder(settings)
         self.uploads = Uploads(settings.home)
         self.runs = Runs(settings, self.uploads.root, self._list_stored)
         self._deciding = threading.Lock()

@@ -30,8 +30,8 @@ document.addEventListener("click", ({ target }) => {
 // The map announces the building that was clicked.
 document.addEventListener("picked", ({ detail }) => {
   if (!typed) return;
-  typed.elements.decision.value = detail.osm_id;
-  typed.querySelector("output").textContent = detail.description;
+  typed.elements.decision.value = detail.osmId;
+  typed.querySelector("output").textContent = detail.address;
   typed.querySelector("button").focus();
 });
 

@@ -3,7 +3,7 @@
 import { Camera } from "./camera.js";
 import { listen } from "./gestures.js";
 import { paint, paintOverlay } from "./painting.js";
-import { call } from "./requests.js";
+import { call, tell } from "./requests.js";
 import { paintTiles } from "./tiles.js";
 
 const RUSSIA = [28, 42, 140, 70];
@@ -37,7 +37,7 @@ class View {
   async load() {
     this.loading = new AbortController();
     const query = `${new URLSearchParams(this.camera.viewport(MARGIN))}&${this.about.filters}`;
-    const layers = await call(`/api/lists/${this.about.list}/map?${query}`, { signal: this.loading.signal });
+    const layers = await call(`${this.about.api}/map?${query}`, { signal: this.loading.signal });
     if (!layers) return;
     this.layers = layers;
     this.canvas.ariaBusy = "false";
@@ -56,7 +56,7 @@ class View {
     pen.fillRect(0, 0, camera.width, camera.height);
     if (about.tiles) paintTiles(pen, camera, about.tiles, canvas.ariaBusy === "false" ? this.redraw : null);
     const { marks, picked, lit } = this;
-    this.drawn = paint(pen, camera, layers, { bands: about.bands, rivals: about.marks.length > 1, marks, picked, lit });
+    this.drawn = paint(pen, camera, layers, { bands: about.bands, rivals: about.marks.filter((mark) => mark.osm_id).length > 1, marks, picked, lit });
     const empty = layers.rows === 0 && !layers.footprints.length;
     if (canvas.id) paintOverlay(pen, camera, about.words, { empty, aiming: canvas.matches(":focus-visible") });
     pen.resetTransform();
@@ -75,8 +75,10 @@ class View {
 
 function describe({ group, row, building }, words) {
   if (group) return [group.name, `${words.rows}: ${group.count}`].filter(Boolean).join(" · ");
+  if (row?.count > 1 && !row.building) return [row.settlement, `${words.rows}: ${row.count}`].filter(Boolean).join(" · ");
   const floors = row ? row.floors && `${row.stated ? "" : "≈"}${row.floors}` : building.floors;
-  return `${row?.address ?? building.house ?? building.osm_id} · ${words.floors}: ${floors ?? "—"}`;
+  const more = [row?.count > 1 && `${words.rows}: ${row.count}`, row?.point_error_m && `±${row.point_error_m} ${words.m}`];
+  return [row?.address ?? building.house ?? building.osm_id, `${words.floors}: ${floors ?? "—"}`, ...more].filter(Boolean).join(" · ");
 }
 
 function setUp(canvas) {
@@ -84,17 +86,17 @@ function setUp(canvas) {
   for (const name of ["box", "marks", "bands", "words"]) about[name] = JSON.parse(about[name]);
   const [picking, tip] = [about.job === "pick", document.querySelector(".tip")];
   // The table's map stays where it was left, across its pages and visits to rows.
-  const memory = `map ${about.list} ${about.filters} ${about.box}`;
+  const memory = `map ${about.api} ${about.filters} ${about.box}`;
   const fit = (camera) => camera.fit(about.box ?? RUSSIA);
   const view = new View(canvas, about, about.marks, (camera) => {
     fit(camera);
-    if (!picking) Object.assign(camera, JSON.parse(sessionStorage.getItem(memory)));
+    if (about.job === "open") Object.assign(camera, JSON.parse(sessionStorage.getItem(memory)));
   });
   const { camera } = view;
   const clickable = (thing) => thing.group || (picking ? thing.building?.osm_id : thing.row);
 
   function moved() {
-    if (!picking) sessionStorage.setItem(memory, JSON.stringify(camera, ["x", "y", "zoom"]));
+    if (about.job === "open") sessionStorage.setItem(memory, JSON.stringify(camera, ["x", "y", "zoom"]));
     view.moved();
   }
 
@@ -105,12 +107,33 @@ function setUp(canvas) {
       camera.zoomBy(2);
       moved();
     } else if (thing && picking) {
-      view.picked = thing.building.osm_id;
-      view.redraw();
-      document.dispatchEvent(new CustomEvent("picked", { detail: { osm_id: view.picked, description: describe(thing, about.words) } }));
+      pick(thing.building.osm_id, thing.building.house);
     } else if (thing) {
-      location.assign(`/lists/${about.list}/rows/${thing.row.position}`);
+      const { count, position, lat, lon } = thing.row;
+      const query = new URLSearchParams(about.filters);
+      query.set("point", `${lat},${lon}`);
+      location.assign(count > 1 ? `?${query}` : `${location.pathname}/${position}`);
     }
+  }
+
+  function pick(osmId, address) {
+    view.picked = osmId;
+    view.redraw();
+    document.dispatchEvent(new CustomEvent("picked", { detail: { osmId, address } }));
+  }
+
+  async function findAddress(event) {
+    event.preventDefault();
+    const found = await call(`${about.api}/find?${new URLSearchParams(new FormData(event.target))}`);
+    if (!found) return;
+    tell(found.length ? null : event.target.dataset.nothing, true);
+    if (!found.length) return;
+    const [lons, lats] = [found.map(({ lon }) => lon), found.map(({ lat }) => lat)];
+    camera.fit([Math.min(...lons), Math.min(...lats), Math.max(...lons), Math.max(...lats)]);
+    view.marks = [...about.marks, ...found.map((place) => ({ ...place, label: "?" }))];
+    moved();
+    if (found.length === 1 && found[0].osm_id) pick(found[0].osm_id, found[0].address);
+    else canvas.focus();
   }
 
   function hovered(spot) {
@@ -118,9 +141,12 @@ function setUp(canvas) {
     canvas.classList.toggle("pointing", Boolean(thing && clickable(thing)));
     tip.hidden = !thing;
     if (thing) tip.textContent = describe(thing, about.words);
+    view.lit = thing?.row?.position;
+    view.redraw();
   }
 
   listen(canvas, camera, { moved, tapped, hovered });
+  document.getElementById("find")?.addEventListener("submit", findAddress);
   for (const kind of ["focus", "blur"]) canvas.addEventListener(kind, view.redraw);
   document.querySelector(".zoom").addEventListener("click", ({ target }) => {
     if (target.dataset.zoom === "0") fit(camera);

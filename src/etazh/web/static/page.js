@@ -19,7 +19,9 @@ document.addEventListener("click", async ({ target }) => {
 });
 
 document.querySelector("form[data-filters]")?.addEventListener("change", ({ target }) => {
-  if (target.matches("select")) target.form.submit();
+  // A range is sent once the focus has left it, so that both its ends can be typed.
+  if (target.matches("select, [type=checkbox]")) target.form.requestSubmit();
+  else if (target.matches(".range input")) setTimeout(() => document.activeElement.closest(".range") || target.form.requestSubmit());
 });
 
 // A part with data-refresh is fetched anew every so many milliseconds, for as long as the server sends it with that.
