@@ -108,3 +108,9 @@ def test_every_command_and_flag_has_help_and_is_in_the_docs():
         missing += [f"etazh {name}"] * (f"etazh {name}" not in docs)
         missing += [f"{name} {flag.opts[0]}" for flag in flags if not any(opt in docs for opt in flag.opts)]
     assert missing == []
+
+
+def test_json_is_utf8_in_any_code_page(etazh, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    found = etazh("lookup", "Липоборск, Максима Горького 3", "--osm", ROOT / "examples/town.osm", "--json")
+    assert json.loads(found.stdout)["address"] == "Липоборск, Максима Горького 3"

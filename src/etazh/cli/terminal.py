@@ -1,5 +1,6 @@
 """Progress bars on a terminal, timestamped lines anywhere else. Both go to standard error."""
 
+import io
 import json
 import re
 import sys
@@ -31,6 +32,9 @@ def printable(text: str) -> str:
 
 
 def print_json(value: object) -> None:
+    """JSON is UTF-8, whatever code page Windows gives a redirected stream."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     print(json.dumps(value, ensure_ascii=False, indent=2))
 
 
