@@ -32,6 +32,7 @@ def enrich(
     id_column: str | None = None,
     sheet: str | None = None,
     yes: bool = False,
+    open_data: bool | None = None,
     config: PathLike | None = None,
 ) -> Any:
     """Run a file, or a Polars or pandas frame, and return it with the result's columns added.
@@ -60,6 +61,7 @@ def enrich(
         city=city,
         options=ReadOptions(sheet=sheet, address_columns=columns, id_column=id_column),
         yes=yes,
+        open_data=open_data,
     )
     outcome = run_list(job, load_settings(None if config is None else Path(config)))
     frame = combine(outcome.own, outcome.published.result.select(RESULT.names()))

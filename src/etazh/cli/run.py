@@ -31,8 +31,12 @@ def run(
     id_column: Annotated[str | None, typer.Option(help="The column that identifies a row.")] = None,
     encoding: Annotated[str | None, typer.Option(help="The encoding of a text file, such as cp1251.")] = None,
     delimiter: Annotated[str | None, typer.Option(help="What separates the cells of a text file.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Download maps above 1 GB without asking.")] = False,
-    refresh_maps: Annotated[bool, typer.Option("--refresh-maps", help="Download the maps anew.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Download over 1 GB without asking.")] = False,
+    refresh_maps: Annotated[bool, typer.Option("--refresh-maps", help="Renew the maps and open registers.")] = False,
+    open_data: Annotated[
+        bool | None,
+        typer.Option(help="Download the open housing registers. [default: whenever the maps are downloaded]"),
+    ] = None,
     refresh: Annotated[
         list[str] | None, typer.Option(metavar="SOURCE", help="Ask 2gis, nominatim or overpass again about this list.")
     ] = None,
@@ -68,6 +72,7 @@ def run(
             writing=WriteOptions(overwrite),
             yes=yes,
             refresh_maps=refresh_maps,
+            open_data=open_data,
             refresh=[source.lower() for source in refresh or ()],
             cluster=cluster,
             lane=lane,

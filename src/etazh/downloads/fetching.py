@@ -1,13 +1,19 @@
-"""The maps that a list needs."""
+"""The maps and open registers that a list needs."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from etazh.downloads.catalogue import RegionMaps, maps_of
-from etazh.errors import BadInput, EtazhError
+from etazh.downloads.maps import wanted_map
+from etazh.downloads.regions import Region, all_regions
+from etazh.downloads.registers import wanted_export, wanted_national_table
+from etazh.downloads.wanted import Wanted
+from etazh.errors import BadInput
+from etazh.messages import Message
 from etazh.reporting import Reporter
 from etazh.settings import Settings
 
@@ -15,62 +21,72 @@ if TYPE_CHECKING:
     import httpx
 
 OLD_DAYS = 180
-ADVICE = "add the region to the addresses, give the town with --city, or pass a map with --osm"
 
 
-def maps_folder(settings: Settings) -> Path:
-    return settings.home / "maps"
+@dataclass(frozen=True)
+class Fetched:
+    maps: Sequence[Path] = ()
+    registers: Sequence[Path] = ()  # the regions' exports, then the nationwide table
+    without_register: dict[str, int] = field(default_factory=dict)  # the rows of each region that has no export
 
 
-def fetch_maps(
-    regions: pl.Series,
+def fetch(
+    row_regions: pl.Series,
     settings: Settings,
     reporter: Reporter,
     *,
+    maps: bool = True,
+    registers: bool = True,
     yes: bool = False,
     refresh: bool = False,
     transport: "httpx.BaseTransport | None" = None,
-) -> list[Path]:
-    """The extracts that cover `regions`, a code or null for each row. Kept maps need no network."""
-    counts = regions.drop_nulls().alias("code").value_counts().sort("count", "code", descending=[True, False])
-    if unknown := regions.null_count():
+) -> Fetched:
+    """`row_regions` has each row's code, a list of the codes that it may have, or null. Kept files need no network."""
+    regions = _count_regions(row_regions, reporter, must_choose_maps=maps)
+    wanted_maps = [wanted_map(region, settings) for region in regions] if maps else []
+    exports = {region: wanted_export(region, settings) for region in regions} if registers else {}
+    wanted_registers = [*exports.values(), wanted_national_table(settings)] if exports else []
+
+    kept = {wanted: wanted.kept_copy(reporter) for wanted in (*wanted_maps, *wanted_registers)}
+    if due := {wanted: copy for wanted, copy in kept.items() if wanted.remote_files and (refresh or not copy)}:
+        from etazh.downloads.plan import download
+
+        kept |= download(due, settings, reporter, yes=yes, refresh=refresh, transport=transport)
+
+    def paths_of(wanted: Sequence[Wanted]) -> list[Path]:
+        return list(dict.fromkeys(filter(None, map(kept.get, wanted))))
+
+    if wanted_maps:
+        _report_age(paths_of(wanted_maps), reporter)
+    without_register = {region.name: regions[region] for region, export in exports.items() if not kept[export]}
+    return Fetched(sorted(paths_of(wanted_maps)), paths_of(wanted_registers), without_register)
+
+
+def _count_regions(row_regions: pl.Series, reporter: Reporter, *, must_choose_maps: bool) -> dict[Region, int]:
+    """The rows of each region, the most first."""
+    codes = row_regions.drop_nulls().alias("code")
+    codes = codes.explode() if codes.dtype == pl.List else codes
+    counts = codes.value_counts().sort("count", "code", descending=[True, False])
+    if must_choose_maps and (unknown := row_regions.null_count()):
         if counts.is_empty():
-            raise BadInput(f"no address names a region or a large town, so no map can be chosen; {ADVICE}")
-        reporter.warn(
-            f"Rows that name neither a region nor a town of over 100,000 people: {unknown:,} of {len(regions):,}. "
-            f"They are looked for only on the other rows' maps; {ADVICE}"
-        )
-    if counts.is_empty():
-        return []
-    needed = [maps_of(code, settings.maps) for code in counts["code"]]
-    shares = (f"{region.name} ({rows:,})" for region, rows in zip(needed, counts["count"], strict=True))
-    reporter.say(f"Rows by region: {', '.join(shares)}")
-
-    folder = maps_folder(settings)
-    if due := [region for region in needed if refresh or _kept(region, folder) is None]:
-        from etazh.downloads.plan import Wanted, download_maps
-
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            wanted = [Wanted(region, _kept(region, folder)) for region in due]
-            download_maps(wanted, folder, settings, reporter, yes=yes, transport=transport)
-        except OSError as error:
-            raise EtazhError(f"cannot save the maps in {folder}: {error.strerror or error}") from None
-    paths = sorted({path for region in needed if (path := _kept(region, folder))})
-    _report_age(paths, reporter)
-    return paths
+            raise BadInput("downloads.no_region")
+        reporter.warn(Message("downloads.rows_without_region", unknown=unknown, rows=len(row_regions)))
+    rows = {all_regions()[code]: count for code, count in counts.iter_rows()}
+    if rows:
+        shares = [Message("downloads.region_rows", region=region.name, rows=count) for region, count in rows.items()]
+        reporter.say(Message("downloads.rows_by_region", regions=shares))
+    return rows
 
 
-def _kept(region: RegionMaps, folder: Path) -> Path | None:
-    return next(filter(Path.is_file, (folder / extract.file_name for extract in region.extracts)), None)
-
-
-def _report_age(paths: list[Path], reporter: Reporter) -> None:
+def _report_age(paths: Sequence[Path], reporter: Reporter) -> None:
     built = datetime.fromtimestamp(min(path.stat().st_mtime for path in paths), UTC)
     days = max(0, (datetime.now(UTC) - built).days)
-    age = f"from {built:%Y-%m-%d}, {days} day{'' if days == 1 else 's'} old"
-    text = f"The map is {age}" if len(paths) == 1 else f"The oldest of {len(paths)} maps is {age}"
-    if days > OLD_DAYS:
-        reporter.warn(f"{text}; --refresh-maps fetches the newest")
+    age = Message("downloads.age", date=f"{built:%Y-%m-%d}", count=days)
+    if len(paths) == 1:
+        message = Message("downloads.map_age", age=age)
     else:
-        reporter.say(text)
+        message = Message("downloads.oldest_map_age", maps=len(paths), age=age)
+    if days > OLD_DAYS:
+        reporter.warn(Message("downloads.old_map", message=message))
+    else:
+        reporter.say(message)

@@ -14,6 +14,7 @@ from etazh.address.column import Parsed, parse_column
 from etazh.atlas.osm.layers import check_extract
 from etazh.dispatch.cluster import check_cluster
 from etazh.dispatch.gaps import find_gaps
+from etazh.downloads.fetching import Fetched, fetch
 from etazh.errors import BadInput, EtazhError
 from etazh.lanes.locks import Run, lane_lock
 from etazh.lanes.stopping import Stop
@@ -46,6 +47,7 @@ class Job:
     writing: WriteOptions = PLAIN
     yes: bool = False
     refresh_maps: bool = False
+    open_data: bool | None = None  # whether to fetch the open registers; by default, along with the maps
     refresh: Sequence[str] = ()  # sources to ask again
     cluster: bool = False
     lane: str = DEFAULT_LANE
@@ -129,7 +131,8 @@ def _check(job: Job, settings: Settings) -> None:
     """Refuse what is plainly wrong before any long work."""
     if job.no_osm and job.osm:
         raise BadInput("--osm and --no-osm contradict each other; give one")
-    if job.no_osm and not (settings.sources.enabled or job.registers or settings.registers):
+    has_registers = job.registers or settings.registers or _uses_open_data(job, settings)
+    if job.no_osm and not (settings.sources.enabled or has_registers):
         raise BadInput("--no-osm leaves nothing to match against: give --register, or set up a remote source")
     if isinstance(job.source, Path) and not job.source.exists():
         raise BadInput(f"{job.source}: no such file")
@@ -145,8 +148,10 @@ def _draft(job: Job, settings: Settings, reporter: Reporter) -> tuple[Draft, Loc
         parsed = parse_column(table.addresses, job.city)
     rows = Message("common.rows", count=table.own.height)
     reporter.say(Message("common.several", messages=[rows, table.layout.describe()]))
-    extracts = _extracts(job, parsed, settings, reporter)
-    sources = open_sources(extracts, job.registers or settings.registers, settings.home, job.city, reporter, parsed)
+    fetched = _fetch(job, parsed, settings, reporter)
+    extracts = () if job.no_osm else job.osm or settings.osm or fetched.maps
+    registers = [*(job.registers or settings.registers), *fetched.registers]
+    sources = open_sources(extracts, registers, settings.home, job.city, reporter, parsed)
     with reporter.task("Matching"):
         local = local_stage(parsed, sources, table.problems, for_geocoders=bool(settings.sources.enabled))
     models = sources.learnt.reports() if sources.learnt else []
@@ -156,6 +161,8 @@ def _draft(job: Job, settings: Settings, reporter: Reporter) -> tuple[Draft, Loc
     about: dict[str, Any] = {
         "inputs": [str(file) for file in _inputs(job, settings)],
         "maps": [str(extract.resolve()) for extract in extracts],
+        "open_registers": [str(register) for register in fetched.registers],
+        "without_register": fetched.without_register,
         "models": models,
     }
     local = local.with_columns(id=pl.lit(None, pl.String) if table.ids is None else table.ids)
@@ -166,12 +173,18 @@ def _read(job: Job) -> Table:
     return read_list(job.source, job.options) if isinstance(job.source, Path) else from_frame(job.source, job.options)
 
 
-def _extracts(job: Job, parsed: Parsed, settings: Settings, reporter: Reporter) -> Sequence[Path]:
-    if job.no_osm:
-        return ()
-    if given := job.osm or settings.osm:
-        return given
-    from etazh.downloads.fetching import fetch_maps
+def _uses_open_data(job: Job, settings: Settings) -> bool:
+    choices = (job.open_data, settings.open_data.fetch, _downloads_maps(job, settings))
+    return next(choice for choice in choices if choice is not None)
 
+
+def _downloads_maps(job: Job, settings: Settings) -> bool:
+    return not (job.no_osm or job.osm or settings.osm)
+
+
+def _fetch(job: Job, parsed: Parsed, settings: Settings, reporter: Reporter) -> Fetched:
+    maps, registers = _downloads_maps(job, settings), _uses_open_data(job, settings)
+    if not (maps or registers):
+        return Fetched()
     regions = parsed.regions().filter(parsed.rows["where"].is_not_null())
-    return fetch_maps(regions, settings, reporter, yes=job.yes, refresh=job.refresh_maps)
+    return fetch(regions, settings, reporter, maps=maps, registers=registers, yes=job.yes, refresh=job.refresh_maps)

@@ -105,7 +105,9 @@ def _publish(
     rows = _dated(merged(engine, settings, local).hstack(local.select("id", "address")), stored.get("state"))
     changed = rows if rows["changed"].all() else rows.filter("changed")
     needed = bool(name and (frames or changed.height))
-    published = Published(rows.select(*RESULT, "conflict"), summarise(rows), revision + needed)
+    without_register = (about or find_list(engine, name).about).get("without_register", {})
+    summary = summarise(rows) | {"without_register": without_register}
+    published = Published(rows.select(*RESULT, "conflict"), summary, revision + needed)
     with ThreadPoolExecutor(1) as pool:
         aside = pool.submit(meanwhile, published) if meanwhile else None
         if name and needed:

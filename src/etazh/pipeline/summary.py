@@ -52,4 +52,5 @@ def summary_lines(summary: dict[str, Any]) -> list[tuple[str, int]]:
         ("with an estimate only", summary["with_estimate"]),
         *([("sources disagree on floors", summary["conflicts"])] if summary["conflicts"] else []),
         *((f"remote {state}", count) for state, count in summary["remote"].items()),
+        *((f"no register for {region}", count) for region, count in summary.get("without_register", {}).items()),
     ]

@@ -22,7 +22,7 @@ from etazh.errors import BadInput
 from etazh.messages import Message
 from etazh.model.sources import DEFAULT_ORDER
 from etazh.settings.lanes import Lane, ProbeSettings
-from etazh.settings.maps import MapSettings
+from etazh.settings.maps import MapSettings, OpenDataSettings
 from etazh.settings.remote import RemoteSettings, Sources
 from etazh.settings.section import InvalidValue
 from etazh.settings.web import WebSettings
@@ -49,6 +49,7 @@ class Settings(BaseSettings):
     registers: tuple[Path, ...] = ()
     merge_order: tuple[str, ...] = DEFAULT_ORDER
     maps: MapSettings = Field(default_factory=MapSettings)
+    open_data: OpenDataSettings = Field(default_factory=OpenDataSettings)
     sources: Sources = Field(default_factory=Sources)
     remote: RemoteSettings = Field(default_factory=RemoteSettings)
     lanes: dict[str, Lane] = Field(default_factory=dict)
