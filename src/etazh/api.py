@@ -46,7 +46,7 @@ def enrich(
     from etazh.pipeline.job import Job, run_list
     from etazh.settings import load_settings
     from etazh.tables.options import ReadOptions
-    from etazh.tables.writing import combine
+    from etazh.tables.presentation import combine
 
     is_pandas = type(source).__module__.startswith("pandas") and hasattr(source, "columns")
     if not is_pandas and not isinstance(source, str | os.PathLike | pl.DataFrame):

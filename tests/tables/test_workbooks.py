@@ -55,7 +55,7 @@ def test_sheets_with_one_header_are_all_read():
         hidden=["Старое"],
     )
     table = read_list(path)
-    assert table.own.rows() == [FIRST, SECOND]
+    assert table.own.rows() == [(*FIRST, "Север"), (*SECOND, "Юг")]
     assert table.layout.sheets == ("Север", "Юг")
     assert 'not read: "Справка", "Старое"' in described(table)
     assert read_list(path, ReadOptions(sheet="4")).ids.to_list() == ["008"]

@@ -6,17 +6,20 @@ from pathlib import Path
 
 import openpyxl
 import polars as pl
+import pyogrio
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from etazh.errors import BadInput, EtazhError
+from etazh.messages import Message, encode_note
 from etazh.model.frames import RESULT
 from etazh.model.sources import OSM_CREDIT
 from etazh.tables import xlsx
 from etazh.tables.formulas import escape, unescape
+from etazh.tables.presentation import combine
 from etazh.tables.reading import read_cells, read_list
-from etazh.tables.writing import check_output, combine, default_output, write_result, write_sheet
+from etazh.tables.writing import check_output, default_output, write_result, write_sheet
 from tests.tables.saving import read_text, text_file, through_libreoffice, workbook
 
 OWN = pl.DataFrame(
@@ -37,7 +40,7 @@ FOUND = pl.DataFrame(
             "region": "Тульская область",
             "settlement": "Тула",
         },
-        {"status": "probable", "lat": 54.3, "lon": 37.7, "note": "=2+2"},
+        {"status": "probable", "lat": 54.3, "lon": 37.7, "note": encode_note(Message("common.verbatim", text="=2+2"))},
         {"status": "invalid"},
     ],
     RESULT,
@@ -149,7 +152,7 @@ def test_a_users_column_that_took_the_place_of_ours_is_kept():
     assert read_list(Path("edited.csv")).own.columns == ["purpose", *OWN.columns, "note", "year_built"]
 
 
-@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "geojson"])
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "geojson", "gpkg"])
 @pytest.mark.parametrize("rows", [0, 3])
 def test_any_kind_of_column_can_be_written(suffix, rows):
     moment = datetime.datetime(2024, 5, 12, tzinfo=datetime.UTC)
@@ -159,6 +162,8 @@ def test_any_kind_of_column_can_be_written(suffix, rows):
     path = written(suffix, own.head(rows), FOUND.head(rows))
     if suffix == "geojson":
         assert len(json.loads(path.read_bytes())["features"]) == rows
+    elif suffix == "gpkg":
+        assert pyogrio.read_info(path)["features"] == rows
     elif suffix == "xlsx":
         assert read_cells(path).to_series().to_list() == [str(2**62 + 1)] * rows
     else:
@@ -185,7 +190,7 @@ def test_a_bad_output_is_refused_ahead(out, cause):
         check_output(Path(out), [text_file("адрес").resolve(), Path("absent.pbf")])
 
 
-@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "geojson"])
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "geojson", "gpkg"])
 def test_only_an_empty_file_or_a_result_is_replaced_unasked(suffix):
     path = written(suffix)
     check_output(path)

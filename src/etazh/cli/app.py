@@ -8,8 +8,10 @@ from typing import Annotated
 import typer
 
 from etazh.cli import doctor, forget, lookup, probe, reports, review, run, schedule, serve, worker
-from etazh.cli.options import Config, remember_config
+from etazh.cli.options import Config, Lang, remember_config
+from etazh.cli.terminal import language, printable
 from etazh.errors import EtazhError
+from etazh.messages import Message
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
@@ -41,6 +43,7 @@ def _version(asked: bool) -> None:
 @app.callback()
 def common(
     config: Config = None,
+    lang: Lang = None,
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
 ) -> None:
     """Coordinates, purpose and floors for a list of Russian addresses."""
@@ -56,19 +59,17 @@ def main() -> None:
     try:
         app(prog_name="etazh")
     except EtazhError as error:
-        _fail(str(error), error.exit_code)
+        _fail(error.message, error.exit_code)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
     except Exception as error:
         if not type(error).__module__.startswith("sqlalchemy.exc"):
             raise
-        _fail(f"the database failed: {str(getattr(error, 'orig', error)).splitlines()[0]}", 1)
+        _fail(Message("cli.database_failed", reason=str(getattr(error, "orig", error)).splitlines()[0]), 1)
     finally:
         gc.freeze()  # spares the last pass over millions of objects that are about to go anyway
 
 
-def _fail(message: str, code: int) -> None:
-    from etazh.cli.terminal import printable
-
-    print(f"etazh: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+def _fail(message: Message | str, code: int) -> None:
+    print(f"etazh: {printable(' '.join(language().word(message).splitlines()))}", file=sys.stderr)
     sys.exit(code)

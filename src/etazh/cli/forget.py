@@ -4,11 +4,15 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli.options import Config, settings_from
+from etazh.cli.options import Config, Lang, settings_from
 from etazh.errors import BadInput
 
 
-def forget(source: Annotated[str, typer.Argument(help="2gis, nominatim or overpass.")], config: Config = None) -> None:
+def forget(
+    source: Annotated[str, typer.Argument(help="2gis, nominatim or overpass.")],
+    lang: Lang = None,
+    config: Config = None,
+) -> None:
     """Remove a remote source's answers from the database and from every stored result."""
     from etazh.pipeline.results import publish
     from etazh.settings.remote import SOURCE_NAMES

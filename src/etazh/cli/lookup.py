@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from etazh.cli.options import City, Config, Json, Osm, Registers, settings_from
+from etazh.cli.options import City, Config, Json, Lang, Osm, Registers, settings_from
 from etazh.cli.terminal import print_json, printable, reporter
 
 
@@ -13,6 +13,7 @@ def index(
     extracts: Annotated[list[Path], typer.Argument(metavar="EXTRACT...", help=".osm.pbf or .osm maps.")],
     register: Registers = None,
     city: City = None,
+    lang: Lang = None,
     config: Config = None,
 ) -> None:
     """Build the atlas ahead of a run."""
@@ -34,6 +35,7 @@ def lookup(
     city: City = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show how the text was read and why a house won.")] = False,
     as_json: Json = False,
+    lang: Lang = None,
     config: Config = None,
 ) -> None:
     """Match one address against the maps, by default all that were indexed."""

@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from etazh.cli.terminal import choose_language, language
+
 if TYPE_CHECKING:
     from etazh.settings import Settings
+    from etazh.tables.options import WriteOptions
 
 Config = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="Settings to use in place of etazh.toml.")
@@ -21,9 +24,33 @@ Registers = Annotated[
 City = Annotated[str | None, typer.Option("--city", metavar="NAME", help="The town of addresses that name none.")]
 Name = Annotated[str | None, typer.Option("--name", metavar="NAME", help="The list to use, if not the one run last.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a file that is not as etazh wrote it.")]
+Add = Annotated[
+    list[str] | None, typer.Option("--add", metavar="WHAT", help="More in the result: passport or footprint.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 _before_command: list[Path] = []
+
+
+def _remember_language(name: str | None) -> None:
+    if name is not None:
+        from etazh.tables.options import language_named
+
+        choose_language("flag", language_named(name))
+
+
+# It takes effect as it is parsed, before the command or after it; commands then ask `terminal.language()`.
+Lang = Annotated[
+    str | None,
+    typer.Option("--lang", metavar="LANG", callback=_remember_language, help="Results and messages in en or ru."),
+]
+
+
+def write_options(overwrite: bool, add: list[str] | None, columns: list[str] | None = None) -> "WriteOptions":
+    """Call it once the settings, which may name the language, are loaded."""
+    from etazh.tables.options import WriteOptions, groups_named
+
+    return WriteOptions(overwrite, language(), groups_named(add or ()), tuple(columns or ()))
 
 
 def remember_config(config: Path | None) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from etazh.cli.options import Config, Json, Name, Overwrite, settings_from
+from etazh.cli.options import Config, Json, Lang, Name, Overwrite, settings_from
 from etazh.cli.terminal import print_json, print_table, printable, share
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ def _heading(stored: "StoredList") -> dict[str, str]:
     return {"list": stored.name, "run_at": datetime.fromtimestamp(stored.run_at, UTC).isoformat(timespec="seconds")}
 
 
-def status(name: Name = None, as_json: Json = False, config: Config = None) -> None:
+def status(name: Name = None, as_json: Json = False, lang: Lang = None, config: Config = None) -> None:
     """Show a list's rows by status, the remote work and the last runs."""
     from etazh.cli.remote_status import show
     from etazh.dispatch.status import remote_status
@@ -52,7 +52,7 @@ def status(name: Name = None, as_json: Json = False, config: Config = None) -> N
     show(work)
 
 
-def stats(name: Name = None, as_json: Json = False, config: Config = None) -> None:
+def stats(name: Name = None, as_json: Json = False, lang: Lang = None, config: Config = None) -> None:
     """Show a list's floors by source, by height and by region, and the estimate's error."""
     from etazh.store.database import open_store
     from etazh.store.lists import find_list
@@ -95,6 +95,7 @@ def export(
     out: Annotated[Path, typer.Option("-o", "--out", help="The result: .csv, .xlsx, .parquet or .geojson.")],
     overwrite: Overwrite = False,
     name: Name = None,
+    lang: Lang = None,
     config: Config = None,
 ) -> None:
     """Write a stored list's result, with every answer and correction so far."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from etazh.cli.options import Config, Name, settings_from
+from etazh.cli.options import Config, Lang, Name, settings_from
 from etazh.cli.terminal import printable, reporter
 from etazh.errors import BadInput
 
@@ -35,6 +35,7 @@ def _opened(settings: "Settings", name: str | None) -> tuple["sa.Engine", "Listi
 def export_sheet(
     out: Annotated[Path, typer.Option("-o", "--out", help="The sheet: .xlsx or .csv.")],
     name: Name = None,
+    lang: Lang = None,
     config: Config = None,
 ) -> None:
     """Write the probable, ambiguous and conflicting rows as a sheet to fill in."""
@@ -50,6 +51,7 @@ def export_sheet(
 def import_corrections(
     sheet: Annotated[Path, typer.Argument(help="A filled sheet from `etazh review export`.")],
     name: Name = None,
+    lang: Lang = None,
     config: Config = None,
 ) -> None:
     """Store a filled sheet's decisions as corrections: all of them or, if a cell is bad, none."""
@@ -65,7 +67,9 @@ def import_corrections(
 
 
 @review.command()
-def undo(address: Annotated[str, typer.Argument(help="With its town, in quotes.")], config: Config = None) -> None:
+def undo(
+    address: Annotated[str, typer.Argument(help="With its town, in quotes.")], lang: Lang = None, config: Config = None
+) -> None:
     """Take back the latest decision on an address, in every list."""
     from etazh.address.parser import parse
     from etazh.review.verdicts import republish

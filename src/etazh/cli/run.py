@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli.options import City, Config, Osm, Overwrite, Registers, settings_from
+from etazh.cli.options import Add, City, Config, Lang, Osm, Overwrite, Registers, settings_from, write_options
 from etazh.cli.reports import print_summary
-from etazh.cli.terminal import printable, reporter
+from etazh.cli.terminal import language, printable, reporter
 from etazh.lanes.stopping import obeying_signals
 
 
@@ -15,9 +15,12 @@ def run(
     file: Annotated[Path, typer.Argument(help="The list: CSV, XLSX, XLS, ODS or Parquet.")],
     out: Annotated[
         Path | None,
-        typer.Option("-o", "--out", help="The result: .csv, .xlsx, .parquet or .geojson. [default: FILE.etazh.xlsx]"),
+        typer.Option(
+            "-o", "--out", help="The result: .csv, .xlsx, .parquet, .geojson or .gpkg. [default: FILE.etazh.xlsx]"
+        ),
     ] = None,
     overwrite: Overwrite = False,
+    add: Add = None,
     osm: Osm = None,
     no_osm: Annotated[bool, typer.Option("--no-osm", help="Use no map, only registers and remote sources.")] = False,
     register: Registers = None,
@@ -44,15 +47,17 @@ def run(
     lane: Annotated[str, typer.Option(metavar="NAME", help="Each lane runs one list at a time.")] = "default",
     deadline: Annotated[str | None, typer.Option(metavar="4h30m", help="Be out after this long.")] = None,
     window: Annotated[str | None, typer.Option(metavar="02:00-07:00", help="Run only between these times.")] = None,
+    lang: Lang = None,
     config: Config = None,
 ) -> None:
     """Find each address's building, and write the list with coordinates and floors."""
     # Before the heavy imports, whose time counts against the deadline.
     with obeying_signals() as stop:
         from etazh.pipeline.job import Job, run_list
-        from etazh.tables.options import ReadOptions, WriteOptions
+        from etazh.tables.options import ReadOptions
         from etazh.tables.writing import default_output
 
+        settings = settings_from(config)
         job = Job(
             file,
             out or default_output(file.absolute()),
@@ -69,7 +74,7 @@ def run(
                 encoding=encoding,
                 delimiter=delimiter,
             ),
-            writing=WriteOptions(overwrite),
+            writing=write_options(overwrite, add),
             yes=yes,
             refresh_maps=refresh_maps,
             open_data=open_data,
@@ -79,8 +84,8 @@ def run(
             deadline=deadline,
             window=window,
         )
-        outcome = run_list(job, settings_from(config), reporter(), stop)
+        outcome = run_list(job, settings, reporter(), stop)
     print_summary(outcome.published.summary)
-    print(printable(f"Result: {job.out}"))
+    print(printable(language().text("cli.result", file=job.out)))
     if outcome.unfinished:
         raise outcome.unfinished

@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
-from etazh.messages import ENGLISH, Language, Message
+from etazh.messages import Language, Message
 from etazh.reporting import Reporter
 
 if TYPE_CHECKING:
@@ -21,9 +21,16 @@ LOG_EVERY = 30  # seconds between the lines of a long step
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+_chosen: dict[str, Language] = {}
+
+
+def choose_language(by: Literal["flag", "setting"], chosen: Language) -> None:
+    _chosen[by] = chosen
+
+
 def language() -> Language:
-    """The language in which the command speaks."""
-    return ENGLISH
+    """The language in which the command speaks and writes."""
+    return _chosen.get("flag") or _chosen.get("setting") or Language()
 
 
 def printable(text: str) -> str:
@@ -40,14 +47,18 @@ def print_json(value: object) -> None:
 
 def print_table(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
     """The first column to the left, the others to the right."""
-    cells = [[f"{cell:,}" if isinstance(cell, int) else printable(str(cell)) for cell in row] for row in rows]
+    cells = [[printable(_cell_text(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for first, *others in cells:
         print(f"{indent}{'  '.join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])])}".rstrip())
 
 
+def _cell_text(cell: object) -> str:
+    return language().format_field(cell, "," if isinstance(cell, int) else "")
+
+
 def share(count: int, total: int) -> str:
-    return f"{100 * count / total:.1f}%" if total else ""
+    return language().format_field(100 * count / total, ".1f") + "%" if total else ""
 
 
 def reporter() -> Reporter:
@@ -57,11 +68,11 @@ def reporter() -> Reporter:
 class Log(Reporter):
     def say(self, message: Message | str) -> None:
         moment = datetime.now().astimezone().isoformat(timespec="seconds")
-        sys.stderr.write("".join(f"{moment} {printable(line)}\n" for line in ENGLISH.word(message).splitlines()))
+        sys.stderr.write("".join(f"{moment} {printable(line)}\n" for line in language().word(message).splitlines()))
         sys.stderr.flush()
 
     def warn(self, message: Message | str) -> None:
-        self.say(f"warning: {ENGLISH.word(message)}")
+        self.say(Message("cli.warning", message=message))
 
     @contextmanager
     def task(self, title: Message | str, total: int | None = None) -> Iterator[Callable[[int], None]]:
@@ -74,7 +85,7 @@ class Log(Reporter):
                 done += count
                 if total and done and (now := time.monotonic()) - logged >= LOG_EVERY:
                     logged, left = now, timedelta(seconds=round((now - start) * max(total - done, 0) / done))
-                    self.say(f"{ENGLISH.word(title)}: {share(done, total)} done, {left} left")
+                    self.say(Message("cli.progress", title=title, share=share(done, total), left=str(left)))
 
         self.say(title)
         yield advance
@@ -88,15 +99,15 @@ class Bars(Reporter):
         self._progress: Progress | None = None
 
     def say(self, message: Message | str) -> None:
-        self._console.print(printable(ENGLISH.word(message)))
+        self._console.print(printable(language().word(message)))
 
     def warn(self, message: Message | str) -> None:
-        self._console.print(printable(ENGLISH.word(message)), style="yellow")
+        self._console.print(printable(language().word(message)), style="yellow")
 
     def confirm(self, question: Message | str) -> bool:
         import typer
 
-        return sys.stdin.isatty() and typer.confirm(ENGLISH.word(question), err=True)
+        return sys.stdin.isatty() and typer.confirm(language().word(question), err=True)
 
     @contextmanager
     def task(self, title: Message | str, total: int | None = None) -> Iterator[Callable[[int], None]]:
@@ -114,7 +125,7 @@ class Bars(Reporter):
             transient=True,
             refresh_per_second=4,
         )
-        task = progress.add_task(printable(ENGLISH.word(title)), total=total)
+        task = progress.add_task(printable(language().word(title)), total=total)
         progress.start()
         try:
             yield lambda count: progress.advance(task, count)

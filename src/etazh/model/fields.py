@@ -25,6 +25,7 @@ class Group(StrEnum):
     """Columns that a result has only when `--add` asks for them."""
 
     PASSPORT = "passport"
+    FOOTPRINT = "footprint"  # no column of its own: outlines take the place of points
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """From a path to sheets. The kind of a file is told by its content, since names often lie."""
 
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from etazh.errors import BadInput
-from etazh.messages import LANGUAGES, Language
+from etazh.messages import LANGUAGES, Language, Message
 from etazh.tables import limits
 from etazh.tables.delimited import read_delimited
 from etazh.tables.grid import Grid
@@ -31,9 +32,15 @@ def naming(path: Path) -> Iterator[None]:
         raise BadInput("common.about", subject=path, message=error.message) from None
 
 
+def is_rows_sheet(name: str) -> bool:
+    """Whether a sheet has the name of a result's, or of one that goes on with its rows."""
+    return re.fullmatch(rf"{ROWS_SHEET}( \d+)?", name) is not None
+
+
 def note_sheets() -> set[str]:
     """The names of the sheets that a result has beside its rows."""
-    return {Language(code).text("output.summary_sheet") for code in LANGUAGES}
+    sheets = Message("output.summary_sheet"), Message("output.legend_sheet")
+    return {Language(code).word(sheet) for code in LANGUAGES for sheet in sheets}
 
 
 def open_sheets(path: Path, options: ReadOptions) -> Iterator[Grid | pl.DataFrame]:

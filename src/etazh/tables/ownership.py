@@ -1,16 +1,17 @@
 """Whether an existing file is etazh's own output, which may be replaced unasked. None is read whole to tell."""
 
 import csv
-import re
+import io
 from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
 from etazh.messages import LANGUAGES, Language
-from etazh.tables.geojson import OPENING
-from etazh.tables.opening import ROWS_SHEET, note_sheets
-from etazh.tables.results import fields_named
+from etazh.model.sources import SOURCES
+from etazh.tables.gis import GEOJSON_OPENING, LAYER
+from etazh.tables.opening import is_rows_sheet, note_sheets
+from etazh.tables.results import fields_named, origin_header, unprefixed
 
 HEADER_BYTES = 1_000_000
 WRITER_VERSION = "12.0000"  # the version of Excel that the writer gives as its own
@@ -22,16 +23,17 @@ def is_untouched_result(path: Path) -> bool:
         match path.suffix.lower():
             case ".xlsx":
                 return _is_untouched_workbook(path)
-            case ".parquet":
+            case ".gpkg":
+                return _is_untouched_geopackage(path)
+            case ".parquet" | ".geoparquet":
                 with path.open("rb") as file:
-                    return _ends_in_result(list(pl.read_parquet_schema(file)))
+                    marked = LAYER in pl.read_parquet_metadata(file)
+                    return marked or {"status", "attribution"} <= _last_fields(list(pl.read_parquet_schema(file)))
             case ".geojson":
                 with path.open("rb") as file:
-                    return file.read(len(OPENING)) == OPENING
+                    return file.read(len(GEOJSON_OPENING)) == GEOJSON_OPENING
             case _:
-                with path.open("rb") as file:
-                    lines = file.read(HEADER_BYTES).decode("utf-8-sig", "replace").splitlines(keepends=True)
-                return any(_ends_in_result(next(csv.reader(lines, delimiter=one), [])) for one in ",;")
+                return _is_result_csv(path)
     except UNREADABLE:
         return False
 
@@ -45,25 +47,44 @@ def list_of_workbook(path: Path) -> str | None:
     labels = {Language(code).text("output.list_file") for code in LANGUAGES}
     try:
         with calamine.CalamineWorkbook.from_path(path) as book:
-            sheets = [
-                book.get_sheet_by_name(name, load_merged_cells=False) for name in note_sheets() & {*book.sheet_names}
-            ]
-            return next(
-                (str(row[1]) for sheet in sheets for row in sheet.to_python() if row[1:] and row[0] in labels), None
-            )
+            names = note_sheets().intersection(book.sheet_names)
+            rows = [row for name in names for row in book.get_sheet_by_name(name, load_merged_cells=False).to_python()]
     except (OSError, calamine.CalamineError):
         return None
+    return next((str(row[1]) for row in rows if row[1:] and row[0] in labels), None)
 
 
-def _ends_in_result(names: Sequence[str]) -> bool:
-    """Every result has its status and its credit, and no column of the user's follows ours."""
-    for code in LANGUAGES:
-        named, ours = fields_named(names, Language(code)), []
-        while (place := len(names) - len(ours) - 1) in named:
-            ours.append(named[place])
-        if {"status", "attribution"} <= set(ours):
-            return True
-    return False
+def _last_fields(names: Sequence[str]) -> set[str]:
+    """The fields of ours that no column of the user's follows."""
+    fields = set()
+    for language in map(Language, LANGUAGES):
+        named, place = fields_named(names, language), len(names) - 1
+        if names and unprefixed(names[-1]) == origin_header(language):
+            place -= 1
+        while place in named:
+            fields.add(named[place])
+            place -= 1
+    return fields
+
+
+def _is_result_csv(path: Path) -> bool:
+    with path.open("rb") as file:
+        top = file.read(HEADER_BYTES).decode("utf-8-sig", "replace")
+    headers = (next(csv.reader(io.StringIO(top, newline=""), delimiter=delimiter), []) for delimiter in ",;")
+    fields = {field for header in headers for field in _last_fields(header)}
+    # A result whose columns were chosen may have no other column of ours than the credit.
+    credited = any(source.credit in top for source in SOURCES.values() if source.credit)
+    return "attribution" in fields and (credited or "status" in fields)
+
+
+def _is_untouched_geopackage(path: Path) -> bool:
+    import pyogrio
+
+    try:
+        layers = [name for name, _ in pyogrio.list_layers(path)]
+        return layers == [LAYER] and "attribution" in _last_fields(list(pyogrio.read_info(path)["fields"]))
+    except pyogrio.errors.DataSourceError:
+        return False
 
 
 def _is_untouched_workbook(path: Path) -> bool:
@@ -76,5 +97,5 @@ def _is_untouched_workbook(path: Path) -> bool:
     except calamine.CalamineError:
         return False
     as_written = properties.created == properties.modified and properties.app_version == WRITER_VERSION
-    only_ours = all(re.fullmatch(rf"{ROWS_SHEET}( \d+)?", name) for name in sheets - note_sheets())
+    only_ours = all(map(is_rows_sheet, sheets - note_sheets()))
     return only_ours and bool(sheets & note_sheets()) and as_written

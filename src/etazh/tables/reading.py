@@ -14,9 +14,9 @@ from etazh.tables.addresses import compose
 from etazh.tables.contents import Sample
 from etazh.tables.grid import Grid, renamed
 from etazh.tables.layout import Layout
-from etazh.tables.opening import naming, open_sheets
+from etazh.tables.opening import is_rows_sheet, naming, open_sheets
 from etazh.tables.options import AUTOMATIC, ReadOptions
-from etazh.tables.results import earlier_result, is_result
+from etazh.tables.results import ORIGIN, earlier_result, is_result
 from etazh.tables.roles import NoAddress, Part, chosen_parts, find_parts, ranked
 from etazh.tables.sheets import Sheet, sheet_of_frame, sheet_of_grid, unescaped
 from etazh.tables.vocabulary import listed, pick, plain
@@ -24,7 +24,7 @@ from etazh.tables.vocabulary import listed, pick, plain
 
 @dataclass(frozen=True)
 class Table:
-    own: pl.DataFrame  # the input's columns, less those of an earlier result
+    own: pl.DataFrame  # the input's columns, less those of an earlier result; then ORIGIN, for several sheets
     addresses: pl.Series  # null where the row has none
     ids: pl.Series | None  # text; may repeat or be null
     problems: pl.Series  # null, or an encoded note on why the row's address cannot be trusted
@@ -131,8 +131,12 @@ def _table(found: Sequence[_Listed], options: ReadOptions, skipped: Sequence[str
         id_column=None if id_columns[0] is None else names[id_columns[0]],
         remarks=first.sheet.remarks,
     )
+    own = renamed(_own(found), list(layout.columns))
+    if len(found) > 1 and not all(map(is_rows_sheet, sheets)) and ORIGIN not in own:
+        origins = (pl.repeat(one.sheet.name, one.sheet.cells.height, eager=True) for one in found)
+        own = own.hstack([pl.concat(origins).alias(ORIGIN)])
     return Table(
-        own=renamed(_own(found), list(layout.columns)),
+        own=own,
         addresses=pl.concat(addresses),
         ids=pl.concat(ids).str.strip_chars().replace("", None).alias("id") if len(ids) == len(found) else None,
         problems=pl.concat(problems),

@@ -7,6 +7,8 @@ from etazh.messages import ENGLISH, LANGUAGES, Language
 from etazh.model.fields import RESULT_FIELDS, Group, result_fields
 
 PREFIX = "etazh_"
+GEOMETRY = "geometry"
+ORIGIN = PREFIX + "sheet"  # kept among the list's own columns, and written last
 # A translated result is for people to read, so its answer comes first.
 ANSWER_FIRST = ("floors_best", "floors_basis", "status", "matched_address", "note")
 # Columns that no list has by chance, if it has several of them.
@@ -22,6 +24,10 @@ def header_of(field: str, language: Language) -> str:
     return field if language.code == ENGLISH.code else language.text(f"labels.field_{field}")
 
 
+def origin_header(language: Language) -> str:
+    return language.text("output.origin")
+
+
 def in_order(fields: Iterable[str], language: Language) -> list[str]:
     first = () if language.code == ENGLISH.code else ANSWER_FIRST
     return sorted(fields, key=lambda field: first.index(field) if field in first else len(first))
@@ -33,14 +39,18 @@ def result_name(name: str, own: Sequence[str]) -> str:
     return name
 
 
+def unprefixed(name: str) -> str:
+    while name.startswith(PREFIX):
+        name = name.removeprefix(PREFIX)
+    return name
+
+
 def fields_named(names: Sequence[str], language: Language) -> dict[int, str]:
     """The field that each column is named for. Of `note` and `etazh_note`, only the second can be ours."""
     fields, places = _fields_by_header(language), {}
     for place, name in sorted(enumerate(names), key=lambda column: len(column[1])):
-        while name.startswith(PREFIX):
-            name = name.removeprefix(PREFIX)
-        if name in fields:
-            places[fields[name]] = place
+        if field := fields.get(unprefixed(name)):
+            places[field] = place
     return dict(sorted((place, field) for field, place in places.items()))
 
 
@@ -66,6 +76,8 @@ def _added_columns(names: Sequence[str], language: Language) -> set[int]:
         for run in _runs(_without_part_groups(named), in_order(RESULT_FIELDS, language)):
             if telltales.intersection(run):
                 ours.update(run)
+        if unprefixed(names[-1]) == GEOMETRY:
+            ours.add(len(names) - 1)
     return ours
 
 

@@ -10,17 +10,25 @@ import polars as pl
 
 from etazh.atomic import atomic_file, remove_partials
 from etazh.errors import BadInput, EtazhError
-from etazh.messages import ENGLISH, Message
+from etazh.messages import ENGLISH, Language, Message
+from etazh.model.fields import Group
 from etazh.tables.formulas import escape
-from etazh.tables.geojson import write_geojson
+from etazh.tables.gis import Geometry, write_geojson, write_geopackage, write_geoparquet
 from etazh.tables.grid import as_text, by_position, renamed
 from etazh.tables.opening import naming
 from etazh.tables.options import PLAIN, WriteOptions
 from etazh.tables.ownership import is_untouched_result, list_of_workbook
-from etazh.tables.results import result_name
+from etazh.tables.presentation import STYLES, Style, combine
 
 CSV_ROWS_AT_ONCE = 100_000
-FORMATS = (".csv", ".xlsx", ".parquet", ".geojson")
+LAYER_WRITERS = {
+    ".parquet": write_geoparquet,
+    ".geoparquet": write_geoparquet,
+    ".geojson": write_geojson,
+    ".gpkg": write_geopackage,
+}
+SHEET_FORMATS = (".csv", ".xlsx")
+FORMATS = (*SHEET_FORMATS, *LAYER_WRITERS)
 
 
 def default_output(input_path: Path) -> Path:
@@ -67,46 +75,46 @@ def _check_writable(out: Path, inputs: Iterable[Path], formats: Sequence[str]) -
     trial.unlink()
 
 
-def combine(own: pl.DataFrame, result: pl.DataFrame) -> pl.DataFrame:
-    """The list's own columns, then the result's, which give way where the names clash."""
-    return own.hstack(renamed(result, [result_name(name, own.columns) for name in result.columns]))
+def check_result(out: Path, inputs: Iterable[Path] = (), options: WriteOptions = PLAIN) -> None:
+    """`check_output`, and that the format can hold what is asked for."""
+    check_output(out, inputs, overwrite=options.overwrite)
+    if Group.FOOTPRINT in options.groups and out.suffix.lower() not in LAYER_WRITERS:
+        raise BadInput("output.no_outlines", formats=list(LAYER_WRITERS))
 
 
 def write_result(
     own: pl.DataFrame,
     result: pl.DataFrame,
     out: Path,
-    summary: Sequence[tuple[str, object]] = (),
+    summary: Sequence[tuple[Message | str, object]] = (),
     options: WriteOptions = PLAIN,
     list_file: str | None = None,
+    outlines: pl.Series | None = None,
 ) -> None:
-    """`summary` and the name of the list's file go on a sheet of their own in XLSX."""
+    """`summary` and the name of the list's file go on a sheet of their own in XLSX. `outlines` are WKB."""
     check_output(out, overwrite=options.overwrite)  # again, since a run may take a night
-    summary = [*([(ENGLISH.text("output.list_file"), list_file)] if list_file else []), *summary]
-    frame = combine(own, result)
+    frame = combine(own, result, options.language, options.columns)
     with _writing(out, FORMATS) as partial:
-        match out.suffix.lower():
-            case ".csv":
-                _write_csv(frame, partial)
-            case ".parquet":
-                frame.write_parquet(partial)
-            case ".geojson":
-                write_geojson(frame, result["lat"], result["lon"], partial)
-            case _:
-                from etazh.tables.xlsx import write_xlsx
-
-                write_xlsx(frame, partial, result["status"], summary)
-
-
-def write_sheet(frame: pl.DataFrame, out: Path) -> None:
-    """Any frame as CSV or XLSX in which no cell is a formula."""
-    with _writing(out, FORMATS[:2]) as partial:
-        if out.suffix.lower() == ".csv":
-            _write_csv(frame, partial)
+        if write_layer := LAYER_WRITERS.get(out.suffix.lower()):
+            write_layer(frame, Geometry(result["lat"], result["lon"], outlines), partial)
+        elif out.suffix.lower() == ".csv":
+            _write_csv(frame, partial, options.language)
         else:
             from etazh.tables.xlsx import write_xlsx
 
-            write_xlsx(frame, partial)
+            lines = [*([(Message("output.list_file"), list_file)] if list_file else []), *summary]
+            write_xlsx(frame, partial, options.language, result.get_column("status", default=None), lines)
+
+
+def write_sheet(frame: pl.DataFrame, out: Path, language: Language = ENGLISH) -> None:
+    """Any frame as CSV or XLSX in which no cell is a formula, with the language's numbers and dates."""
+    with _writing(out, SHEET_FORMATS) as partial:
+        if out.suffix.lower() == ".csv":
+            _write_csv(frame, partial, language)
+        else:
+            from etazh.tables.xlsx import write_xlsx
+
+            write_xlsx(frame, partial, language)
 
 
 @contextmanager
@@ -124,11 +132,21 @@ def _writing(out: Path, formats: Sequence[str]) -> Iterator[Path]:
         raise EtazhError("common.about", subject=out, message=reason) from None
 
 
-def _write_csv(frame: pl.DataFrame, path: Path) -> None:
-    flat = [column if column.dtype.is_numeric() else as_text(column) for column in by_position(frame)]
+def _write_csv(frame: pl.DataFrame, path: Path, language: Language) -> None:
+    style = STYLES[language.code]
+    cells = renamed(pl.DataFrame([_for_csv(column, style) for column in by_position(frame)]), frame.columns)
     with path.open("wb") as file:
-        cells = renamed(pl.DataFrame(flat), frame.columns)
         for start in range(0, max(cells.height, 1), CSV_ROWS_AT_ONCE):
-            escape(cells.slice(start, CSV_ROWS_AT_ONCE), ",").write_csv(
-                file, include_bom=not start, include_header=not start
+            escape(cells.slice(start, CSV_ROWS_AT_ONCE), style.delimiter).write_csv(
+                file,
+                include_bom=not start,
+                include_header=not start,
+                separator=style.delimiter,
+                decimal_comma=style.decimal_comma,
             )
+
+
+def _for_csv(column: pl.Series, style: Style) -> pl.Series:
+    if column.dtype in (pl.Date, pl.Datetime) and not getattr(column.dtype, "time_zone", None):
+        return column.dt.to_string(style.date if column.dtype == pl.Date else f"{style.date} %H:%M:%S%.f")
+    return column if column.dtype.is_numeric() else as_text(column)

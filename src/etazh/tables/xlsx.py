@@ -11,37 +11,40 @@ from typing import Any
 import polars as pl
 from rustpy_xlsxwriter import Format, write_worksheets
 
+from etazh.messages import ENGLISH, Language, Message
 from etazh.model.sources import OSM_CREDIT
+from etazh.model.status import Status
 from etazh.tables import limits
 from etazh.tables.grid import as_text, by_position, renamed
 from etazh.tables.opening import ROWS_SHEET
+from etazh.tables.presentation import STYLES, legend
 
-SUMMARY_SHEET = "etazh summary"
 SHEET_ROWS = 1_048_575  # Excel's limit, less the header; further rows go on further sheets
 EXACT_DIGITS = 15
 NARROWEST, WIDEST = 8, 50
 AMBER, GREY, RED = "#FFF2CC", "#EDEDED", "#F8D7DA"
 TINTS = {
-    "probable": AMBER,
-    "ambiguous": AMBER,
-    "street": GREY,
-    "settlement": GREY,
-    "pending": GREY,
-    "not_found": RED,
-    "invalid": RED,
+    Status.PROBABLE: AMBER,
+    Status.AMBIGUOUS: AMBER,
+    Status.STREET: GREY,
+    Status.SETTLEMENT: GREY,
+    Status.PENDING: GREY,
+    Status.NOT_FOUND: RED,
+    Status.INVALID: RED,
 }
-LEGEND = (
-    ("Amber rows", "the building is in doubt; see note"),
-    ("Grey rows", "the house is not located"),
-    ("Red rows", "nothing was found, or the row holds no address"),
-)
-DATE_FORMATS: dict[object, str] = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
+TINT_MEANINGS = {
+    AMBER: (Message("output.amber_rows"), Message("output.amber_means")),
+    GREY: (Message("output.grey_rows"), Message("output.grey_means")),
+    RED: (Message("output.red_rows"), Message("output.red_means")),
+}
+NOTE_WIDTHS = (35.0, 90.0)
+Lines = Sequence[tuple[Message | str, object]]
 
 
 def write_xlsx(
-    frame: pl.DataFrame, path: Path, statuses: pl.Series | None = None, summary: Sequence[tuple[str, object]] = ()
+    frame: pl.DataFrame, path: Path, language: Language, statuses: pl.Series | None = None, summary: Lines | None = None
 ) -> None:
-    """With `statuses`, doubtful rows are tinted and a summary sheet follows."""
+    """With `statuses`, doubtful rows are tinted. With `summary`, it follows on a sheet of its own, with the legend."""
     frame = renamed(pl.DataFrame([_storable(column) for column in by_position(frame)]), frame.columns)
     starts = {
         f"{ROWS_SHEET} {start // SHEET_ROWS + 1}" if start else ROWS_SHEET: start
@@ -49,17 +52,19 @@ def write_xlsx(
     }
     sheets: list[tuple[str, Any]] = [(name, frame.slice(start, SHEET_ROWS)) for name, start in starts.items()]
     widths = {name: list(map(_width, part)) for name, part in sheets}
+    date = STYLES[language.code].workbook_date
     dates = {
-        name: Format().set_num_format(DATE_FORMATS[dtype.base_type()])
+        name: Format().set_num_format(date if dtype == pl.Date else f"{date} hh:mm:ss")
         for name, dtype in frame.schema.items()
-        if dtype.base_type() in DATE_FORMATS
+        if dtype in (pl.Date, pl.Datetime)
     }
     tints = {}
     if statuses is not None:
         tints = {name: _tints(statuses.slice(start, SHEET_ROWS)) for name, start in starts.items()}
-        lines = [*(summary or statuses.value_counts(sort=True).rows()), *LEGEND, ("Map data", OSM_CREDIT)]
-        sheets.append((SUMMARY_SHEET, [{"Summary": label, "Value": _summary_value(value)} for label, value in lines]))
-        widths[SUMMARY_SHEET] = [WIDEST * 0.7, WIDEST]
+    if summary is not None:
+        for name, rows in _note_sheets(summary, language, tinted=statuses is not None).items():
+            sheets.append((name, rows))
+            widths[name] = list(NOTE_WIDTHS)
     texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
     write_worksheets(
         sheets,
@@ -72,6 +77,24 @@ def write_xlsx(
         row_formats=tints,
         ignore_errors=dict.fromkeys(starts, texts),
     )
+
+
+def _note_sheets(summary: Lines, language: Language, *, tinted: bool) -> dict[str, list[dict[str, object]]]:
+    def rows(label_header: str, value_header: str, lines: Lines) -> list[dict[str, object]]:
+        return [
+            {label_header: language.word(label), value_header: _note_cell(value, language)} for label, value in lines
+        ]
+
+    summary = [*summary, (Message("output.map_data"), OSM_CREDIT)]
+    meanings: Lines = [*(TINT_MEANINGS.values() if tinted else ()), *legend(language)]
+    name, headers = (
+        language.text("output.summary_sheet"),
+        (language.text("output.summary"), language.text("output.value")),
+    )
+    if language.code == ENGLISH.code:  # scripts read the English workbook, and know it by its sheets
+        return {name: rows(*headers, [*summary, *meanings])}
+    explained = rows(language.text("output.legend"), language.text("output.meaning"), meanings)
+    return {name: rows(*headers, summary), language.text("output.legend_sheet"): explained}
 
 
 def _storable(column: pl.Series) -> pl.Series:
@@ -108,5 +131,7 @@ def _tints(statuses: pl.Series) -> dict[int, Format]:
     return tints
 
 
-def _summary_value(value: object) -> object:
-    return value if value is None or isinstance(value, int | float) else str(value)[: limits.CELL_CHARACTERS]
+def _note_cell(value: object, language: Language) -> object:
+    if value is None or isinstance(value, int | float):
+        return value
+    return language.format_field(value, "")[: limits.CELL_CHARACTERS]

@@ -1,0 +1,92 @@
+"""A result as its reader sees it: in their language, beside the list's own columns, with a legend."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from etazh.messages import ENGLISH, Language
+from etazh.messages.notes import worded
+from etazh.model.status import Status
+from etazh.tables.results import ORIGIN, header_of, in_order, origin_header, result_name
+from etazh.tables.vocabulary import pick
+
+# The fields that hold codes, each with the kind of its labels. Any `X_source` holds a source.
+LABELLED = {
+    "status": "status",
+    "floors_basis": "basis",
+    "purpose": "purpose",
+    "remote": "remote",
+    "estimate_from": "estimate_from",
+}
+EXPLAINED = (
+    "floors_best",
+    "floors_basis",
+    "floors",
+    "floors_estimate",
+    "floors_low",
+    "score",
+    "point_error_m",
+    "updated_at",
+)
+
+
+@dataclass(frozen=True)
+class Style:
+    """What a spreadsheet expects where a language is spoken."""
+
+    delimiter: str
+    decimal_comma: bool
+    date: str  # for strftime
+    workbook_date: str
+
+
+STYLES = {"en": Style(",", False, "%Y-%m-%d", "yyyy-mm-dd"), "ru": Style(";", True, "%d.%m.%Y", r"dd\.mm\.yyyy")}
+
+
+def combine(
+    own: pl.DataFrame, result: pl.DataFrame, language: Language = ENGLISH, columns: Sequence[str] = ()
+) -> pl.DataFrame:
+    """The list's own columns, then the result's, which give way where the names clash. `result` has encoded notes.
+
+    `columns` chooses among them, by header or by the field's English name. The credit is kept in any case.
+    """
+    origin, own = own.get_column(ORIGIN, default=None), own.drop(ORIGIN, strict=False)
+    headers = {
+        field: result_name(header_of(field, language), own.columns) for field in in_order(result.columns, language)
+    }
+    added = [_translate(result[field], language).alias(header) for field, header in headers.items()]
+    if origin is not None:
+        added.append(origin.alias(result_name(origin_header(language), own.columns)))
+    frame = own.hstack(added)
+    if not columns:
+        return frame
+    names = [name if name in frame else headers.get(name, name) for name in columns]
+    credit = frame.columns.index(headers["attribution"])
+    places = [*dict.fromkeys(at for name in names if (at := pick(name, frame.columns, "column")) != credit), credit]
+    return pl.DataFrame([frame.to_series(place) for place in places])
+
+
+def status_label(status: str, language: Language) -> str:
+    return status if language.code == ENGLISH.code else language.text(f"labels.status_{status}")
+
+
+def legend(language: Language) -> list[tuple[str, str]]:
+    """What each status and each of the less obvious columns means."""
+    return [
+        *((status_label(status, language), language.text(f"output.status_{status}")) for status in Status),
+        *((header_of(field, language), language.text(f"output.column_{field}")) for field in EXPLAINED),
+    ]
+
+
+def _translate(column: pl.Series, language: Language) -> pl.Series:
+    if column.name == "note":
+        return worded(column, language)
+    if language.code == ENGLISH.code:
+        return column
+    if column.name == "updated_at":
+        return column.str.to_datetime("%Y-%m-%dT%H:%M:%SZ")
+    if kind := "source" if column.name.endswith("_source") else LABELLED.get(column.name):
+        labels = {code: language.text(f"labels.{kind}_{code}") for code in column.drop_nulls().unique()}
+        return column.replace({code: label for code, label in labels.items() if label != f"labels.{kind}_{code}"})
+    return column
