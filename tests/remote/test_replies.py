@@ -79,6 +79,22 @@ def test_twins_far_apart_are_ambiguous_and_close_by_give_the_main_building(geoco
     assert geocode([replace(HOUSE, lat=54.2002, floors=1), HOUSE]).floors == 9
 
 
+def test_an_ambiguous_answer_scores_as_on_the_map(geocode):
+    assert geocode([HOUSE, replace(HOUSE, lat=54.25)]).score == 0.5
+
+
+def test_two_near_misses_are_ambiguous_however_close(geocode):
+    houses = [replace(HOUSE, number="17 к1"), replace(HOUSE, number="17 к2", lat=54.2003)]
+    assert geocode(houses, "г. Тула, ул. Лесная, д. 17").status == "ambiguous"
+
+
+def test_a_site_ends_100_m_from_its_outlines_as_on_the_map(geocode):
+    annex = replace(HOUSE, lat=54.2011, floors=1)  # 122 m away
+    assert geocode([HOUSE, annex]).status == "ambiguous"
+    long_block = place(HOUSE) | {"boundingbox": ["54.1995", "54.2005", "37.5999", "37.6001"]}
+    assert nominatim([long_block, place(annex)]).floors == 9
+
+
 def test_moscow_may_come_as_a_state_with_a_district_for_its_city():
     house = House("улица Талалихина", "8", 55.73, 37.68, 12, "Таганский район", "Москва")
     answer = nominatim([place(house)], "г. Москва, ул. Талалихина, 8")
@@ -131,6 +147,40 @@ def test_overpass_takes_the_building_at_the_point_and_failing_floors_its_height(
 )
 def test_overpass_never_gives_a_neighbours_floors(ways):
     assert overpass(ways).status == "not_found"
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"addr:street": "Садовая улица", "addr:housenumber": "14/9", "addr:street2": "Лесная улица"},
+        {"addr:housenumber": "1", "addr3:street": "Лесная улица", "addr3:housenumber": "9/14"},
+        {"addr:street": "Лесная улица", "addr:housenumber": "7; 9/14"},
+    ],
+)
+def test_overpass_reads_a_corner_building_as_the_map_does(tags):
+    corner = way(HOUSE, addressed=False)
+    corner["tags"] |= tags
+    point = Point("2gis", HOUSE.lat, HOUSE.lon, True, HOUSE.region, HOUSE.town)
+    assert read(Overpass(), {"elements": [corner]}, "Тула, ул. Лесная, 9/14", point).floors == 9
+
+
+def test_overpass_takes_floors_from_a_buildings_own_parts():
+    def part(house):
+        return way(house) | {"id": house.floors, "tags": {"building:part": "yes", "building:levels": str(house.floors)}}
+
+    ways = [
+        way(replace(HOUSE, floors=None)),
+        part(replace(HOUSE, floors=12)),
+        part(replace(HOUSE, lat=54.2003, floors=25)),
+    ]
+    assert (overpass(ways).floors, overpass(ways).osm_id) == (12, f"way/{ways[0]['id']}")
+    assert "building:part" in Overpass().request([Overpass.probe]).form["data"]
+
+
+def test_overpass_takes_the_block_and_not_its_taller_ruin():
+    ruin = way(replace(HOUSE, lat=54.2003, floors=12)) | {"id": 1}
+    ruin["tags"]["building"] = "ruins"
+    assert overpass([ruin, way(HOUSE)]).floors == 9
 
 
 def test_a_doubtful_point_counts_only_with_the_address():

@@ -164,7 +164,7 @@ class _Assignment:
         One restaurant in the middle of Нижний Новгород says Гороховец. Its tag would count if other buildings
         nearby said the same, if no neighbour or outline contradicted it, or if nothing else placed it.
         """
-        stray = in_question & (by_position[rows] != NONE)
+        stray: Flags = in_question & (by_position[rows] != NONE)
         if stray.any():
             witnesses = KDTree(self._positions(self._one_for_each_building(rows)))
             for count, reach in TAG_SUPPORT:

@@ -4,14 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from etazh.atlas.address_index import AddressIndex, rows_of
-from etazh.atlas.geography import METRES_PER_DEGREE
+from etazh.atlas.geography import outlines_near
 
 FACTS = ("osm_id", "lat", "lon", "floors", "height_m", "purpose", "osm_tags")
+SIZE = ("area_m2", "kind", "standing")
+
+_OUTBUILDINGS = ["garage", "garages", "shed", "service", "kiosk", "hut", "barn", "greenhouse", "carport", "roof"]
+_BLOCKS = ["apartments", "residential", "dormitory"]
+IS_MINOR = pl.col("kind").is_in(_OUTBUILDINGS).fill_null(False) | ~pl.col("standing")
+_STOREYS = pl.col("floors").fill_null(pl.when(pl.col("kind").is_in(_BLOCKS)).then(5).otherwise(2))
+# Of outlines that share an address, the bulkiest is the main building.
+BULK = pl.col("area_m2").fill_null(0) * _STOREYS * pl.when(IS_MINOR).then(0.01).otherwise(1)
+
 CELLS_PER_DEGREE = 200  # about 550 m by 300 m
 
 
@@ -90,16 +98,9 @@ class Atlas:
         cells = pl.concat(points.select(_CELL + step) for step in _AROUND).to_series()
         numbers = self._cells.filter(pl.col("cell").is_in(cells.implode()))["building"]
         around = self.facts(numbers, ("footprint",))
-        shapes = shapely.from_wkb(around["footprint"].to_numpy())
-        spots = shapely.points(points.select("lon", "lat").to_numpy().reshape(-1, 2))
-        # Degrees of longitude are the shorter, so this reach takes in too much; the true distance is checked below.
-        narrowing = points.select(pl.col("lat").radians().cos()).to_series().to_numpy()
-        at, found = shapely.STRtree(shapes).query(spots, "dwithin", metres / METRES_PER_DEGREE / narrowing)
-        ends: Any = shapely.get_coordinates(shapely.shortest_line(spots[at], shapes[found])).reshape(-1, 2, 2)
-        east, north = (ends[:, 1] - ends[:, 0]).T
-        distance = ((east * narrowing[at]) ** 2 + north**2) ** 0.5 * METRES_PER_DEGREE
-        pairs = pl.DataFrame(
-            {"key": points["key"].gather(at), "building": around["building"].gather(found), "contains": distance == 0}
-        ).filter(distance <= metres)
-        joined = pairs.join(self.facts(pairs["building"], FACTS), on="building", maintain_order="left")
+        pairs = outlines_near(points, shapely.from_wkb(around["footprint"].to_numpy()), metres)
+        pairs = pairs.select("key", "contains", building=around["building"].gather(pairs["outline"]))
+        joined = pairs.join(
+            self.facts(pairs["building"], (*FACTS, *SIZE, "note")), on="building", maintain_order="left"
+        )
         return joined.drop("building").unique(["key", "osm_id"], keep="first", maintain_order=True)

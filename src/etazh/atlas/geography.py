@@ -39,3 +39,17 @@ def inside(shapes: Sequence[Any], lat: Floats, lon: Floats) -> Iterator[NDArray[
         shapely.prepare(shape)
         yield order[near[shapely.contains_xy(shape, lon[near], lat[near])]]
         shapely.destroy_prepared(shape)
+
+
+def outlines_near(points: pl.DataFrame, outlines: NDArray[Any], reach_m: float) -> pl.DataFrame:
+    """Pairs of a point (`key`) and the index of an `outline` within reach of it, and whether that `contains` it."""
+    import shapely
+
+    spots: Any = shapely.points(points.select("lon", "lat").to_numpy().reshape(-1, 2))
+    # Degrees of longitude are the shorter, so this reach takes in too much; the true distance is checked below.
+    narrowing = np.cos(np.radians(points["lat"].to_numpy()))
+    at, found = shapely.STRtree(outlines).query(spots, "dwithin", reach_m / METRES_PER_DEGREE / narrowing)
+    ends = shapely.get_coordinates(shapely.shortest_line(spots[at], outlines[found])).reshape(-1, 2, 2)
+    distance = metres(ends[:, 0, 1], ends[:, 0, 0], ends[:, 1, 1], ends[:, 1, 0])
+    pairs = pl.DataFrame({"key": points["key"].gather(at), "outline": found, "contains": distance == 0})
+    return pairs.filter(distance <= reach_m)

@@ -10,6 +10,7 @@ from etazh.address.names import STREET_KINDS, read_name
 from etazh.atlas import address_index
 from etazh.atlas.address_index import NAME, RADIUS_M, SUBURB, TOWN, name_row
 from etazh.atlas.assignment import NONE, assign_settlements
+from etazh.atlas.atlas import BULK, IS_MINOR
 from etazh.atlas.borders import Borders
 from etazh.atlas.geography import metres
 from etazh.atlas.settlements import PLACE_KINDS, Settlement, add_surroundings, read_settlements
@@ -22,8 +23,6 @@ CARRIERS = {
     "business": address_index.ON_BUSINESS,
     "plot": address_index.ON_PLOT,
 }
-OUTBUILDINGS = ["garage", "garages", "shed", "service", "kiosk", "hut", "barn", "greenhouse", "carport", "roof"]
-BLOCKS = ["apartments", "residential", "dormitory"]
 
 
 def index_layers(layers: Path, folder: Path) -> None:
@@ -50,14 +49,12 @@ def index_layers(layers: Path, folder: Path) -> None:
 
 def _carriers(layers: Path, buildings: pl.LazyFrame) -> pl.DataFrame:
     """Each address with its parsed house number, and what tells a main building from its annex."""
-    storeys = pl.col("floors").fill_null(pl.when(pl.col("kind").is_in(BLOCKS)).then(5).otherwise(2))
-    minor = pl.col("kind").is_in(OUTBUILDINGS).fill_null(False) | ~pl.col("standing")
     facts = buildings.select(
         "lat",
         "lon",
-        floors=pl.when(~minor).then(pl.col("floors").cast(pl.Int16)),
+        floors=pl.when(~IS_MINOR).then(pl.col("floors").cast(pl.Int16)),
         reach=(metres(*map(pl.col, ("south", "west", "north", "east"))) / 2).fill_null(0).cast(pl.Float32),
-        weight=(pl.col("area_m2").fill_null(0) * storeys * pl.when(minor).then(0.01).otherwise(1)).cast(pl.Float32),
+        weight=BULK.cast(pl.Float32),
     )
     carriers = pl.scan_parquet(layers / "carriers.parquet").with_columns(
         pl.col("carrier").replace_strict(CARRIERS, return_dtype=pl.UInt8), pl.col("letter").fill_null("")

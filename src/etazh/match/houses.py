@@ -1,20 +1,25 @@
 """Choosing among the houses of one street that share a number: 16, 16А, 16/1, 16 к1."""
 
+from enum import StrEnum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from etazh.address.house_number import NEAR_MARK, House
+from etazh.address.house_number import House
+from etazh.messages import Message
 
+# How close a mapped house is. From DIFFERS on, the rank grows with the number of parts that differ.
 SAME, RESPELT, HABIT, DIFFERS = range(4)
+SAME_SITE_M = 100  # outlines that share an address are one house if the gap between them is smaller
 MAX_BLOCK = 9  # after a slash, a larger number is never a корпус
-CORNER, BLOCK, LITERA_A = "corner", "block", "litera"
-_HABITS = {
-    CORNER: "a corner number on one side only",
-    BLOCK: "a корпус written as a fraction",
-    LITERA_A: "литера А on one side only",
-}
-_DOUBTED = "“{}” beside the house number may mean another building"
-_LANDMARK = "the address is of a place near this house"
+
+
+class Habit(StrEnum):
+    """Ways in which one house gets two numbers. Any one of them may be forgiven, but not two at once."""
+
+    CORNER = "corner"  # 72/32 and 72
+    BLOCK = "block"  # 16/1 and 16 к1
+    LITERA_A = "litera"  # in St Petersburg, 35 литА and 35
+    FILED_LETTER = "letter"  # 12 к. А and 12А, which on its own is only another spelling
 
 
 class Customs(NamedTuple):
@@ -25,42 +30,53 @@ class Customs(NamedTuple):
 class Choice(NamedTuple):
     houses: tuple[int, ...]  # indexes of the closest houses; none if all are plainly other buildings
     rank: int  # below DIFFERS, it is this very house
-    note: str
+    note: Message | None = None
+
+
+class _Relation(NamedTuple):
+    rank: int
+    habits: tuple[Habit, ...] = ()
 
 
 @lru_cache(maxsize=1 << 16)
 def choose(asked: House, mapped: tuple[House, ...], customs: Customs, rivals_known: bool = True) -> Choice:
     """Pick from all of a street's houses with the asked number. A local habit counts only without a rival."""
     if asked.doubt:
-        choice = choose(asked._replace(doubt=""), mapped, customs, rivals_known)
-        note = _LANDMARK if NEAR_MARK in asked.doubt else _DOUBTED.format(asked.doubt)
-        return choice._replace(rank=max(choice.rank, DIFFERS), note=note)
+        choice = choose(asked.without_doubt(), mapped, customs, rivals_known)
+        return choice._replace(rank=max(choice.rank, DIFFERS), note=asked.doubt_note())
     if asked in mapped:
-        return Choice((mapped.index(asked),), SAME, "")
-    ours, theirs = _plain(asked, customs), [_plain(house, customs) for house in mapped]
+        return Choice((mapped.index(asked),), SAME)
+    ours, theirs = _with_litera(asked, customs), [_with_litera(house, customs) for house in mapped]
     related = {at: found for at, house in enumerate(theirs) if (found := _relate(ours, house, customs))}
     if not related:
-        return Choice((), DIFFERS, "")
-    rank = min(found[0] for found in related.values())
-    closest = tuple(at for at, found in related.items() if found[0] == rank)
-    note = f"{asked} is on the map as {' or '.join(str(mapped[at]) for at in closest)}"
-    if rank == RESPELT and any(found[1] == (LITERA_A,) for found in related.values()):
-        rank = DIFFERS  # литера А may as well be the house without a letter
+        return Choice((), DIFFERS)
+    rank = min(found.rank for found in related.values())
+    closest = tuple(at for at, found in related.items() if found.rank == rank)
+    # 33 литА may be 33А, but as well the house without a letter.
+    if rank == RESPELT and all(found.habits != (Habit.LITERA_A,) for found in related.values()):
+        spelt = [str(mapped[at]) for at in closest]
+        return Choice(closest, RESPELT, Message("match.respelt", asked=str(asked), mapped=spelt))
     if rank == HABIT:
-        closest = tuple(at for at in closest if BLOCK in related[at][1]) or closest
-        habits = related[closest[0]][1]
-        others = [house for house in theirs if house != theirs[closest[0]]]
-        contested = any(_rival(ours, house, habits, customs) for house in others)
-        if rivals_known and len({theirs[at] for at in closest}) == 1 and not contested:
-            return Choice(closest, HABIT, f"{note}: {', '.join(_HABITS[habit] for habit in habits)}")
-        rank = DIFFERS
-    if rank >= DIFFERS:
-        spelt = (f"{mapped[at]}{' with an addition' * bool(mapped[at].doubt)}" for at in closest)
-        note = f"the map has {' and '.join(spelt)}, not {asked}"
-    return Choice(closest, rank, note)
+        closest = tuple(at for at in closest if Habit.BLOCK in related[at].habits) or closest
+        chosen, habits = theirs[closest[0]], related[closest[0]].habits
+        contested = any(_is_rival(ours, house, habits, customs) for house in theirs if house != chosen)
+        if rivals_known and _is_one_bend(habits) and not contested and all(theirs[at] == chosen for at in closest):
+            why = [Message(f"match.habit_{habit}") for habit in habits]
+            return Choice(closest, HABIT, Message("match.by_habit", asked=str(asked), mapped=str(chosen), habits=why))
+    others = [_described(mapped[at]) for at in closest]
+    return Choice(closest, max(rank, DIFFERS), Message("match.map_has", mapped=others, asked=str(asked)))
 
 
-def _plain(house: House, customs: Customs) -> House:
+def _is_one_bend(habits: tuple[Habit, ...]) -> bool:
+    """Литера А is the house itself, so adding it bends nothing: 3 литА is 3/14, but 29/31 литА is not surely 29А."""
+    return len(set(habits) - {Habit.LITERA_A}) <= 1
+
+
+def _described(house: House) -> Message | str:
+    return Message("match.with_addition", house=str(house)) if house.doubt else str(house)
+
+
+def _with_litera(house: House, customs: Customs) -> House:
     """In St Petersburg `стр. А`, `к. А` and `к. 3А` all give the литера."""
     if not customs.petersburg or house.litera:
         return house
@@ -73,22 +89,23 @@ def _plain(house: House, customs: Customs) -> House:
     return house
 
 
-def _relate(ours: House, theirs: House, customs: Customs) -> tuple[int, tuple[str, ...]] | None:
-    """How close two houses are, and which habits explain the difference."""
+def _relate(ours: House, theirs: House, customs: Customs) -> _Relation | None:
+    """How close two houses are, and which habits explain the difference. None if they are plainly different."""
     if not customs.petersburg and (_may_count_buildings(ours, theirs) or _may_count_buildings(theirs, ours)):
-        return DIFFERS, ()
-    ours, theirs = _as_letter(ours, theirs), _as_letter(theirs, ours)
-    if ours.second.replace("-", "/") == theirs.second.replace("-", "/"):
-        ours = ours._replace(second=theirs.second)
-    if ours == theirs:
-        return RESPELT, ()
-    habits: list[str] = []
-    one, other = _by_habit(ours, theirs, customs, habits)
-    other, one = _by_habit(other, one, customs, habits)
+        return _Relation(DIFFERS)
+    one, other = _as_letter(ours, theirs), _as_letter(theirs, ours)
+    refiled = [Habit.FILED_LETTER] if (one, other) != (ours, theirs) else []
+    if one.second.replace("-", "/") == other.second.replace("-", "/"):  # 21-23 and 21/23
+        one = one._replace(second=other.second)
     if one == other:
-        return HABIT, tuple(habits)
-    distance = _distance(one, other)
-    return None if distance is None else (DIFFERS + 2 * distance + bool(habits), ())
+        return _Relation(RESPELT)
+    habits: list[Habit] = []
+    one = _by_habit(one, other, customs, habits)
+    other = _by_habit(other, one, customs, habits)
+    if one == other:
+        return _Relation(HABIT, (*habits, *refiled))
+    parts = _differing_parts(one, other)
+    return None if parts is None else _Relation(DIFFERS + 2 * parts + bool(habits))
 
 
 def _may_count_buildings(house: House, other: House) -> bool:
@@ -112,35 +129,35 @@ def _as_letter(house: House, other: House) -> House:
     return house
 
 
-def _by_habit(one: House, other: House, customs: Customs, habits: list[str]) -> tuple[House, House]:
-    """Rewrite `one` as `other` would be written, where a local habit allows."""
+def _by_habit(one: House, other: House, customs: Customs, habits: list[Habit]) -> House:
+    """Rewrite `one` as `other` would be written, where a local habit allows, and add that habit to `habits`."""
     if customs.petersburg and one.litera == "а" and not other.litera:
-        habits.append(LITERA_A)
+        habits.append(Habit.LITERA_A)
         one = one._replace(litera="")
     if one.second.startswith("/") and not other.second:
         after = one.second[1:]
         if after == other.korpus and not one.korpus:
-            habits.append(BLOCK)
+            habits.append(Habit.BLOCK)
             one = one._replace(second="", korpus=after)
         elif after.isdecimal() and not (customs.slash_blocks and int(after) <= MAX_BLOCK):
-            habits.append(CORNER)
+            habits.append(Habit.CORNER)
             one = one._replace(second="")
-    return one, other
+    return one
 
 
-def _rival(asked: House, house: House, habits: tuple[str, ...], customs: Customs) -> bool:
+def _is_rival(asked: House, house: House, habits: tuple[Habit, ...], customs: Customs) -> bool:
     """Whether another house of this number might as well be the one meant."""
-    if CORNER in habits and asked.second and house.letter != asked.letter:
+    if Habit.CORNER in habits and asked.second and house.letter != asked.letter:
         return False  # 15А is plainly not 15/14
-    if CORNER in habits or (LITERA_A in habits and not asked.litera):
+    if Habit.CORNER in habits or (Habit.LITERA_A in habits and not asked.litera):
         return not asked.korpus or house.korpus in ("", asked.korpus)
-    if BLOCK in habits:  # 16 к2 is plainly not 16/1, but 16 may be the corner house 16/1
+    if Habit.BLOCK in habits:  # 16 к2 is plainly not 16/1, but 16 may be the corner house 16/1
         return not (house.korpus or house.second or house.letter or (customs.slash_blocks and asked.korpus))
     other_litera = (house.litera or house.letter) not in ("", "а")
     return not other_litera and not (asked.korpus and house.korpus != asked.korpus)
 
 
-def _distance(one: House, other: House) -> int | None:
+def _differing_parts(one: House, other: House) -> int | None:
     """The number of parts that one side lacks or has in another role; None where two parts contradict each other."""
     if bool(one.number) != bool(other.number):  # к815 and 815
         return 1 if sum(map(bool, one[:8])) == sum(map(bool, other[:8])) == 1 else None

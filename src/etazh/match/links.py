@@ -1,50 +1,62 @@
 """Resolved "where" texts as two tables: the streets to look for a house in, and what a row gets if none has it."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, get_args, get_type_hints
 
 import polars as pl
 
 from etazh.address import regions
 from etazh.address.names import shown
-from etazh.atlas.address_index import RADIUS_M
-from etazh.match.places import NO_TOWN, Gazetteer
-from etazh.match.streets import Resolved
+from etazh.atlas.address_index import RADIUS_M, SUBURB
+from etazh.match.names import MISSPELT
+from etazh.match.places import NO_TOWN, Gazetteer, Place
+from etazh.match.streets import Link, Resolved
+from etazh.messages import Message, encode_note
+from etazh.model.status import Status
 
-HOUSE_MISSING = "the house is not on the map"
-FOCUS_RADII = 2.5
+FOCUS_RADII = 2.5  # how far from a suburb's node its houses may stand
 
 
 class _Link(NamedTuple):
+    """A street in which to look for the houses of one where."""
+
     where: int
     street: int
-    option: int
+    option: int  # the same for two extracts' copies of one street
     sure: bool
+    typos: int
     where_note: str | None
     label: str
     region: str | None
     settlement: str | None
     petersburg: bool
     slash_blocks: bool
-    focus_lat: float | None
-    focus_lon: float | None
-    focus_m: float | None
+    focus_lat: float | None = None  # only houses this near to this point count
+    focus_lon: float | None = None
+    focus_m: float | None = None
+    named_suburb: str | None = None  # the key of its name, to compare with `addr:suburb`
+    suburb_needed: bool = False  # only that tag can tell that a house is in the place
 
 
 class _Fallback(NamedTuple):
-    fallback: str
-    why: str
+    fallback: str  # a status
+    why: str | None
+    house_missing: bool = False  # the place and the street are on the map
     region: str | None = None
     settlement: str | None = None
     label: str | None = None
     lat: float | None = None
     lon: float | None = None
     street: int | None = None
+    place: int | None = None
 
 
-_NUMBER, _TEXT, _FLAG, _REAL = pl.UInt32(), pl.String(), pl.Boolean(), pl.Float64()
-_LINKS = pl.Schema(zip(_Link._fields, [*[_NUMBER] * 3, _FLAG, *[_TEXT] * 4, _FLAG, _FLAG, *[_REAL] * 3], strict=True))
-_FALLBACKS = pl.Schema(zip(_Fallback._fields, [*[_TEXT] * 5, _REAL, _REAL, _NUMBER], strict=True))
+def _schema(row: type) -> pl.Schema:
+    types = {bool: pl.Boolean(), int: pl.UInt32(), float: pl.Float64(), str: pl.String()}
+    return pl.Schema({name: types[(get_args(hint) or [hint])[0]] for name, hint in get_type_hints(row).items()})
+
+
+_LINKS, _FALLBACKS = _schema(_Link), _schema(_Fallback)
 
 
 def tabulate(resolved: Sequence[Resolved], gazetteer: Gazetteer) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -53,62 +65,87 @@ def tabulate(resolved: Sequence[Resolved], gazetteer: Gazetteer) -> tuple[pl.Dat
     for where, one in enumerate(resolved):
         own = _links(where, one, gazetteer)
         links += own
-        fallbacks.append(_fallback(one, own))
+        fallbacks.append(_street_fallback(one, own) or _place_fallback(one, own))
     return pl.DataFrame(fallbacks, _FALLBACKS, orient="row"), pl.DataFrame(links, _LINKS, orient="row")
 
 
 def _links(where: int, one: Resolved, gazetteer: Gazetteer) -> list[_Link]:
     options = {link.option: at for at, link in enumerate(one.links)}
-    several_places = len(one.found.options) > 1
-    # With no type given, улица is the one that goes without saying.
-    implied = one.reading.street and not one.reading.street.type and sum(kind == "улица" for _, kind, _ in options) == 1
-    links = []
-    for street, fit, option, focus in one.links:
-        place = gazetteer.place(street.place)
-        single = not several_places and (len(options) == 1 or bool(implied and street.type == "улица"))
-        note = "; ".join(filter(None, (one.found.note, fit.note)))
-        if not single and not note:
-            note = f"the address fits several {'places' if several_places else 'streets'}"
-        district = f" ({place.district})" if several_places and place.district else ""
-        links.append(
-            _Link(
-                where,
-                street.number,
-                options[option],
-                one.found.sure and fit.sure and single,
-                note or None,
-                ", ".join(filter(None, (place.name + district, street.name))),
-                place.region_name,
-                place.name or None,
-                place.region == regions.PETERSBURG,
-                place.slash_blocks,
-                focus.lat if focus else None,
-                focus.lon if focus else None,
-                FOCUS_RADII * RADIUS_M[focus.rank] if focus else None,
-            )
+    found, links = one.found, []
+    for link in one.links:
+        street, fit, place = link.street, link.fit, gazetteer.place(link.street.place)
+        rivals = _rivals_note(one, link, options)
+        district = f" ({place.district})" if len(found.options) > 1 and place.district else ""
+        row = _Link(
+            where=where,
+            street=street.number,
+            option=options[link.option],
+            sure=found.sure and fit.sure and not rivals,
+            typos=found.misspelt + (fit.rank == MISSPELT),
+            where_note=encode_note(found.note, *fit.notes, rivals),
+            label=", ".join(filter(None, (place.name + district, street.name))),
+            region=place.region_name,
+            settlement=place.name or None,
+            petersburg=place.region == regions.PETERSBURG,
+            slash_blocks=place.slash_blocks,
         )
+        links.append(_with_focus(row, link.focus, is_hint=link.focus is found.focus) if link.focus else row)
     return links
 
 
-def _fallback(one: Resolved, links: Sequence[_Link]) -> _Fallback:
-    found, asked = one.found, one.reading.street
-    if not found.options or not (found.options[0][0].name or links):
-        return _Fallback("not_found", found.note, regions.NAMES.get(one.reading.region or ""))
+def _rivals_note(one: Resolved, link: Link, options: Collection[tuple[int, str, str]]) -> Message | None:
+    """Whether other places or streets fit as well. In `Ленина 1` the улица goes without saying, and the площадь not."""
+    if len(one.found.options) > 1:
+        return Message("match.fits_places")
+    if len(options) == 1:
+        return None
+    untyped = one.reading.street and not one.reading.street.type
+    if untyped and link.street.type == "улица" and sum(type_ == "улица" for _, type_, _ in options) == 1:
+        return None
+    return Message("match.fits_streets")
+
+
+def _with_focus(row: _Link, focus: Place, *, is_hint: bool) -> _Link:
+    """Keep to the part of the town that the address names: near its node, or by `addr:suburb` where it has none."""
+    row = row._replace(named_suburb=" ".join(sorted(focus.words[0].split())))
+    if focus.rank == SUBURB and focus.bounded:
+        return row._replace(suburb_needed=not is_hint)
+    return row._replace(focus_lat=focus.lat, focus_lon=focus.lon, focus_m=FOCUS_RADII * RADIUS_M[focus.rank])
+
+
+def _street_fallback(one: Resolved, links: Sequence[_Link]) -> _Fallback | None:
+    """The street, if the map surely has it."""
     for (street, *_), link in zip(one.links, links, strict=True):
-        if asked and link.sure and link.focus_m is None:
+        if one.reading.street and link.sure and link.focus_m is None and not link.suburb_needed:
             about = (link.region, link.settlement, link.label)
-            return _Fallback("street", HOUSE_MISSING, *about, street.lat, street.lon, street.number)
+            return _Fallback(Status.STREET, link.where_note, True, *about, street.lat, street.lon, street.number)
+    return None
+
+
+def _place_fallback(one: Resolved, links: Sequence[_Link]) -> _Fallback:
+    found = one.found
+    if not found.options or not (found.options[0][0].name or links):
+        return _Fallback(Status.NOT_FOUND, encode_note(found.note), False, regions.NAMES.get(one.reading.region or ""))
     if not one.reading.places:
-        return _Fallback("not_found", NO_TOWN)
+        return _Fallback(Status.NOT_FOUND, encode_note(NO_TOWN))
     if len(found.options) > 1:
-        names = (f"{place.name} ({place.district or place.region_name})" for place, *_ in found.options)
-        return _Fallback("ambiguous", f"several places fit: {'; '.join(names)}")
+        names = [f"{place.name} ({place.district or place.region_name})" for place, *_ in found.options]
+        return _Fallback(Status.AMBIGUOUS, encode_note(Message("match.several_places", places=names)))
+    place, street_note = found.options[0][0], None if found.outer_only else _street_note(one, links)
+    return _Fallback(
+        Status.SETTLEMENT,
+        encode_note(found.note, street_note),
+        not (found.outer_only or street_note),
+        *(place.region_name, place.name, place.name, place.lat, place.lon),
+        place=place.number,
+    )
+
+
+def _street_note(one: Resolved, links: Sequence[_Link]) -> Message | None:
+    """What is wrong with the street, if the address names one."""
+    asked = one.reading.street
     if asked and len({link.option for link in links}) > 1:
-        why = f"several streets fit, and none has the house: {'; '.join(dict.fromkeys(link.label for link in links))}"
-    elif asked and not (links and one.links[0].fit.sure):
-        why = f"{shown(asked)} is not on the map"
-    else:
-        why = HOUSE_MISSING
-    why = found.note if found.outer_only else "; ".join(filter(None, (found.note, why)))
-    place = found.options[0][0]
-    return _Fallback("settlement", why, place.region_name, place.name, place.name, place.lat, place.lon)
+        return Message("match.several_streets", streets=list(dict.fromkeys(link.label for link in links)))
+    if asked and not (links and one.links[0].fit.sure):
+        return Message("match.not_mapped", name=shown(asked))
+    return None

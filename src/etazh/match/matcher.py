@@ -8,16 +8,19 @@ import polars as pl
 
 from etazh.address.column import Parsed
 from etazh.address.house_number import House
-from etazh.atlas.address_index import ON_PLOT, AddressIndex
+from etazh.atlas.address_index import DISPUTED, ON_PLOT, AddressIndex
 from etazh.atlas.geography import metres
 from etazh.match import houses
-from etazh.match.links import HOUSE_MISSING, tabulate
+from etazh.match.links import tabulate
 from etazh.match.streets import Resolved, Resolver
+from etazh.messages import encode_note
+from etazh.messages.notes import joined, note_of
+from etazh.model.status import Status
 
-APART_M = 100  # outlines that share an address are one house if the gap between them is smaller
 MAX_LISTED = 8
 
 QUERY = ("where", "house")
+_SITE = ("lat", "lon", "reach", "weight")
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ def match(parsed: Parsed, index: AddressIndex) -> Matches:
     addresses = index.addresses(links["street"]).rename({"house": "mapped"})
     queries = parsed.rows.select(QUERY).drop_nulls("where").unique(maintain_order=True).with_row_index("query")
     queries = queries.hstack(parsed.house_texts.select(pl.col("code", "base").gather(queries["house"])))
-    hits = _decide(_candidates(queries, links, addresses), links)
+    hits = _decide(_in_named_suburb(_candidates(queries, links, addresses), links, addresses), links)
     return Matches(_outcomes(queries, wheres, hits), addresses, resolved)
 
 
@@ -50,10 +53,12 @@ def _metres(lat: str, lon: str) -> pl.Expr:
 
 def _candidates(queries: pl.DataFrame, links: pl.DataFrame, addresses: pl.DataFrame) -> pl.DataFrame:
     """For each query, the mapped addresses that are closest to it."""
-    ways = links.with_row_index("link").drop("sure", "where_note", "label", "region", "settlement")
+    ways = links.with_row_index("link").select(
+        "link", "where", "street", "option", "petersburg", "slash_blocks", "focus_lat", "focus_lon", "focus_m"
+    )
     asks = queries.drop_nulls("house").select("query", "where", "code", "base").join(ways, on="where")
     in_focus = (_metres("focus_lat", "focus_lon") < pl.col("focus_m")).fill_null(True)
-    columns = ["query", "link", "option", "mapped", "building", "carrier", "doubt", "lat", "lon", "reach", "weight"]
+    columns = ["query", "link", "option", "mapped", "building", "carrier", "doubt", "suburb", *_SITE]
     exact = asks.join(addresses.with_columns(code="mapped"), on=["street", "code"]).filter(in_focus)
     others = asks.join(exact, on="query", how="anti").join(addresses, on=["street", "base"]).filter(in_focus)
 
@@ -65,7 +70,8 @@ def _candidates(queries: pl.DataFrame, links: pl.DataFrame, addresses: pl.DataFr
         choice = houses.choose(
             House.from_code(code), tuple(map(House.from_code, codes)), houses.Customs(petersburg, slash_blocks)
         )
-        choices += [(code, petersburg, slash_blocks, mapped, codes[at], *choice[1:]) for at in choice.houses]
+        note = encode_note(choice.note)
+        choices += [(code, petersburg, slash_blocks, mapped, codes[at], choice.rank, note) for at in choice.houses]
     schema: dict[str, Any] = {**others.select(*family, "mapped").schema, "rank": pl.Int32, "house_note": pl.String}
     chosen = others.join(pl.DataFrame(choices, schema, orient="row"), on=[*family, "mapped"])
     chosen = chosen.filter(pl.col("rank") == pl.col("rank").min().over("query"))
@@ -74,6 +80,25 @@ def _candidates(queries: pl.DataFrame, links: pl.DataFrame, addresses: pl.DataFr
             exact.select(*columns, rank=pl.lit(houses.SAME, pl.Int32), house_note=pl.lit(None, pl.String)),
             chosen.select(*columns, "rank", "house_note"),
         ]
+    )
+
+
+def _in_named_suburb(candidates: pl.DataFrame, links: pl.DataFrame, addresses: pl.DataFrame) -> pl.DataFrame:
+    """Let `addr:suburb` choose between twin addresses, and mark the houses that it does not put in the named suburb.
+
+    Suburbs nest, so another name counts against a house only where the street has houses with the named one too.
+    """
+    if not links["named_suburb"].count():
+        return candidates.with_columns(other_suburb=False)
+    tagged = addresses.select("street", named_suburb="suburb", on_street=True).drop_nulls().unique()
+    wanted = links.select("street", "named_suburb", "suburb_needed")
+    wanted = wanted.join(tagged, ["street", "named_suburb"], "left", maintain_order="left")
+    agrees = (pl.col("suburb") == pl.col("named_suburb")).fill_null(False)
+    contradicts = (pl.col("on_street") & (pl.col("suburb") != pl.col("named_suburb"))).fill_null(False)
+    return (
+        candidates.hstack(wanted[candidates["link"]])
+        .filter(agrees | ~agrees.any().over("query"))
+        .select(*candidates.columns, other_suburb=contradicts | (pl.col("suburb_needed") & ~agrees))
     )
 
 
@@ -89,7 +114,7 @@ def _decide(candidates: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
     same_spot = _metres("main_lat", "main_lon") == 0
     several = several.with_columns(main).with_columns(
         first=pl.col("query").is_first_distinct(),
-        apart=((gap > APART_M) | (elsewhere & ~same_spot)).fill_null(elsewhere),
+        apart=((gap > houses.SAME_SITE_M) | (elsewhere & ~same_spot)).fill_null(elsewhere),
         annex=~same_spot,
     )
     several = several.with_columns(
@@ -105,7 +130,7 @@ def _decide(candidates: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
     spelt = pl.col("mapped").replace_strict(
         codes, [str(House.from_code(code)) for code in codes], return_dtype=pl.String
     )
-    about = links.select("street", "sure", "where_note", "label", "region", "settlement")[rows["link"]]
+    about = links.select("street", "sure", "typos", "where_note", "label", "region", "settlement")[rows["link"]]
     rows = rows.hstack(about).with_columns(street_label="label", label=pl.col("label") + ", " + spelt)
     rivals = (
         rows.filter("ambiguous")
@@ -116,14 +141,21 @@ def _decide(candidates: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
 
 
 def _outcomes(queries: pl.DataFrame, wheres: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
-    certain = pl.col("sure") & (pl.col("rank") < houses.DIFFERS) & ~pl.col("doubt")
+    """Each query's status and note: those of its building, else those of its street or place."""
+    bends = pl.col("typos") + (pl.col("rank") == houses.HABIT)
+    certain = pl.col("sure") & (pl.col("rank") < houses.DIFFERS) & ~pl.col("doubt") & ~pl.col("other_suburb")
+    certain &= bends < 2
     carrier_note = (
-        pl.when(pl.col("doubt") & (pl.col("carrier") == ON_PLOT))
-        .then(pl.lit("the address is on the plot, not on a building"))
+        pl.when(pl.col("carrier") == DISPUTED)
+        .then(note_of("match.disputed"))
+        .when("other_suburb")
+        .then(note_of("match.other_suburb"))
+        .when(pl.col("carrier") == ON_PLOT)
+        .then(note_of("match.on_plot"))
         .when("doubt")
-        .then(pl.lit("the address is on a point inside a building that has another"))
+        .then(note_of("match.on_foreign_point"))
         .when("annex")
-        .then(pl.lit("several outlines share the address; this is the main one"))
+        .then(note_of("match.main_outline"))
     )
     hits = hits.select(
         "query",
@@ -131,13 +163,11 @@ def _outcomes(queries: pl.DataFrame, wheres: pl.DataFrame, hits: pl.DataFrame) -
         "labels",
         building=pl.when(~pl.col("ambiguous")).then("building"),
         status=pl.when("ambiguous")
-        .then(pl.lit("ambiguous"))
+        .then(pl.lit(Status.AMBIGUOUS))
         .when(certain)
-        .then(pl.lit("matched"))
-        .otherwise(pl.lit("probable")),
-        note=pl.concat_str("where_note", "house_note", carrier_note, separator="; ", ignore_nulls=True).replace(
-            "", None
-        ),
+        .then(pl.lit(Status.MATCHED))
+        .otherwise(pl.lit(Status.PROBABLE)),
+        note=joined("where_note", "house_note", carrier_note),
         exact=certain & ~pl.col("ambiguous") & pl.col("where_note").is_null() & (pl.col("rank") <= houses.RESPELT),
         hit_label="label",
         hit_street="street",
@@ -145,12 +175,12 @@ def _outcomes(queries: pl.DataFrame, wheres: pl.DataFrame, hits: pl.DataFrame) -
         hit_region="region",
         hit_settlement="settlement",
     )
-    hit, ambiguous = pl.col("status").is_not_null(), pl.col("status") == "ambiguous"
-    no_house = pl.col("house").is_null() & pl.col("fallback").is_in(["street", "settlement"])
-    why = pl.when(no_house).then(pl.col("why").str.replace(HOUSE_MISSING, "the address has no house number"))
-    joined = queries.join(hits, on="query", how="left", maintain_order="left")
-    joined = joined.hstack(wheres[joined["where"]])
-    return joined.select(
+    hit, ambiguous = pl.col("status").is_not_null(), pl.col("status") == Status.AMBIGUOUS
+    house_note = (
+        pl.when(pl.col("house").is_null()).then(note_of("match.no_house")).otherwise(note_of("match.house_missing"))
+    )
+    rows = queries.join(hits, on="query", how="left", maintain_order="left")
+    return rows.hstack(wheres[rows["where"]]).select(
         *QUERY,
         "building",
         "candidates",
@@ -159,8 +189,11 @@ def _outcomes(queries: pl.DataFrame, wheres: pl.DataFrame, hits: pl.DataFrame) -
         pl.when(~hit).then(pl.col("lat", "lon")),
         street=pl.when(~hit).then("street").when(~ambiguous).then("hit_street"),
         status=pl.coalesce("status", "fallback"),
-        note=pl.when(hit).then("note").otherwise(why.otherwise("why")),
-        street_label=pl.when(pl.col("fallback") == "street").then("label").when(~ambiguous).then("hit_street_label"),
+        note=pl.when(hit).then("note").otherwise(joined("why", pl.when("house_missing").then(house_note))),
+        street_label=pl.when(pl.col("fallback") == Status.STREET)
+        .then("label")
+        .when(~ambiguous)
+        .then("hit_street_label"),
         label=pl.when(~hit).then("label").when(~ambiguous).then("hit_label"),
         region=pl.when(hit & ~ambiguous).then("hit_region").otherwise("region"),
         settlement=pl.when(hit & ~ambiguous).then("hit_settlement").otherwise("settlement"),

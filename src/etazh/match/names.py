@@ -1,7 +1,7 @@
 """Whether two names are those of one street or place, and finding a name among many."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -10,18 +10,28 @@ from rapidfuzz.distance import OSA
 
 from etazh.address.names import Name, shown
 from etazh.address.spelling import is_adjective, is_surname
-from etazh.address.vocabulary import FIRST_NAMES, MODIFIERS, RANKS, SIDE_WORDS, TYPE_WORDS, Words
+from etazh.address.vocabulary import DATE_WORDS, FIRST_NAMES, MODIFIERS, RANKS, SIDE_WORDS, TYPE_WORDS, Words
+from etazh.messages import Message
 
-SAME, OTHER_NAME, SHORTENED, MISSPELT, OTHER_TYPE = 0, 1, 2, 3, 4
-MIN_TYPO_LENGTH, LONG_WORD = 6, 8
+# How close two names are. The ranks of a wrong type add to those of the words.
+SAME, OTHER_NAME, SHORTENED, MISSPELT, OTHER_TYPE = range(5)
+NO_ORDINAL = OTHER_TYPE  # Садовая улица may as well be 2-я Садовая улица as Садовая набережная
+
+MIN_TYPO_LENGTH = 6
+LONG_WORD, VERY_LONG_WORD = 8, 10  # the longer a word, the less likely that another name lies one edit away
+MAX_DISTRICT_SUFFIX = 7  # Бор and Борский
 _VOWELS = "аеиоуыэюяй"
+_SOUND_ALIKE = (set("оа"), set("еияэй"), set("иы"), set("ьъ"))
 _KEYBOARD = "йцукенгшщзхъ фывапролджэ ячсмитьбю"
 
 
 class Fit(NamedTuple):
     rank: int  # lower is closer
     sure: bool
-    note: str = ""
+    notes: tuple[Message, ...] = ()
+
+    def doubted(self, note: Message) -> "Fit":
+        return Fit(self.rank, False, (*self.notes, note))
 
 
 EXACT = Fit(SAME, True)
@@ -46,19 +56,40 @@ def same_type(asked: Name, mapped: Name) -> bool:
 
 
 def compare_streets(asked: Name, mapped: Name) -> Fit | None:
-    if not same_type(asked, mapped) and _with_type(asked) == _with_type(mapped):
+    if same_type(asked, mapped):
+        return compare_words(asked, mapped) or _ordinal_left_out(asked, mapped)
+    if _words_and_type(asked) == _words_and_type(mapped):
         return EXACT  # ул. Сибирский тракт
-    fit = compare_words(asked, mapped)
-    if fit is None or same_type(asked, mapped):
-        return fit
-    numbered = all(word.isdecimal() or len(word) == 1 for word in asked.words)
-    if numbered or fit.rank > SHORTENED or (asked.kind == "street") != (mapped.kind == "street"):
-        return None
-    return Fit(OTHER_TYPE + fit.rank, False, f"the map has {mapped.type}, not {asked.type}")
+    return _other_type(asked, mapped)
 
 
-def _with_type(name: Name) -> list[str]:
+def _words_and_type(name: Name) -> list[str]:
     return sorted(TYPE_WORDS.get(word, ("", word))[1] for word in (*name.words, name.type) if word not in ("улица", ""))
+
+
+def _ordinal_left_out(asked: Name, mapped: Name) -> Fit | None:
+    """`ул. Липовая` may be 2-я Липовая улица, but `ул. Марта` is not улица 8 Марта."""
+    unnumbered = [word for word in mapped.words if not word.isdecimal()]
+    is_ordinal = mapped.kind == "street" and mapped.type != "километр" and DATE_WORDS.isdisjoint(unnumbered)
+    if is_ordinal and len(mapped.words) == len(unnumbered) + 1 > 1 and sorted(unnumbered) == sorted(asked.words):
+        return Fit(NO_ORDINAL, False, (Message("match.no_ordinal", name=shown(asked)),))
+    return None
+
+
+def _other_type(asked: Name, mapped: Name) -> Fit | None:
+    """`пер. Жукова` may be улица Жукова, provided that nothing else about the name is in doubt."""
+    fit = compare_words(asked, mapped)
+    numbered = all(word.isdecimal() or len(word) == 1 for word in asked.words)  # 7-я улица is not 7-й переулок
+    if (
+        not fit
+        or not fit.sure
+        or fit.rank > SHORTENED
+        or numbered
+        or (asked.kind == "street") != (mapped.kind == "street")
+    ):
+        return None
+    theirs, ours = (mapped.type, asked.type) if fit.rank == SAME else (shown(mapped), shown(asked))
+    return Fit(OTHER_TYPE + fit.rank, False, (Message("match.map_has", mapped=[theirs], asked=ours),))
 
 
 def compare_words(asked: Name, mapped: Name) -> Fit | None:
@@ -67,24 +98,48 @@ def compare_words(asked: Name, mapped: Name) -> Fit | None:
         return EXACT
     ours = [word for word in asked.words if word not in mapped.words]
     theirs = [word for word in mapped.words if word not in asked.words]
-    common = [word for word in asked.words if word in mapped.words]
-    if len(ours) == len(theirs) == 1 and (sure := _slip(ours[0], theirs[0])) is not None:
-        return Fit(MISSPELT, sure, f"{shown(asked)} is taken for a misspelling")
-    if not common or not (ours or theirs):
+    if len(ours) == len(theirs) == 1 and _is_typo(ours[0], theirs[0]):
+        return Fit(MISSPELT, _is_common_slip(ours[0], theirs[0]), (Message("match.misspelt", name=shown(asked)),))
+    if len(ours) == len(asked.words) or not (ours or theirs):
         return None
-    if set(ours + theirs) <= SIDE_WORDS:
+    if set(ours + theirs) <= SIDE_WORDS:  # Средний проспект and Средний проспект В.О.
         return None if ours and theirs else Fit(SHORTENED, True)
-    main = [word for word in common if len(word) > 2 and word not in RANKS and not word.isdecimal()]
-    if not main or main[-1] in FIRST_NAMES or main[-1] in MODIFIERS:
+    return _same_person(asked, mapped, ours, theirs)
+
+
+def _same_person(asked: Name, mapped: Name, ours: list[str], theirs: list[str]) -> Fit | None:
+    """Compare names that share a surname and differ in the words `ours` and `theirs`: Жукова and Маршала Жукова."""
+    shared = [word for word in asked.words if word in mapped.words]
+    surname = next(
+        (word for word in reversed(shared) if len(word) > 2 and word not in RANKS and not word.isdecimal()), ""
+    )
+    if not surname or surname in FIRST_NAMES or surname in MODIFIERS:
         return None
     ours, theirs = _without_initials(ours, theirs)
     theirs, ours = _without_initials(theirs, ours)
-    extra_ours, extra_theirs = (_personal(side, main[-1]) for side in (ours, theirs))
-    if extra_ours is None or extra_theirs is None or extra_ours & extra_theirs:
+    our_roles, their_roles = (
+        {_role(word, surname, name) for word in words} for words, name in ((ours, asked), (theirs, mapped))
+    )
+    # A map puts a given name first, so what it has after a surname is more of the surname: Новикова-Прибоя.
+    if None in our_roles | their_roles or our_roles & their_roles or "trailing" in their_roles:
         return None
-    if extra_ours and extra_theirs:  # Маршала Жукова and Георгия Жукова
-        return Fit(SHORTENED, False, f"{shown(asked)} may be another person's street")
+    if "trailing" in our_roles and their_roles:
+        return None
+    if "trailing" in our_roles or (our_roles and their_roles):  # Маршала Жукова and Георгия Жукова
+        return Fit(SHORTENED, False, (Message("match.other_person", name=shown(asked)),))
     return Fit(SHORTENED, True)
+
+
+def _role(word: str, surname: str, name: Name) -> str | None:
+    """What a word adds to a surname: a rank, a given name, or a trailing word that only looks like a given name."""
+    if word in RANKS:
+        return "rank"
+    if word in FIRST_NAMES or (len(word) == 1 and word.isalpha() and not is_adjective(surname)):
+        return "given"
+    in_genitive = word[-1] in "аяы" and not (is_adjective(word) or is_surname(word) or word in TYPE_WORDS)
+    if not (in_genitive and is_surname(surname)):
+        return None
+    return "given" if name.words.index(word) < name.words.index(surname) else "trailing"
 
 
 def _squashed(words: Words) -> tuple[str, list[str]]:
@@ -104,47 +159,41 @@ def _without_initials(letters: list[str], words: list[str]) -> tuple[list[str], 
     return left, words
 
 
-def _personal(words: Iterable[str], surname: str) -> set[str] | None:
-    """Which of rank and given name these extra words add to a surname; None if they add anything else."""
-    kinds = set()
-    for word in words:
-        if word in RANKS:
-            kinds.add("rank")
-        elif word in FIRST_NAMES or (len(word) == 1 and word.isalpha() and not is_adjective(surname)):
-            kinds.add("name")
-        elif is_surname(surname) and word[-1] in "аяы" and not (is_adjective(word) or is_surname(word)):
-            if word in TYPE_WORDS:
-                return None
-            kinds.add("name")
-        else:
-            return None
-    return kinds
-
-
 @lru_cache(maxsize=1 << 14)
-def _slip(typed: str, meant: str) -> bool | None:
-    """None unless one word is one edit from the other; True if the edit is a slip that people make.
+def _is_typo(typed: str, meant: str) -> bool:
+    """Whether one edit made `typed` of `meant`.
 
-    Other real names lie one edit away too, so the first letter and the ending must stand: Томская is not Омская,
-    and Ленино is not Ленина.
+    Other real names lie one edit away too, so the first letter must stand (Томская is not Омская), and the last may be
+    lost or garbled but not turned into another ending (Ленино is not Ленина).
     """
-    if min(len(typed), len(meant)) < MIN_TYPO_LENGTH - 1 or len(meant) < MIN_TYPO_LENGTH or typed.isdecimal():
-        return None
+    if len(typed) < MIN_TYPO_LENGTH - 1 or len(meant) < MIN_TYPO_LENGTH or typed.isdecimal():
+        return False
     if typed[0] != meant[0] or OSA.distance(typed, meant) != 1:
-        return None
-    if sorted(typed) == sorted(meant):
+        return False
+    return typed[-1] == meant[-1] or sorted(typed) == sorted(meant) or _has_broken_ending(typed, meant)
+
+
+def _has_broken_ending(typed: str, meant: str) -> bool:
+    """`Татарска` and `Татарскач` for Татарская."""
+    garbled = typed[-1] not in _VOWELS + "ь" and not is_adjective(typed) and not is_surname(typed)
+    return len(meant) > MIN_TYPO_LENGTH and (typed == meant[:-1] or garbled)
+
+
+def _is_common_slip(typed: str, meant: str) -> bool:
+    """Whether a typo is of a kind that people make so often that it leaves no doubt."""
+    if sorted(typed) == sorted(meant):  # two letters swapped
         return True
     if typed[-1] != meant[-1]:
-        return None
+        return False
     at = next((at for at, pair in enumerate(zip(typed, meant, strict=False)) if pair[0] != pair[1]), -1)
-    if len(typed) != len(meant):
+    if len(typed) != len(meant):  # a letter lost or added; in a short word, only a doubled one or a sign
         longer = max(typed, meant, key=len)
         return len(longer) >= LONG_WORD or longer[at] in (longer[at - 1], "ь", "ъ")
     pair = typed[at] + meant[at]
-    if set(pair) <= set("оа") or set(pair) <= set("еияэй") or set(pair) <= set("иы") or set(pair) <= set("ьъ"):
+    if any(set(pair) <= letters for letters in _SOUND_ALIKE):
         return True
     near = pair in _KEYBOARD or pair[::-1] in _KEYBOARD or set(pair) <= set(_VOWELS)
-    return len(meant) >= LONG_WORD + 2 * (not near)
+    return len(meant) >= (LONG_WORD if near else VERY_LONG_WORD)
 
 
 class NameIndex:
@@ -208,4 +257,4 @@ def _same_root(one: str, other: str) -> bool:
     if is_adjective(short) and short.endswith(("ий", "ый", "ое", "ая", "ой")):
         return short[:-2] == long[:-2]
     root = short.rstrip(_VOWELS + "ь") if len(short) > 3 else short
-    return short == long or (len(root) >= 3 and len(long) - len(root) <= 7 and long.startswith(root))
+    return short == long or (len(root) >= 3 and len(long) - len(root) <= MAX_DISTRICT_SUFFIX and long.startswith(root))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
@@ -15,10 +16,13 @@ from etazh.address.vocabulary import Words
 from etazh.atlas.address_index import CITY, GARDEN, NAMELESS, RADIUS_M, SUBURB, TOWN, VILLAGE
 from etazh.atlas.geography import METRES_PER_DEGREE, metres
 from etazh.match.names import MISSPELT, NameIndex, compare_words, name_of, same_district
+from etazh.messages import Message
 
 NEAR_TOWN_M = 50_000  # how far a village may be from the town that its address goes through
 FEW_PLACES = 20
-NO_TOWN = "the address names no town; give it with --city"
+NO_TOWN = Message("match.no_town")
+SUBURB_RADII = 4  # of a town; how far from it a suburb may lie where no outline says whose it is
+HINT_RADII = 3  # the same for a microdistrict that an address names beside its town
 COPY_M = 2000  # two extracts' copies of one village lie closer than this
 
 
@@ -44,6 +48,11 @@ class Place(NamedTuple):
             return math.inf
         return float(metres(self.lat, self.lon, other.lat, other.lon))
 
+    def may_be_in(self, region: str | None) -> bool:
+        if region is None:
+            return True
+        return regions.includes(region, self.region) if self.region else region not in (self.outside or ())
+
     def in_district(self, words: Words) -> bool:
         return any(same_district(words, tuple(name.split())) for name in self.districts)
 
@@ -55,7 +64,8 @@ Copies = tuple[Place, ...]  # one settlement, as each overlapping extract has it
 class Found:
     options: Sequence[Copies] = ()
     sure: bool = True
-    note: str = ""
+    note: Message | None = None
+    misspelt: bool = False
     outer_only: bool = False  # the options are only what lies around a place that is not on the map
     focus: Place | None = None  # a suburb, near which the house must be
 
@@ -69,7 +79,8 @@ class Gazetteer:
         self.place = cache(self._place)
         self.find = cache(self._find)
         self.nearest_town = cache(self._nearest_town)
-        self._anywhere = cache(self._only_town)
+        self._only_town = cache(self._find_only_town)
+        self._has_few = cache(self._has_few_places)
         self._named = cache(self._look_up)
         self._namesakes = cache(lambda name, region: _copies(self._named(name, region)[0]))
         self._district_is_mapped = cache(self._has_district)
@@ -102,30 +113,27 @@ class Gazetteer:
         suburb = self.place(number)
         towns = map(self.place, (self._frame["rank"] <= VILLAGE).arg_true())
         radii, town = min(
-            ((suburb.metres_to(town) / RADIUS_M[town.rank], town.number) for town in towns), default=(9, 0)
+            ((suburb.metres_to(town) / RADIUS_M[town.rank], town.number) for town in towns), default=(math.inf, 0)
         )
-        return (town,) if radii < 4 else tuple(place.number for place in self._nameless)
+        return (town,) if radii < SUBURB_RADII else tuple(place.number for place in self._nameless)
 
     def _has_district(self, region: str | None, words: Words) -> bool:
-        mapped = self._districts.get(" ".join(words)[:3], [])
-        return any(_agree(region, its_region) and same_district(words, name) for its_region, name in mapped)
+        return any(
+            (not region or not its_region or regions.includes(region, its_region)) and same_district(words, name)
+            for its_region, name in self._districts.get(" ".join(words)[:3], [])
+        )
 
-    def _look_up(self, name: Name, region: str | None) -> tuple[list[Place], str]:
-        """The places of this name in the region, and a note if the name had to be bent."""
+    def _look_up(self, name: Name, region: str | None) -> tuple[list[Place], Message | None]:
+        """The places of this name in the region, and a note if the name had to be taken for a misspelling."""
 
         def suitable(entry: int) -> bool:
             place = self.place(self._owners[entry])
-            # СТ is a станция or a садовое товарищество.
-            if name.kind == "settlement" and name.type != "станция" and (name.type == "снт") != (place.rank == GARDEN):
-                return False
-            return _agree(region, place.region) and not (
-                place.rank == CITY and name.type in ("деревня", "село", "хутор")
-            )
+            return place.may_be_in(region) and _is_of_type(place, name)
 
         entries = list(filter(suitable, self._index.exact(name)))
         own = [entry for entry in entries if self.place(self._owners[entry]).words[0] == self._words[entry]]
         if entries or name.key in regions.large_towns():
-            return [self.place(self._owners[entry]) for entry in own or entries], ""
+            return [self.place(self._owners[entry]) for entry in own or entries], None
         fits = {
             entry: fit
             for entry in filter(suitable, sorted(self._index.similar(name, ())))
@@ -133,99 +141,149 @@ class Gazetteer:
             and (fit.sure or (fit.rank == MISSPELT and self.place(self._owners[entry]).rank == CITY))
         }
         if len({self._words[entry] for entry in fits}) != 1:
-            return [], ""
-        return [self.place(self._owners[entry]) for entry in fits], next(iter(fits.values())).note
+            return [], None
+        notes = (note for fit in fits.values() for note in fit.notes)
+        return [self.place(self._owners[entry]) for entry in fits], next(notes, None)
 
     def _find(
         self, region: str | None, districts: tuple[Name, ...], names: tuple[Name, ...], hints: tuple[Name, ...]
     ) -> Found:
         if not names:
-            found = self._anywhere(region)
-            elsewhere = any(not copies[0].in_district(name.words) for copies in found.options for name in districts)
-            return Found(note=NO_TOWN) if elsewhere else replace(found, sure=found.sure and not hints)
+            return self._without_town(region, districts, hints)
         *outer, inner = names
-        places, note = self._named(inner, region)
-        if outer and not inner.type and not outer[-1].type:  # untyped names may run from the village outwards
-            swapped = self._named(outer[-1], region)[0]
-            if places and swapped and min(one.rank for one in places) < min(one.rank for one in swapped):
-                return self.find(region, districts, (*outer[:-1], inner, outer[-1]), hints)
-        found = self._narrowed(self._namesakes(inner, region), region, districts, outer, inner, note)
+        if outer and self._runs_outwards(outer[-1], inner, region):
+            return self.find(region, districts, (*outer[:-1], inner, outer[-1]), hints)
+        typo = self._named(inner, region)[1]
+        found = Found(self._namesakes(inner, region), note=typo, misspelt=bool(typo))
+        for name in outer:
+            found = self._within_place(found, inner, name, region)
+        for name in districts:
+            found = self._within_district(found, inner, name, region, town_named=bool(outer))
         if found.options:
-            return self._with_hints(found, region, hints)
+            return self._with_hints(_of_likeliest_rank(found, inner, bool(outer)), region, hints)
+        missing = Message("match.not_mapped", name=shown(inner))
         if not outer:
-            if nameless := [(place,) for place in self._nameless if _agree(region, place.region)]:
-                return Found(nameless, False, f"the map does not say whether this is {shown(inner)}")
-            return Found(note=found.note or f"{shown(inner)} is not on the map")
+            return self._unnamed_ground(inner, region) or Found(note=(not typo and found.note) or missing)
         if inner.type in ("", "поселок") and self._district_is_mapped(region, inner.words):
             return self.find(region, (*districts, inner), tuple(outer), hints)
         around = self.find(region, districts, tuple(outer), hints)
         if not around.options or around.options[0][0].rank == NAMELESS:
             return around
-        note = f"{shown(inner)} is not on the map"
-        return replace(around, sure=False, note=note, outer_only=around.outer_only or bool(inner.type))
+        return replace(around, sure=False, note=missing, outer_only=around.outer_only or bool(inner.type))
 
-    def _narrowed(
-        self,
-        options: list[Copies],
-        region: str | None,
-        districts: Sequence[Name],
-        outer: Sequence[Name],
-        inner: Name,
-        note: str,
+    def _runs_outwards(self, first: Name, second: Name, region: str | None) -> bool:
+        """Untyped names may run from the village outwards: `Скуратово, Тула`."""
+        if first.type or second.type:
+            return False
+        firsts, seconds = self._named(first, region)[0], self._named(second, region)[0]
+        return bool(firsts and seconds) and min(one.rank for one in seconds) < min(one.rank for one in firsts)
+
+    def _within_place(self, found: Found, inner: Name, outer: Name, region: str | None) -> Found:
+        """Keep the options that lie in the place that the address goes through: `г. Тула, с. Скуратово`."""
+        if not found.options:
+            return found
+        towns = self._named(outer, region)[0]
+        if kept := [copies for copies in found.options if any(_lies_in(place, outer, towns) for place in copies)]:
+            return replace(found, options=kept)
+        if towns:  # a town's villages may lie well outside it, but not inside another town
+            kept = [copies for copies in found.options if any(self._may_belong(copies[0], town) for town in towns)]
+            return replace(found, options=kept)
+        if outer.type != "город" and outer.key not in regions.large_towns():
+            return self._within_district(found, inner, outer, region, town_named=False)
+        # The map lacks the town, as in `г. Ирбит, ст. Исток` on a map of Yekaterinburg and its own Исток.
+        unplaced = [copies for copies in found.options if not any(place.parents or place.districts for place in copies)]
+        note = Message("match.town_unconfirmed", name=shown(inner), town=shown(outer))
+        return replace(found, options=[copies for copies in unplaced if copies[0].rank > CITY], sure=False, note=note)
+
+    def _may_belong(self, place: Place, town: Place) -> bool:
+        around = (self.place(parent) for parent in place.parents if parent not in town.parents)
+        in_another = town.rank <= TOWN and any(parent.rank <= TOWN for parent in around)
+        return place.metres_to(town) < NEAR_TOWN_M and not in_another
+
+    def _within_district(
+        self, found: Found, inner: Name, district: Name, region: str | None, *, town_named: bool
     ) -> Found:
-        """Keep the options that the address's districts and outer places allow."""
-        sure = True
-        for name in (*outer, *districts):
-            if not options:
-                break
-            towns = [] if name.kind == "district" else self._named(name, region)[0]
-            if kept := [one for one in options if any(_lies_in(place, name, towns) for place in one)]:
-                options = kept
-            elif towns:
-                options = [one for one in options if any(one[0].metres_to(town) < NEAR_TOWN_M for town in towns)]
-            elif name.type != "поселение" and name.key not in regions.FEDERAL_CITIES:
-                # Towns leave their districts and have districts of their own; a village stays in its own.
-                kept = [one for one in options if _is_town(one[0], inner) or not one[0].districts or one[0].parents]
-                if not kept and self._district_is_mapped(region, name.words):
-                    return Found(note=f"{shown(inner)} is not on the map in {shown(name)}")
-                if not kept:
-                    sure, note = False, f"the map has {shown(inner)} in another district than {shown(name)}"
-                options = kept or options
-        if len(options) > 1 and inner.type in ("", "город"):
-            largest = min(one[0].rank for one in options)
-            options = [one for one in options if one[0].rank == largest] if largest <= TOWN else options
-        elif len(options) > 1:
-            options = [one for one in options if CITY < one[0].rank < SUBURB] or options
-        if not outer and inner.type not in ("", "город"):  # a village is not a city's suburb of the same name
-            sure = sure and not any(one[0].rank == SUBURB for one in options)
-        return Found(options, sure, note)
+        """Keep the options in the district. Towns leave their districts and have their own; a village stays in one."""
+        if not found.options:
+            return found
+        towns = [] if district.kind == "district" else self._named(district, region)[0]
+        if kept := [copies for copies in found.options if any(_lies_in(place, district, towns) for place in copies)]:
+            return replace(found, options=kept)
+        if district.type == "поселение":  # maps seldom have these
+            return found
+
+        def may_lie_there(place: Place) -> bool:
+            return _is_town(place, inner) or (town_named if place.parents else not place.districts)
+
+        if kept := [copies for copies in found.options if may_lie_there(copies[0])]:
+            return replace(found, options=kept)
+        names = {"name": shown(inner), "district": shown(district)}
+        if self._district_is_mapped(region, district.words):
+            return Found(note=Message("match.not_mapped_in", **names))
+        return replace(found, sure=False, note=Message("match.other_district", **names))
+
+    def _unnamed_ground(self, name: Name, region: str | None) -> Found | None:
+        """Addresses that the map gives to no place may be those of a town that it lacks, unless it names many."""
+        nameless = [(place,) for place in self._nameless if place.may_be_in(region) and self._has_few(place.region)]
+        return Found(nameless, False, Message("match.town_unknown", name=shown(name))) if nameless else None
+
+    def _has_few_places(self, region: str | None) -> bool:
+        return self._frame.filter(pl.col("region").eq_missing(region), pl.col("rank") < GARDEN).height <= FEW_PLACES
 
     def _with_hints(self, found: Found, region: str | None, hints: Sequence[Name]) -> Found:
         """A microdistrict that the map knows once tells same-named streets of a city apart."""
         for hint in hints if len(found.options) == 1 else ():
             town = found.options[0][0]
-            near = [place for place in self._named(hint, region)[0] if place.metres_to(town) < 3 * RADIUS_M[town.rank]]
+            reach = HINT_RADII * RADIUS_M[town.rank]
+            near = [place for place in self._named(hint, region)[0] if place.metres_to(town) < reach]
             if len(_copies(near)) == 1 and near[0].rank > town.rank:
                 return replace(found, focus=near[0])
         return found
 
-    def _only_town(self, region: str | None) -> Found:
-        """With no town named, the map's only town is meant; its villages make that a guess."""
+    def _without_town(self, region: str | None, districts: Sequence[Name], hints: Sequence[Name]) -> Found:
+        """With no town named, the map's only town is meant. A district that the map lacks may be one of the town's."""
+        found = self._only_town(region)
+        for name in districts:
+            if not all(copies[0].in_district(name.words) for copies in found.options):
+                if self._district_is_mapped(region, name.words):
+                    return Found(note=NO_TOWN)
+                found = replace(found, sure=False, note=NO_TOWN)
+        return replace(found, sure=found.sure and not hints)
+
+    def _find_only_town(self, region: str | None) -> Found:
+        """The map's only town. Villages beside it make that a guess."""
         places = self._frame.with_row_index("number").filter(
             pl.col("rank") != SUBURB, pl.col("parents").list.len() == 0
         )
-        if region:
-            places = places.filter(pl.col("region").fill_null(region) == region)
-        options = _copies([self.place(number) for number in places["number"].head(FEW_PLACES + 1)])
+        suitable = (place for place in map(self.place, places["number"]) if place.may_be_in(region))
+        few = list(islice(suitable, FEW_PLACES + 1))
+        options = _copies(few)
         if len(options) == 1:
-            return Found(options, True, "the address names no town, and the map has only one")
-        if places.height <= FEW_PLACES and sum(copies[0].rank <= TOWN for copies in options) == 1:
+            return Found(options, True, Message("match.only_town"))
+        if len(few) <= FEW_PLACES and sum(copies[0].rank <= TOWN for copies in options) == 1:
             return Found(options, False, NO_TOWN)
         return Found(note=NO_TOWN)
 
 
-def _agree(region: str | None, other: str | None) -> bool:
-    return region is None or other is None or region == other
+def _is_of_type(place: Place, name: Name) -> bool:
+    """`СНТ Заря` is not the village Заря, and `д. Москва` no city. СТ is a станция or a садовое товарищество."""
+    if name.kind == "settlement" and name.type != "станция" and (name.type == "снт") != (place.rank == GARDEN):
+        return False
+    return not (place.rank == CITY and name.type in ("деревня", "село", "хутор"))
+
+
+def _of_likeliest_rank(found: Found, name: Name, town_named: bool) -> Found:
+    """Of namesakes, `г. Бор` and `Бор` are the town, and `с. Бор` is neither a city nor a suburb."""
+    options = found.options
+    if name.type in ("", "город"):
+        largest = min(copies[0].rank for copies in options)
+        return replace(
+            found, options=[one for one in options if one[0].rank == largest] if largest <= TOWN else options
+        )
+    options = [copies for copies in options if CITY < copies[0].rank < SUBURB] or options
+    if not town_named and (suburb := next((one[0] for one in options if one[0].rank == SUBURB), None)):
+        return replace(found, options=options, sure=False, note=Message("match.only_suburb", name=suburb.name))
+    return replace(found, options=options)
 
 
 def _is_town(place: Place, name: Name) -> bool:
@@ -241,6 +299,7 @@ def _lies_in(place: Place, name: Name, towns: Sequence[Place]) -> bool:
 
 
 def _copies(places: Sequence[Place]) -> list[Copies]:
+    """Group the places that are one settlement, as overlapping extracts have it."""
     groups: list[list[Place]] = []
     near: dict[int, list[list[Place]]] = defaultdict(list)  # by band of latitude, since a name may have hundreds
     for place in sorted(places, key=lambda place: (place.rank, -len(place.districts), place.number)):

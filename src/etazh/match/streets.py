@@ -1,6 +1,7 @@
 """Resolving a "where" text: choosing among its readings, and finding its street in its settlement."""
 
 from collections.abc import Iterator, Sequence
+from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from etazh.address.where import Where
 from etazh.atlas.address_index import GARDEN, SUBURB, TOWN, AddressIndex
 from etazh.match.names import EXACT, MISSPELT, OTHER_NAME, SHORTENED, Fit, NameIndex, compare_streets, name_of
 from etazh.match.places import Copies, Found, Gazetteer, Place
+from etazh.messages import Message
 
 NO_STREET = name_of("", "", "")
 
@@ -35,21 +37,43 @@ class Link(NamedTuple):
     focus: Place | None  # only houses near this place count
 
 
+class Merit(IntEnum):
+    """How much of a reading the map bears out."""
+
+    NOTHING = 0
+    DOUBTFUL_PLACE = 1
+    PLACE = 2
+    DOUBTFUL_STREETLESS = 3  # the reading has no street, and the place has houses with none
+    DOUBTFUL_STREET = 4
+    STREETLESS = 5
+    STREET = 6
+
+
 class Resolved(NamedTuple):
     reading: Reading
     found: Found
     links: Sequence[Link]
 
     @property
-    def merit(self) -> int:
+    def merit(self) -> Merit:
         if self.links and self.reading.street:
-            return 6 if self.found.sure and self.links[0].fit.sure else 4
+            return Merit.STREET if self.found.sure and self.links[0].fit.sure else Merit.DOUBTFUL_STREET
         if self.links:
-            return 5 if self.found.sure else 3
-        return 0 if not self.found.options else 1 + self.found.sure
+            return Merit.STREETLESS if self.found.sure else Merit.DOUBTFUL_STREETLESS
+        if self.found.options:
+            return Merit.PLACE if self.found.sure else Merit.DOUBTFUL_PLACE
+        return Merit.NOTHING
 
 
-class _Town:
+class _Area(NamedTuple):
+    """Where to look for a street."""
+
+    places: tuple[int, ...]
+    focus: Place | None = None
+    doubt: Message | None = None
+
+
+class _StreetNames:
     """The streets of some places."""
 
     def __init__(self, streets: list[Street]) -> None:
@@ -62,19 +86,19 @@ class Resolver:
         self.index = index
         self.gazetteer = Gazetteer(index.places)
         self._streets: dict[int, list[Street]] = {}
-        self._towns: dict[tuple[int, ...], _Town] = {}
+        self._towns: dict[tuple[int, ...], _StreetNames] = {}
 
     def resolve(self, wheres: Sequence[Where]) -> list[Resolved]:
         firsts = {id(found): found for found in (self._find(where.best) for where in wheres)}
         self._load([place.number for found in firsts.values() for option in found.options for place in option])
-        return [self._best(where) for where in wheres]
+        return [self._best_reading(where) for where in wheres]
 
     def _find(self, reading: Reading) -> Found:
         return self.gazetteer.find(*reading[:4])
 
-    def _best(self, where: Where) -> Resolved:
+    def _best_reading(self, where: Where) -> Resolved:
         best = self._resolve(where.best)
-        if best.merit == 6 or (best.merit == 5 and not where.is_loose):
+        if best.merit == Merit.STREET or (best.merit == Merit.STREETLESS and not where.is_loose):
             return best
         for reading in where.other_readings():
             other = self._resolve(reading)
@@ -82,7 +106,7 @@ class Resolver:
             explained = other.found.sure and len(reading.hints) <= len(where.best.hints)
             if other.merit > best.merit and explained and (reading.places or _only_initial(where.best)):
                 best = other
-                if best.merit == 6:
+                if best.merit == Merit.STREET:
                     break
         return best
 
@@ -111,13 +135,15 @@ class Resolver:
 
     def _in_place(self, copies: Copies, name: Name, hint: Place | None) -> list[Link]:
         doubtful: list[Link] = []
-        for places, focus, note in self._circles(copies, name, hint):
+        for places, focus, doubt in self._areas(copies, name, hint):
             links = [
-                Link(street, Fit(fit.rank, False, note) if note else fit, self._option(copies, street), focus)
+                Link(street, fit.doubted(doubt) if doubt else fit, self._option(copies, street), focus)
                 for street, fit in self._search(places, name)
             ]
             if len(links) > 1:
-                links = [link._replace(option=next(one.option for one in links if _same(one, link))) for link in links]
+                links = [
+                    link._replace(option=next(one.option for one in links if _same_street(one, link))) for link in links
+                ]
             if links and links[0].fit.sure:
                 return links
             doubtful = doubtful or links
@@ -127,24 +153,25 @@ class Resolver:
         own = len(copies) > 1 and any(place.number == street.place for place in copies)
         return (copies[0].number if own else street.place, street.type, street.name if street.alias else street.key)
 
-    def _circles(
-        self, copies: Copies, name: Name, hint: Place | None
-    ) -> Iterator[tuple[tuple[int, ...], Place | None, str]]:
-        """Where to look, in order: the places, the place to stay near, and the doubt that goes with it."""
-        main, at = copies[0], self.gazetteer.place
+    def _areas(self, copies: Copies, name: Name, hint: Place | None) -> Iterator[_Area]:
+        """Where to look, in order: the place itself, the villages in it, the town around it, and its neighbours."""
+        main, gazetteer = copies[0], self.gazetteer
         if hint and hint.rank != SUBURB:
-            yield (hint.number,), None, ""
-        yield tuple(place.number for place in copies), hint, ""
-        children = [child for place in copies for child in self.gazetteer.children.get(place.number, ())]
+            yield _Area((hint.number,))
+        yield _Area(tuple(place.number for place in copies), hint)
         if name is not NO_STREET:
-            yield tuple(child for child in children if at(child).rank < GARDEN), None, ""
+            children = (child for place in copies for child in gazetteer.children.get(place.number, ()))
+            yield _Area(tuple(child for child in children if gazetteer.place(child).rank < GARDEN))
+        bounded = any(place.bounded for place in copies)
         around = tuple(parent for place in copies for parent in place.parents)
-        if main.rank == SUBURB and not around:
-            around = self.gazetteer.nearest_town(main.number)
-        if name is not NO_STREET or main.rank == SUBURB or main.rank <= TOWN:
-            yield around, main, ""
-        rivals = tuple(rival for place in copies for rival in place.rivals)
-        yield rivals, main, f"the street seems to lie outside {main.name}"
+        if main.rank == SUBURB:
+            yield _Area(around or gazetteer.nearest_town(main.number), main)
+        elif not bounded and (name is not NO_STREET or main.rank <= TOWN):
+            yield _Area(around, main)
+        rivals = (rival for place in copies for rival in place.rivals)
+        if bounded:  # only those within it
+            rivals = (rival for rival in rivals if main.number in gazetteer.place(rival).parents)
+        yield _Area(tuple(rivals), main, Message("match.street_outside", name=main.name))
 
     def _load(self, places: Sequence[int]) -> None:
         """Read the streets of these places, and of those around them, in one go."""
@@ -164,7 +191,7 @@ class Resolver:
             return []
         if (town := self._towns.get(places)) is None:
             self._load(places)
-            town = self._towns[places] = _Town([street for place in places for street in self._streets[place]])
+            town = self._towns[places] = _StreetNames([street for place in places for street in self._streets[place]])
         exact = [town.streets[at] for at in town.index.exact(name)]
         typed = [(street, EXACT) for street in exact if street.type == name.type and not street.alias]
         if name is NO_STREET or (name.type and typed):
@@ -176,7 +203,8 @@ class Resolver:
                 if street.alias and fit.rank == MISSPELT:
                     continue
                 if street.alias:
-                    fit = Fit(max(fit.rank, OTHER_NAME), fit.sure, fit.note or f"{shown(name)} is now {street.name}")
+                    renamed = Message("match.renamed", old=shown(name), new=street.name)
+                    fit = Fit(max(fit.rank, OTHER_NAME), fit.sure, (*fit.notes, renamed))
                 fits.append((street, fit))
         return _closest(fits, name)
 
@@ -208,7 +236,7 @@ def _closest(fits: list[tuple[Street, Fit]], name: Name) -> list[tuple[Street, F
     return sorted({street.number: (street, fit) for street, fit in kept}.values(), key=lambda pair: not pair[1].sure)
 
 
-def _same(link: Link, other: Link) -> bool:
+def _same_street(link: Link, other: Link) -> bool:
     """Whether two links are one street, which the map spells with a rank in one place and without it in another."""
     one, two = link.street, other.street
     if link.option == other.option or (one.place, one.type) != (two.place, two.type):

@@ -9,9 +9,17 @@ from etazh.address.parser import parse
 from etazh.address.reading import Reading
 from etazh.match import houses
 from etazh.match.names import EXACT, MISSPELT, Fit, compare_streets, compare_words, same_district
-from etazh.model.status import SCORES, score_of
+from etazh.match.places import NO_TOWN
+from etazh.messages import Message
+from etazh.model.status import Status, score_of
 
 PLACE_KINDS = ("settlement", "district", "area")
+# The local match's notes, as they read of a remote source.
+_OF_A_SOURCE = {
+    "match.respelt": "match.source_respelt",
+    "match.by_habit": "match.source_by_habit",
+    "match.map_has": "match.source_has",
+}
 
 
 @dataclass(frozen=True)
@@ -21,45 +29,47 @@ class Candidate:
     street: str | None
     house: str | None
     siblings: tuple[str, ...] | None = None  # all of the street's houses with that number, if the source listed them
+    litera: str = ""  # where the source keeps it apart from the number
 
 
 @dataclass(frozen=True)
-class Verdict:
-    status: str
-    score: float
-    note: str | None
+class Agreement:
+    """How far a candidate agrees with an address."""
+
+    status: Status
+    notes: tuple[Message, ...] = ()
+
+    @property
+    def score(self) -> float:
+        return score_of(self.status, bool(self.notes))
 
 
-def verify(address: str, candidate: Candidate) -> Verdict:
-    """The best verdict over the address's readings."""
+def verify(address: str, candidate: Candidate) -> Agreement:
+    """The best agreement over the address's readings."""
     asked = parse(address)
-    verdicts = (_judge(reading, asked.house, candidate) for reading in asked.where.readings())
-    return max(verdicts, key=lambda verdict: verdict.score)
+    agreements = (_compare(reading, asked.house, candidate) for reading in asked.where.readings())
+    return max(agreements, key=lambda agreement: agreement.score)
 
 
-def _verdict(status: str, note: str) -> Verdict:
-    return Verdict(status, SCORES[status], note)
-
-
-def _judge(reading: Reading, house: House | None, candidate: Candidate) -> Verdict:
+def _compare(reading: Reading, house: House | None, candidate: Candidate) -> Agreement:
     region = regions.region_named(candidate.region) if candidate.region else None
     names = [read_name(text, PLACE_KINDS) for text in candidate.places]
     place = _place_fit(reading, region, names) if region or names else EXACT
     if place is None:
-        return _verdict("not_found", "the source's answer is in another town")
+        return Agreement(Status.NOT_FOUND, (Message("match.source_other_town"),))
     street = _street_fit(reading, candidate, names)
     if street is None:
-        return _verdict("settlement", "the source does not know the street")
-    mapped = house_of(candidate.house or "")
+        return Agreement(Status.SETTLEMENT, (Message("match.source_no_street"),))
+    mapped = house_of(candidate.house or "", candidate.litera)
     if house is None or mapped is None or mapped.base != house.base:
-        return _verdict("street" if reading.street else "settlement", "the source does not know the house")
+        return Agreement(Status.STREET if reading.street else Status.SETTLEMENT, (Message("match.source_no_house"),))
     choice = _house_fit(house, mapped, candidate.siblings, regions.PETERSBURG in (region, reading.region))
     if not choice.houses:
-        return _verdict("street", f"the source has {mapped}, not {house}")
+        return Agreement(Status.STREET, (Message("match.source_has", mapped=[str(mapped)], asked=str(house)),))
     sure = place.sure and street.sure and choice.rank < houses.DIFFERS
-    note = "; ".join(filter(None, (place.note, street.note, choice.note))).replace("the map", "the source")
-    status = "matched" if sure else "probable"
-    return Verdict(status, score_of(status, bool(note)), note or None)
+    notes = filter(None, (*place.notes, *street.notes, choice.note))
+    reworded = tuple(Message(_OF_A_SOURCE.get(note.code, note.code), **note.arguments) for note in notes)
+    return Agreement(Status.MATCHED if sure else Status.PROBABLE, reworded)
 
 
 def _house_fit(asked: House, mapped: House, siblings: tuple[str, ...] | None, petersburg: bool) -> houses.Choice:
@@ -69,17 +79,17 @@ def _house_fit(asked: House, mapped: House, siblings: tuple[str, ...] | None, pe
         family = tuple(dict.fromkeys((mapped, *rivals)))
         choices = [houses.choose(asked, family, houses.Customs(petersburg, blocks)) for blocks in (False, True)]
         if not any(0 in choice.houses for choice in choices):
-            return houses.Choice((), houses.DIFFERS, "")
+            return houses.Choice((), houses.DIFFERS)
         if all(0 in choice.houses and choice.rank < houses.DIFFERS for choice in choices):
             return choices[0]
     return houses.choose(asked, (mapped,), houses.Customs(petersburg), False)
 
 
 def _place_fit(reading: Reading, region: str | None, names: list[Name]) -> Fit | None:
-    if region and reading.region and region != reading.region:
+    if region and reading.region and not regions.includes(reading.region, region):
         return None
     if not reading.places:
-        return Fit(0, False, "the address names no town")
+        return EXACT.doubted(NO_TOWN)
     fit = EXACT
     for asked in reading.places:
         if regions.FEDERAL_CITIES.get(asked.key, "") == region:
@@ -91,7 +101,7 @@ def _place_fit(reading: Reading, region: str | None, names: list[Name]) -> Fit |
             continue
         if not fits and asked is reading.innermost:
             return None
-        fit = Fit(0, False, f"the source does not place it in {shown(asked)}")
+        fit = EXACT.doubted(Message("match.source_unplaced", name=shown(asked)))
     districts = [name for name in names if name.kind == "district"]
     village = reading.innermost.type != "город" and reading.innermost.key not in regions.large_towns()
     agree = any(same_district(asked.words, name.words) for asked in reading.districts for name in names)
@@ -112,5 +122,5 @@ def _street_fit(reading: Reading, candidate: Candidate, names: list[Name]) -> Fi
     if fit and fit.rank == MISSPELT:  # with no list of the town's streets, it may be a real name
         return fit._replace(sure=False)
     if fit and reading.street.type in ("", "пр") and mapped.type not in ("", "улица"):
-        return Fit(fit.rank, False, f"the address does not say that it is a {mapped.type}")
+        return fit.doubted(Message("match.type_unsaid", type=mapped.type))
     return fit

@@ -1,54 +1,79 @@
 """Picking the right building among those around a geocoder's point. Mere nearness never counts."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from etazh.match.verify import Candidate, verify
-from etazh.sources.remote.candidates import choose
+import polars as pl
+
+from etazh.atlas.atlas import BULK, FACTS
+from etazh.atlas.osm.addresses import addresses
+from etazh.match.verify import Agreement, Candidate, verify
+from etazh.messages import Message, decode_note, encode_note
+from etazh.model.status import Status
 from etazh.sources.remote.records import NOT_FOUND, Answer, Question
 
 RADIUS_M = 50
-# The tags of a building's first address and of a corner building's second.
-ADDRESS_TAGS = (
-    ("addr:street", "addr:housenumber"),
-    ("addr2:street", "addr2:housenumber"),
-    ("addr:street2", "addr:housenumber2"),
-)
 
 
-@dataclass(frozen=True)
-class Nearby:
-    facts: Answer
-    tags: Mapping[str, str]
-    contains: bool
+class _Address(NamedTuple):
+    street: str | None
+    house: str
+    litera: str
 
 
-def pick_building(question: Question, buildings: Iterable[Nearby]) -> Answer:
-    """The building that carries the address, else the one that contains the point and has no other number."""
-    point = question.point
-    assert point is not None
-    carrying, containing = [], []
-    for building in buildings:
-        statuses = _compare(question, building.tags)
-        if "matched" in statuses:
-            carrying.append(building.facts)
-        elif building.contains and point.exact and not statuses:
-            containing.append(building.facts)
-    # Overlapping outlines, such as a tower on a podium, leave it open which is meant.
-    if not carrying and len({facts.floors for facts in containing}) != 1:
-        return NOT_FOUND
-    best = choose(replace(facts, score=1.0 if carrying else 0.9) for facts in carrying or containing)
-    return replace(best, region=point.region, settlement=point.settlement, matched_address=question.query)
+def points_of(questions: Sequence[Question]) -> pl.DataFrame:
+    rows = [(question.key, question.point.lat, question.point.lon) for question in questions if question.point]
+    return pl.DataFrame(rows, {"key": pl.String, "lat": pl.Float64, "lon": pl.Float64}, orient="row")
 
 
-def _compare(question: Question, tags: Mapping[str, str]) -> set[str]:
-    """How each address on a building compares with the one sought."""
+def pick_buildings(questions: Sequence[Question], nearby: pl.DataFrame) -> list[Answer]:
+    """An answer to each question. `nearby` has the buildings around their points, as `Atlas.near` gives them."""
+    nearby = nearby.sort(BULK, "osm_id", descending=[True, False]).with_row_index("row")
+    carried = _addresses_of(nearby)
+    around = defaultdict(list)
+    for building in nearby.iter_rows(named=True):
+        around[building["key"]].append(building | {"addresses": carried[building["row"]]})
+    return [_pick(question, around[question.key]) for question in questions]
+
+
+def _addresses_of(buildings: pl.DataFrame) -> defaultdict[int, list[_Address]]:
+    """What each row's tags say, read as the map's are."""
+    no_relations = pl.DataFrame(schema={"id": pl.String, "street": pl.String})
+    found = addresses(buildings.select("row", "osm_tags", id="osm_id"), "row", no_relations)
+    found = found.select("row", pl.coalesce("street", "place", "suburb"), "housenumber", pl.col("letter").fill_null(""))
+    carried = defaultdict(list)
+    for row, *address in found.iter_rows():
+        carried[row].append(_Address(*address))
+    return carried
+
+
+def _pick(question: Question, buildings: Sequence[dict[str, Any]]) -> Answer:
+    """The main building that carries the address, else the one that contains the point and has no other number."""
     point = question.point
     assert point is not None
     # A doubtful point does not vouch for its town, so that is checked too.
     region, places = (None, ()) if point.exact else (point.region, (point.settlement or "",))
-    return {
-        verify(question.address, Candidate(region, places, tags.get(street) or tags.get("addr:place"), house)).status
-        for street, number in ADDRESS_TAGS
-        for house in filter(None, tags.get(number, "").split(";"))
-    }
+    carrying = [
+        (agreement, building)
+        for building in buildings
+        for street, house, litera in building["addresses"]
+        if (agreement := verify(question.address, Candidate(region, places, street, house, None, litera))).status
+        == Status.MATCHED
+    ]
+    containing = [one for one in buildings if point.exact and one["contains"] and not one["addresses"]]
+    if carrying:
+        agreement, building = max(carrying, key=lambda pair: pair[0].score)
+    elif len({one["floors"] for one in containing}) == 1:  # a tower on a podium leaves it open which is meant
+        agreement, building = Agreement(Status.MATCHED, (Message("match.holds_point"),)), containing[0]
+    else:
+        return NOT_FOUND
+    return Answer(
+        Status.MATCHED,
+        **{name: building[name] for name in FACTS},
+        region=point.region,
+        settlement=point.settlement,
+        matched_address=question.query,
+        score=agreement.score,
+        note=encode_note(*agreement.notes, *decode_note(building["note"])),
+    )

@@ -8,7 +8,9 @@ from pydantic import AliasChoices, BaseModel, Field, TypeAdapter
 
 from etazh.address.house_number import House, house_of
 from etazh.address.parser import parse
+from etazh.atlas.geography import metres
 from etazh.match.verify import Candidate
+from etazh.messages import Message
 from etazh.sources.remote.candidates import choose, judge, osm_facts
 from etazh.sources.remote.faults import TryLater
 from etazh.sources.remote.protocol import Request
@@ -47,6 +49,16 @@ class Place(BaseModel):
     name: str | None = None
     address: dict[str, str]
     extratags: dict[str, str] | None = None
+    boundingbox: tuple[Latitude, Latitude, Longitude, Longitude] | None = None
+
+    @property
+    def object_id(self) -> str | None:
+        return f"{self.osm_type}/{self.osm_id}" if self.osm_id else None
+
+    @property
+    def reach_m(self) -> float:
+        south, north, west, east = self.boundingbox or (0, 0, 0, 0)
+        return float(metres(south, west, north, east)) / 2
 
     @property
     def numbers(self) -> list[str]:
@@ -107,12 +119,12 @@ class Nominatim:
 
 def _next(question: Question, places: list[Place]) -> Answer | Question:
     key, address = question.key, question.address
-    house = parse(address).house
+    house, reaches = parse(address).house, {place.object_id: place.reach_m for place in places}
     if house is None or not house.second.startswith("/"):
-        return choose(_judge(address, place) for place in places)
+        return choose((_judge(address, place) for place in places), reaches)
     plain = House(house.number, house.letter)
     if not isinstance(question, ByNumber):
-        answer = choose(_judge(address, place) for place in places if place.has(house))
+        answer = choose((_judge(address, place) for place in places if place.has(house)), reaches)
         if answer.status in ("matched", "probable", "ambiguous"):
             return answer
         return ByNumber(key, address, f"{question.query.rpartition(', ')[0]}, {plain}", seen=tuple(places))
@@ -121,7 +133,7 @@ def _next(question: Question, places: list[Place]) -> Answer | Question:
     if hiding and not question.without:
         return replace(question, seen=known, without=tuple(sorted(hiding)))
     whole = not hiding and sum(bool(place.numbers) for place in places) < LONGEST_REPLY
-    return choose(_judge(address, place, _siblings(place, known) if whole else None) for place in known)
+    return choose((_judge(address, place, _siblings(place, known) if whole else None) for place in known), reaches)
 
 
 def _siblings(place: Place, known: Sequence[Place]) -> tuple[str, ...]:
@@ -147,6 +159,7 @@ def _judge(address: str, place: Place, siblings: tuple[str, ...] | None = None) 
         tags["name"] = place.name
     if tags.get("building", "no") == "no" and (place.category, place.type) != ("place", "house"):
         facts = Answer("matched", place.lat, place.lon, settlement=settlement)
-        return judge(address, spellings, facts, "Nominatim has an organisation at this address, not the building")
-    osm_id = f"{place.osm_type}/{place.osm_id}" if place.osm_id else None
-    return judge(address, spellings, replace(osm_facts(osm_id, tags, place.lat, place.lon), settlement=settlement))
+        return judge(address, spellings, facts, Message("match.only_organisation", source="Nominatim"))
+    return judge(
+        address, spellings, replace(osm_facts(place.object_id, tags, place.lat, place.lon), settlement=settlement)
+    )

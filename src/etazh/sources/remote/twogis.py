@@ -8,6 +8,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from etazh.atlas.tags import MAX_FLOORS, purpose_from_words
 from etazh.match.verify import Candidate
+from etazh.messages import Message
 from etazh.sources.remote.candidates import choose, judge
 from etazh.sources.remote.faults import Refused, TryLater
 from etazh.sources.remote.protocol import Request
@@ -121,7 +122,7 @@ def _judge(address: str, item: Item) -> Answer:
     settlement = named.get("settlement") or named.get("city")
     if item.type != "building":
         facts = Answer("matched", item.point.lat, item.point.lon, settlement=settlement)
-        return judge(address, spellings, facts, "2GIS has an organisation at this address, not the building")
+        return judge(address, spellings, facts, Message("match.only_organisation", source="2GIS"))
     floors = item.floors.ground_count if item.floors else None
     facts = Answer(
         "matched",
@@ -135,7 +136,8 @@ def _judge(address: str, item: Item) -> Answer:
     precision = details.precision if details else None
     if precision in ("near", "street"):
         spellings = [Candidate(each.region, each.places, each.street, None) for each in spellings]
-    return judge(address, spellings, facts, None if precision in (None, "exact") else "2GIS calls its match inexact")
+    doubt = None if precision in (None, "exact") else Message("match.called_inexact", source="2GIS")
+    return judge(address, spellings, facts, doubt)
 
 
 def _addresses(item: Item) -> list[tuple[str | None, str | None]]:
