@@ -52,7 +52,7 @@ def test_the_workbook_puts_the_answer_first_and_has_a_legend():
     assert {"Нет адреса", "строка повторяет заголовок", "lighthouse"} <= set(second)
     assert rows.cell(3, 1).fill.fgColor.rgb.endswith("F8D7DA")
     assert ("2 строки", 2) in summary.values
-    assert {"Жёлтые строки", "Под вопросом", "Этажей"} <= {label for label, _ in legend.values}
+    assert {"Жёлтые строки", "Под вопросом", "etazh_Этажей"} <= {label for label, _ in legend.values}
     assert not [meaning for _, meaning in legend.values if meaning.isascii()]
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli import doctor, forget, lookup, probe, reports, review, run, schedule, serve, worker
+from etazh.cli import doctor, export, forget, lookup, probe, reports, review, run, schedule, serve, worker
 from etazh.cli.options import Config, Lang, remember_config
 from etazh.cli.terminal import language, printable
 from etazh.errors import EtazhError
@@ -21,6 +21,7 @@ for command in (
     reports.status,
     reports.stats,
     reports.export,
+    export.buildings,
     forget.forget,
     worker.worker,
     doctor.doctor,

@@ -11,7 +11,7 @@ from etazh.messages import LANGUAGES, Language
 from etazh.model.sources import SOURCES
 from etazh.tables.gis import GEOJSON_OPENING, LAYER
 from etazh.tables.opening import is_rows_sheet, note_sheets
-from etazh.tables.results import fields_named, origin_header, unprefixed
+from etazh.tables.results import SEVERAL, fields_named, origin_header, unprefixed
 
 HEADER_BYTES = 1_000_000
 WRITER_VERSION = "12.0000"  # the version of Excel that the writer gives as its own
@@ -74,7 +74,7 @@ def _is_result_csv(path: Path) -> bool:
     fields = {field for header in headers for field in _last_fields(header)}
     # A result whose columns were chosen may have no other column of ours than the credit.
     credited = any(source.credit in top for source in SOURCES.values() if source.credit)
-    return "attribution" in fields and (credited or "status" in fields)
+    return "attribution" in fields and (credited or len(fields) >= SEVERAL)
 
 
 def _is_untouched_geopackage(path: Path) -> bool:

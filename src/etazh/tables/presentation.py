@@ -8,7 +8,8 @@ import polars as pl
 from etazh.messages import ENGLISH, Language
 from etazh.messages.notes import worded
 from etazh.model.status import Status
-from etazh.tables.results import ORIGIN, header_of, in_order, origin_header, result_name
+from etazh.tables.options import split_names
+from etazh.tables.results import ORIGIN, fields_named, header_of, in_order, origin_header, result_name
 from etazh.tables.vocabulary import pick
 
 # The fields that hold codes, each with the kind of its labels. Any `X_source` holds a source.
@@ -58,24 +59,27 @@ def combine(
     added = [_translate(result[field], language).alias(header) for field, header in headers.items()]
     if origin is not None:
         added.append(origin.alias(result_name(origin_header(language), own.columns)))
-    frame = own.hstack(added)
+    frame = pl.DataFrame([*own, *added])
     if not columns:
         return frame
-    names = [name if name in frame else headers.get(name, name) for name in columns]
+    names = [name for given in columns for name in ([given] if given in frame else split_names(given))]
+    names = [name if name in frame else headers.get(name, name) for name in names]
     credit = frame.columns.index(headers["attribution"])
     places = [*dict.fromkeys(at for name in names if (at := pick(name, frame.columns, "column")) != credit), credit]
     return pl.DataFrame([frame.to_series(place) for place in places])
 
 
-def status_label(status: str, language: Language) -> str:
+def _status_label(status: str, language: Language) -> str:
     return status if language.code == ENGLISH.code else language.text(f"labels.status_{status}")
 
 
-def legend(language: Language) -> list[tuple[str, str]]:
-    """What each status and each of the less obvious columns means."""
+def legend(headers: Sequence[str], language: Language) -> list[tuple[str, str]]:
+    """What each status and each of the less obvious columns means, of those that the table has."""
+    fields = {field: headers[place] for place, field in fields_named(headers, language).items()}
+    statuses = list(Status) if "status" in fields else []
     return [
-        *((status_label(status, language), language.text(f"output.status_{status}")) for status in Status),
-        *((header_of(field, language), language.text(f"output.column_{field}")) for field in EXPLAINED),
+        *((_status_label(status, language), language.text(f"output.status_{status}")) for status in statuses),
+        *((fields[field], language.text(f"output.column_{field}")) for field in EXPLAINED if field in fields),
     ]
 
 

@@ -62,7 +62,8 @@ def write_xlsx(
     if statuses is not None:
         tints = {name: _tints(statuses.slice(start, SHEET_ROWS)) for name, start in starts.items()}
     if summary is not None:
-        for name, rows in _note_sheets(summary, language, tinted=statuses is not None).items():
+        meanings = [*(TINT_MEANINGS.values() if tints else ()), *legend(frame.columns, language)]
+        for name, rows in _note_sheets(summary, meanings, language).items():
             sheets.append((name, rows))
             widths[name] = list(NOTE_WIDTHS)
     texts = [name for name, dtype in frame.schema.items() if dtype == pl.String]
@@ -79,14 +80,13 @@ def write_xlsx(
     )
 
 
-def _note_sheets(summary: Lines, language: Language, *, tinted: bool) -> dict[str, list[dict[str, object]]]:
+def _note_sheets(summary: Lines, meanings: Lines, language: Language) -> dict[str, list[dict[str, object]]]:
     def rows(label_header: str, value_header: str, lines: Lines) -> list[dict[str, object]]:
         return [
             {label_header: language.word(label), value_header: _note_cell(value, language)} for label, value in lines
         ]
 
     summary = [*summary, (Message("output.map_data"), OSM_CREDIT)]
-    meanings: Lines = [*(TINT_MEANINGS.values() if tinted else ()), *legend(language)]
     name, headers = (
         language.text("output.summary_sheet"),
         (language.text("output.summary"), language.text("output.value")),

@@ -1,0 +1,119 @@
+"""The buildings of a place, with no list to start from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from etazh.address.column import parse_column
+from etazh.atlas.atlas import Atlas
+from etazh.atlas.cache import indexed_extracts, open_atlas
+from etazh.atlas.osm.layers import check_extract
+from etazh.atlas.whereabouts import lying_in, whereabouts
+from etazh.downloads.fetching import Fetched, fetch
+from etazh.errors import BadInput
+from etazh.merge import merge
+from etazh.messages import Message
+from etazh.model.fields import Group
+from etazh.model.frames import KEYED_ANSWERS, side_by_side
+from etazh.model.sources import LAYER, MAP, REGISTER
+from etazh.model.status import Status
+from etazh.pipeline.filters import EVERY_ROW, RowFilter
+from etazh.pipeline.local import PIECE_ROWS, LocalSources, open_sources
+from etazh.reporting import SILENT, Reporter
+from etazh.settings import Settings
+from etazh.sources.local.map import building_facts
+from etazh.sources.local.register_answers import building_answers
+
+# What a result says of how an address was matched, which means nothing here.
+OF_THE_MATCH = ("status", "point_source", "point_error_m", "score", "conflict")
+
+
+@dataclass(frozen=True)
+class Buildings:
+    result: pl.DataFrame  # notes are encoded
+    outlines: pl.Series  # WKB
+
+
+@dataclass(frozen=True)
+class BuildingsQuery:
+    osm: Sequence[Path] = ()
+    registers: Sequence[Path] = ()
+    city: str | None = None  # of the registers' entries that name no town
+    rows: RowFilter = EVERY_ROW
+    groups: Sequence[Group] = ()
+    yes: bool = False  # download much without asking
+
+
+def list_buildings(query: BuildingsQuery, settings: Settings, reporter: Reporter = SILENT) -> Buildings:
+    """Every standing building with an outline that passes the filter, as the maps and registers describe it."""
+    files = _files(query, settings, reporter)
+    registers = [*(query.registers or settings.registers), *files.registers]
+
+    sources = open_sources(files.maps, registers, settings.home, query.city, reporter)
+    assert sources.atlas
+    with reporter.task(Message("export.listing_buildings", maps=[extract.name for extract in files.maps])):
+        found = _in_places(sources.atlas, query.rows.places)
+        pieces = []
+        for start in range(0, max(found.height, 1), PIECE_ROWS):
+            piece = found.slice(start, PIECE_ROWS)
+            result = merge(_answers(sources, piece), KEYED_ANSWERS.to_frame(), settings.merge_order, query.groups)
+            pieces.append(result.hstack(piece.select("building")).filter(query.rows.passes()).drop(OF_THE_MATCH))
+        result = pl.concat(pieces)
+        footprints = sources.atlas.facts(result["building"], ["footprint"])
+        outlines = result.select("building").join(footprints, "building", "left", maintain_order="left")["footprint"]
+    return Buildings(result.drop("building"), outlines)
+
+
+def _files(query: BuildingsQuery, settings: Settings, reporter: Reporter) -> Fetched:
+    """The maps that are named; else the user's own that were indexed; else the place's region's; else all indexed."""
+    if given := query.osm or settings.osm:
+        for extract in given:
+            check_extract(extract)
+        return Fetched(given)
+    indexed, places = indexed_extracts(settings.home), query.rows.places
+    region = parse_column(pl.Series([", ".join(places)])).regions() if places else None
+    if region is not None and region.count():
+        own = [extract for extract in indexed if not extract.is_relative_to(settings.home)]
+        if not (own and _has_places(open_atlas(own, settings.home, reporter), places)):
+            return fetch(region, settings, reporter, yes=query.yes)
+    if not indexed:
+        raise BadInput("export.no_maps")
+    return Fetched(indexed)
+
+
+def _has_places(atlas: Atlas, places: Sequence[str]) -> bool:
+    nothing = pl.DataFrame(schema={"place": pl.UInt32, "lat": pl.Float64, "lon": pl.Float64})
+    return all(lying_in(atlas, nothing, place) is not None for place in places)
+
+
+def _in_places(atlas: Atlas, places: Sequence[str]) -> pl.DataFrame:
+    outlined = pl.concat(
+        pl.scan_parquet(part.buildings)
+        .filter("standing", pl.col("area_m2") > 0)
+        .select(pl.col("building") + first, "osm_id", "lat", "lon")
+        for part, first in zip(atlas.parts, atlas.index.first_building, strict=False)
+    )
+    # Extracts overlap at their borders.
+    found = whereabouts(atlas, outlined.collect().unique("osm_id", keep="first", maintain_order=True))
+    for place in places:
+        if (within := lying_in(atlas, found, place)) is None:
+            raise BadInput("export.no_such_place", place=place)
+        found = found.filter(within)
+    return found
+
+
+def _answers(sources: LocalSources, buildings: pl.DataFrame) -> pl.DataFrame:
+    """The sources' answers side by side for rows of `whereabouts`."""
+    assert sources.learnt
+    numbers = buildings["building"]
+    on_map = (
+        buildings.select("building", "region", "settlement", "matched_address", status=pl.lit(Status.MATCHED))
+        .join(building_facts(sources.learnt.atlas, numbers), "building", "left", maintain_order="left")
+        .join(sources.learnt.estimates(numbers), "building", "left", maintain_order="left")
+    )
+    answers = {MAP: on_map}
+    if sources.registered:
+        answers |= {source: building_answers(source, sources.registered, on_map) for source in (REGISTER, LAYER)}
+    return side_by_side(buildings.select(key="osm_id"), answers)
