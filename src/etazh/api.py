@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,8 @@ from etazh.errors import BadInput
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from etazh.pipeline.lookup import Geocoder
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -96,12 +99,26 @@ def lookup(
     register: Paths = (),
     city: str | None = None,
     explain: bool = False,
+    add: str | Iterable[str] = (),
     config: PathLike | None = None,
 ) -> dict[str, Any]:
-    """Match one address against the maps and registers, and return the result's columns."""
-    from etazh.pipeline.lookup import lookup as look_up
+    """Match one address against the maps and registers, and return the result's columns.
+
+    They stay open for the next call, until a file or a setting changes.
+    """
+    from etazh.settings import settings_stamp
+    from etazh.tables.options import groups_named
+
+    file = None if config is None else Path(config)
+    geocoder = _geocoder(tuple(_paths(osm)), tuple(_paths(register)), city, file, settings_stamp(file))
+    return geocoder.look_up([address], city, groups_named(add))[0].worded(explain=explain)
+
+
+@lru_cache(maxsize=2)
+def _geocoder(
+    osm: tuple[Path, ...], registers: tuple[Path, ...], city: str | None, config: Path | None, stamp: object
+) -> Geocoder:
+    from etazh.pipeline.lookup import Geocoder
     from etazh.settings import load_settings
 
-    settings = load_settings(None if config is None else Path(config))
-    found = look_up(address, settings, _paths(osm), _paths(register), city)
-    return {**found.result, "explanation": found.explanation} if explain else found.result
+    return Geocoder(load_settings(config), osm, registers, city)

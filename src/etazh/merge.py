@@ -19,14 +19,15 @@ _STATUS, _LOCATED_BY = pl.col("status"), pl.col("located_by")
 
 
 def merge(
-    local: pl.DataFrame, answers: pl.DataFrame, order: Sequence[str], groups: Iterable[Group] = ()
+    local: pl.DataFrame, answers: pl.DataFrame | None, order: Sequence[str], groups: Iterable[Group] = ()
 ) -> pl.DataFrame:
     """The result's columns less `remote` and `updated_at`, plus `conflict`: whether sources disagree on floors.
 
     `local` has the local sources' answers side by side, and `answers` those kept by key. Notes stay encoded.
     """
     rows = local
-    for (name,), own in answers.partition_by("source", as_dict=True, include_key=False).items():
+    by_source = {} if answers is None else answers.partition_by("source", as_dict=True, include_key=False)
+    for (name,), own in by_source.items():
         known = {one.name: column_of(SOURCES[name], one.name) for one in own.drop("key") if one.count()}
         rows = rows.join(
             own.select("key", **{new: old for old, new in known.items()}), "key", "left", maintain_order="left"

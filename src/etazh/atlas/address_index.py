@@ -10,6 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from etazh.address.names import Name
+from etazh.atlas.sorted_files import rows_of
 
 # Kinds of settlement, largest first.
 CITY, TOWN, VILLAGE, HAMLET, GARDEN, SUBURB, NAMELESS = range(7)
@@ -130,19 +131,9 @@ class AddressIndex:
         return self._rows("addresses", "street", streets)
 
     def _rows(self, table: str, by: str, wanted: pl.Series) -> pl.DataFrame:
-        return pl.concat(
-            rows_of(folder / f"{table}.parquet", by, wanted, *self._first[by][part : part + 2]).with_columns(
-                pl.col(column) + self._first[column][part] for column in ID_COLUMNS[table]
-            )
-            for part, folder in enumerate(self.folders)
-        ).collect()
-
-
-def rows_of(file: Path, column: str, wanted: pl.Series, first: int, end: int) -> pl.LazyFrame:
-    """The rows that hold the wanted numbers, of a file sorted by `column`. Its 0 is `first` here."""
-    own = wanted.filter(wanted.is_between(first, end, "left")).unique() - first
-    if own.is_empty():
-        return pl.scan_parquet(file).head(0)
-    return pl.scan_parquet(file).filter(
-        pl.col(column).is_between(own.min(), own.max()), pl.col(column).is_in(own.implode())
-    )
+        frames = []
+        for part, folder in enumerate(self.folders):
+            rows = rows_of(folder / f"{table}.parquet", by, wanted, *self._first[by][part : part + 2])
+            shifted = (pl.col(column) + self._first[column][part] for column in ID_COLUMNS[table])
+            frames.append(rows.with_columns(shifted) if part else rows)
+        return pl.concat(frames)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
-from etazh.atlas.address_index import AddressIndex, rows_of
+from etazh.atlas.address_index import AddressIndex
 from etazh.atlas.geography import outlines_near
+from etazh.atlas.sorted_files import rows_of
 
 FACTS = ("osm_id", "lat", "lon", "floors", "height_m", "purpose", "osm_tags")
 SIZE = ("area_m2", "kind", "standing")
@@ -49,13 +50,11 @@ class Atlas:
 
     def gather(self, files: Sequence[Path], buildings: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
         """The rows for these buildings from a file of each part."""
-        firsts = self.index.first_building
-        return pl.concat(
-            rows_of(file, "building", buildings.drop_nulls(), *firsts[at : at + 2]).select(
-                pl.col("building") + firsts[at], *columns
-            )
-            for at, file in enumerate(files)
-        ).collect()
+        firsts, frames = self.index.first_building, []
+        for at, file in enumerate(files):
+            rows = rows_of(file, "building", buildings, firsts[at], firsts[at + 1], columns)
+            frames.append(rows.with_columns(pl.col("building") + firsts[at]) if at else rows)
+        return pl.concat(frames)
 
     def facts(self, buildings: pl.Series, columns: Sequence[str] = (*FACTS, "note")) -> pl.DataFrame:
         return self.gather([part.buildings for part in self.parts], buildings, columns)

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from etazh.cli.options import City, Config, Json, Lang, Osm, Registers, settings_from
-from etazh.cli.terminal import print_json, printable, reporter
+from etazh.cli.options import Add, City, Config, Json, Lang, Osm, Registers, settings_from
+from etazh.cli.terminal import language, print_json, printable, reporter
 
 
 def index(
@@ -34,21 +34,26 @@ def lookup(
     register: Registers = None,
     city: City = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show how the text was read and why a house won.")] = False,
+    add: Add = None,
     as_json: Json = False,
     lang: Lang = None,
     config: Config = None,
 ) -> None:
     """Match one address against the maps, by default all that were indexed."""
-    from etazh.pipeline.lookup import lookup as look_up
+    from etazh.pipeline.lookup import Geocoder
+    from etazh.tables.options import groups_named
 
-    found = look_up(address, settings_from(config), osm or (), register or (), city, reporter())
+    geocoder = Geocoder(settings_from(config), osm or (), register or (), city)
+    (found,) = geocoder.look_up([address], groups=groups_named(add or ()), reporter=reporter())
+    row = found.worded(language(), explain=explain)
     if as_json:
-        print_json({**found.result, "explanation": found.explanation} if explain else found.result)
+        print_json(row)
         return
-    _print_fields(found.result)
-    if explain:
+    explanation = row.pop("explanation", None)
+    _print_fields(row)
+    if explanation:
         print()
-        _print_fields({**found.explanation, "candidates": list(map(_candidate, found.explanation["candidates"]))})
+        _print_fields({**explanation, "candidates": list(map(_candidate, explanation["candidates"]))})
 
 
 def _candidate(house: dict[str, Any]) -> str:

@@ -6,10 +6,11 @@ from pathlib import Path, PurePosixPath
 from pydantic import HttpUrl
 
 from etazh.address.regions import NAMES, includes, regions_of
-from etazh.downloads.regions import Region
+from etazh.downloads.regions import Region, all_regions
 from etazh.downloads.wanted import DownloadFailed, RemoteFile, Wanted
 from etazh.errors import BadInput
 from etazh.messages import Message
+from etazh.reporting import Reporter
 from etazh.settings import Settings
 from etazh.settings.maps import FRT_URL, GISGKH_URL
 
@@ -29,6 +30,13 @@ def wanted_national_table(settings: Settings) -> Wanted:
     url = server or GISGKH_URL
     path = settings.home / "open_data/gisgkh" / f"gisgkh{PurePosixPath(url.path or '').suffix}"
     return _wanted(Message("downloads.national_table"), server, str(url), path, None)
+
+
+def kept_registers(settings: Settings, reporter: Reporter) -> list[Path]:
+    """Those that are on this machine already, the regions' exports first."""
+    regions = [region for region in all_regions().values() if (settings.home / "open_data" / region.code).is_dir()]
+    wanted = [*(wanted_export(region, settings) for region in regions), wanted_national_table(settings)]
+    return [path for one in wanted if (path := one.kept_copy(reporter))]
 
 
 def _wanted(title: Message, server: HttpUrl | None, url: str, path: Path, region: Region | None) -> Wanted:

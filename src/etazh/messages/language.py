@@ -35,6 +35,14 @@ class Language(string.Formatter):
         """A stored note, which may hold several messages."""
         return "; ".join(map(self.word, decode_note(note))) or None
 
+    def word_within(self, data: Any) -> Any:
+        """Plain data with every message in it worded."""
+        if isinstance(data, dict):
+            return {name: self.word_within(value) for name, value in data.items()}
+        if isinstance(data, list | tuple):
+            return [self.word_within(value) for value in data]
+        return self.word(data) if isinstance(data, Message) else data
+
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, Message):
             return self.word(value)

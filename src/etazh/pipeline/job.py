@@ -27,6 +27,7 @@ from etazh.reporting import SILENT, Reporter
 from etazh.settings import Settings
 from etazh.settings.lanes import DEFAULT_LANE, Lane
 from etazh.settings.remote import SOURCE_NAMES
+from etazh.sources.local.register_entries import regions_named
 from etazh.sources.remote.limits import check_policy
 from etazh.store.database import open_store
 from etazh.tables.options import AUTOMATIC, PLAIN, ReadOptions, WriteOptions
@@ -151,7 +152,9 @@ def _draft(job: Job, settings: Settings, reporter: Reporter) -> tuple[Draft, Loc
     fetched = _fetch(job, parsed, settings, reporter)
     extracts = () if job.no_osm else job.osm or settings.osm or fetched.maps
     registers = [*(job.registers or settings.registers), *fetched.registers]
-    sources = open_sources(extracts, registers, settings.home, job.city, reporter, parsed)
+    sources = open_sources(
+        extracts, registers, settings.home, job.city, reporter, regions_named(parsed) if registers else ()
+    )
     with reporter.task("Matching"):
         local = local_stage(parsed, sources, table.problems, for_geocoders=bool(settings.sources.enabled))
     models = sources.learnt.reports() if sources.learnt else []

@@ -1,6 +1,6 @@
 """The local stage: a column of addresses against the atlas and the registers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,7 +24,6 @@ from etazh.reporting import Reporter
 from etazh.sources.local.map import building_facts, map_answers
 from etazh.sources.local.register import Register, open_registers
 from etazh.sources.local.register_answers import register_answers
-from etazh.sources.local.register_entries import regions_of
 from etazh.sources.local.registered_buildings import RegisteredBuildings, regions_on, register_buildings
 
 PIECE_ROWS = 300_000
@@ -35,10 +34,16 @@ class LocalSources:
     learnt: Learnt | None  # None with no map
     registers: Sequence[Register]  # and building layers
     registered: RegisteredBuildings | None  # None unless there are both
+    has_register_files: bool  # which may hold other regions
 
     @property
     def atlas(self) -> Atlas | None:
         return self.learnt.atlas if self.learnt else None
+
+    @property
+    def folders(self) -> list[Path]:
+        """Where in the cache they lie."""
+        return [*(self.learnt.folders if self.learnt else ()), *(register.folder for register in self.registers)]
 
 
 def open_sources(
@@ -47,19 +52,17 @@ def open_sources(
     home: Path,
     city: str | None,
     reporter: Reporter,
-    parsed: Parsed | None = None,
+    regions: Collection[str | None] = (),
 ) -> LocalSources:
-    """Index whatever has not been indexed yet. Of the registers, only the regions of the maps and of `parsed` open."""
+    """Index whatever has not been indexed yet. Of the registers, only the maps' regions and these are opened.
+
+    None among the regions is an address that names none: it is taken to be on the maps, or with no map anywhere.
+    """
     atlas = open_atlas(extracts, home, reporter) if extracts else None
-    registers = open_registers(register_files, home, city, _regions(atlas, parsed), reporter) if register_files else []
+    wanted = set(regions) - {None} | regions_on(atlas.index) if atlas and register_files else regions
+    registers = open_registers(register_files, home, city, wanted, reporter)
     registered = register_buildings(atlas, registers, reporter) if atlas and registers else None
-    return LocalSources(atlas and learn(atlas, registered, reporter), registers, registered)
-
-
-def _regions(atlas: Atlas | None, parsed: Parsed | None) -> set[str | None]:
-    """None among them stands for all. With a map, an address that names no region is taken to be on it."""
-    named = set(regions_of(parsed).filter(parsed.rows["house"].is_not_null()).unique()) if parsed else {None}
-    return named - {None} | regions_on(atlas.index) if atlas else named
+    return LocalSources(atlas and learn(atlas, registered, reporter), registers, registered, bool(register_files))
 
 
 def local_stage(

@@ -1,88 +1,132 @@
-"""One address, through the same steps as a list, and the account of how it was matched."""
+"""Single addresses, through the same steps as a list, in sources that stay open between calls."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from etazh.address.column import Parsed, parse_column
-from etazh.address.house_number import House
+from etazh.address.regions import NAMES
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import indexed_extracts
 from etazh.errors import BadInput
-from etazh.match.matcher import Matches, match
 from etazh.merge import merge
-from etazh.messages import ENGLISH
-from etazh.model.frames import KEYED_ANSWERS
+from etazh.messages import ENGLISH, Language, Message, decode_note
+from etazh.model.fields import Group
+from etazh.pipeline.explanation import explain_row
 from etazh.pipeline.local import LocalSources, match_piece, open_sources
 from etazh.reporting import SILENT, Reporter
 from etazh.settings import Settings
+from etazh.sources.local.register_entries import regions_named
 
-MAX_CANDIDATES = 12
+
+class NoMap(BadInput):
+    """There is no map to look in."""
 
 
 @dataclass(frozen=True)
 class Lookup:
-    result: dict[str, Any]  # the address, and the result's columns less `remote` and `updated_at`
-    explanation: dict[str, Any]  # `read_as`, `house`, `unused`, `places`, `streets`, `candidates` and `why`
+    result: dict[str, Any]  # the address, and the result's columns less `remote` and `updated_at`; `note` is a message
+    _explain: Callable[[], dict[str, Any]]
+
+    @cached_property
+    def explanation(self) -> dict[str, Any]:
+        return self._explain()
+
+    def worded(self, language: Language = ENGLISH, *, explain: bool = False) -> dict[str, Any]:
+        row: dict[str, Any] = language.word_within(
+            {**self.result, "explanation": self.explanation} if explain else self.result
+        )
+        return row
 
 
-def lookup(
-    address: str,
-    settings: Settings,
-    osm: Sequence[Path] = (),
-    registers: Sequence[Path] = (),
-    city: str | None = None,
-    reporter: Reporter = SILENT,
-) -> Lookup:
-    """With no map given here or in the settings, every map that has been indexed is used."""
-    extracts = osm or settings.osm or indexed_extracts(settings.home)
-    if not extracts:
-        raise BadInput("local.nothing_indexed")
-    parsed = parse_column(pl.Series([address], dtype=pl.String), city)
-    sources = open_sources(extracts, registers or settings.registers, settings.home, city, reporter, parsed)
-    return look_up_in(sources, address, settings.merge_order, city)
+@dataclass(frozen=True)
+class _Opened:
+    sources: LocalSources
+    regions: frozenset[str | None]  # whose registers are open, besides the maps' own
+    watched: Sequence[Path]
+    stamps: list[object]
 
 
-def look_up_in(sources: LocalSources, address: str, order: Sequence[str], city: str | None = None) -> Lookup:
-    parsed = parse_column(pl.Series([address], dtype=pl.String), city)
-    local, matches = match_piece(parsed, sources)
-    result = merge(local, KEYED_ANSWERS.to_frame(), order).drop("conflict").row(0, named=True)
-    result["note"] = ENGLISH.note(result["note"])
-    return Lookup({"address": address, **result}, _explain(parsed, matches, sources.atlas, result))
+class Geocoder:
+    """With no map given here or in the settings, it uses every map that has been indexed, and the downloaded registers.
+
+    It opens its sources again whenever one of their files changes. Any thread may use it.
+    """
+
+    def __init__(
+        self, settings: Settings, osm: Sequence[Path] = (), registers: Sequence[Path] = (), city: str | None = None
+    ) -> None:
+        self._settings, self._city = settings, city
+        self._maps, self._registers = osm or settings.osm, registers or settings.registers
+        self._opened: _Opened | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def maps(self) -> Sequence[Path]:
+        return self._maps or indexed_extracts(self._settings.home)
+
+    @property
+    def atlas(self) -> Atlas | None:
+        with self._lock:
+            return self._sources(None, SILENT).atlas if self.maps else None
+
+    def look_up(
+        self,
+        addresses: Sequence[str],
+        city: str | None = None,
+        groups: Iterable[Group] = (),
+        reporter: Reporter = SILENT,
+    ) -> list[Lookup]:
+        """Several addresses cost little more than one."""
+        parsed = parse_column(pl.Series(addresses, dtype=pl.String), city or self._city)
+        with self._lock:
+            sources = self._sources(parsed, reporter)
+            local, matches = match_piece(parsed, sources, for_geocoders=False)
+        rows = merge(local, None, self._settings.merge_order, groups).to_dicts()
+        for row in rows:
+            del row["conflict"]
+            row["note"] = Message("common.several", messages=decode_note(row["note"])) if row["note"] else None
+        return [
+            Lookup({"address": address, **row}, partial(explain_row, parsed, at, matches, sources.atlas, row))
+            for at, (address, row) in enumerate(zip(addresses, rows, strict=True))
+        ]
+
+    def _sources(self, parsed: Parsed | None, reporter: Reporter) -> LocalSources:
+        opened = self._opened
+        regions = opened.regions if opened else frozenset()
+        if parsed and (not opened or opened.sources.has_register_files):
+            regions |= NAMES.keys() & regions_named(parsed)
+        if not opened or regions != opened.regions or _stamps(opened.watched) != opened.stamps:
+            opened = self._opened = self._open(regions, reporter)
+        return opened.sources
+
+    def _open(self, regions: frozenset[str | None], reporter: Reporter) -> _Opened:
+        home, maps, registers = self._settings.home, self.maps, list(self._registers)
+        if not maps:
+            raise NoMap("local.nothing_indexed")
+        folders = [] if self._maps else [home / "atlas/files"]
+        if self._settings.open_data.fetch or (self._settings.open_data.fetch is None and not self._maps):
+            from etazh.downloads.registers import kept_registers
+
+            registers += kept_registers(self._settings, reporter)
+            folders += [home / "open_data", *(home / "open_data").glob("*")]
+        before = _stamps([*maps, *registers])  # so that a change while they are indexed is noticed too
+        sources = open_sources(maps, registers, home, self._city, reporter, regions)
+        folders += sources.folders
+        return _Opened(sources, regions, [*maps, *registers, *folders], before + _stamps(folders))
 
 
-def explain(atlas: Atlas | None, row: dict[str, Any]) -> dict[str, Any]:
-    """The explanation of a stored row, from its `address`, `osm_id` and `note`."""
-    parsed = parse_column(pl.Series([row["address"]], dtype=pl.String))
-    return _explain(parsed, match(parsed, atlas.index) if atlas else None, atlas, row)
-
-
-def _explain(parsed: Parsed, matches: Matches | None, atlas: Atlas | None, result: dict[str, Any]) -> dict[str, Any]:
-    resolved = matches.resolved[0] if matches and matches.resolved else None
-    reading = resolved.reading if resolved else parsed.wheres[0].best if parsed.wheres else None
-    house = parsed.houses[0] if parsed.houses else None
-    places = [copies[0] for copies in resolved.found.options] if resolved else []
-    candidates = []
-    if matches and house and atlas:
-        streets = {link.street.number: link.street.name for link in resolved.links} if resolved else {}
-        near = matches.addresses.filter(pl.col("base") == house.base).select("street", "mapped", "building")
-        near = near.head(MAX_CANDIDATES)
-        facts = atlas.facts(near["building"], ("osm_id", "lat", "lon", "floors"))
-        for row in (
-            near.join(facts, on="building", maintain_order="left").unique("osm_id", maintain_order=True).to_dicts()
-        ):
-            label = ", ".join(filter(None, (streets[row["street"]], str(House.from_code(row["mapped"])))))
-            chosen = row["osm_id"] == result["osm_id"]
-            candidates.append({"address": label, **{name: row[name] for name in facts.columns[1:]}, "chosen": chosen})
-    return {
-        "read_as": reading.describe() if reading else None,
-        "house": house and str(house),
-        "unused": parsed.rows["unused"][0],
-        "places": [", ".join(filter(None, (place.name, place.district, place.region_name))) for place in places],
-        "streets": list(dict.fromkeys(filter(None, (link.street.name for link in resolved.links)))) if resolved else [],
-        "candidates": candidates,
-        "why": result["note"] or "the place, the street and every part of the house number agree",
-    }
+def _stamps(paths: Iterable[Path]) -> list[object]:
+    stamps: list[object] = []
+    for path in paths:
+        try:
+            status = path.stat()
+            stamps.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        except OSError:
+            stamps.append(None)
+    return stamps

@@ -113,6 +113,16 @@ def load_settings(config: Path | None = None) -> Settings:
     raise BadInput("settings.bad", faults=faults)
 
 
+def settings_stamp(config: Path | None = None) -> object:
+    """Differs whenever `load_settings` might give another result, and takes far less time."""
+    variables = tuple((name, os.environ[name]) for name in os.environ if name.startswith((PREFIX, "XDG_", "HOME")))
+    files = [config or Path("etazh.toml"), *(Path(value) for name, value in variables if name.endswith(FILE_SUFFIX))]
+    try:
+        return Path.cwd(), variables, *(file.exists() and file.read_bytes() for file in files)
+    except OSError:
+        return object()
+
+
 def _describe(fault: Mapping[str, Any]) -> Message:
     name, cause = ".".join(map(str, fault["loc"])), fault.get("ctx", {}).get("error")
     if fault["type"] == "extra_forbidden":

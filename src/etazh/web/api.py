@@ -17,6 +17,7 @@ from etazh.pipeline.summary import summarise
 from etazh.review.sheet import export_queue, import_sheet
 from etazh.review.verdicts import read_verdict
 from etazh.store.lists import StoredList, all_lists
+from etazh.tables.options import groups_named
 from etazh.web.languages import API_LANGUAGE
 from etazh.web.map_layers import Viewport, find_on_map, ground_layers, row_layers
 from etazh.web.remote_work import remote_work
@@ -74,9 +75,9 @@ def stop_run(run_id: int, state: State) -> Json:
 
 
 @router.get("/lookup")
-def look_up(asked: Annotated[AddressQuery, Query()], state: State) -> Json:
-    found = state.geocoder.look_up(asked.q, asked.city or None)
-    return _in_english(found.result | {"explanation": found.explanation} if asked.explain else found.result)
+async def look_up(asked: Annotated[AddressQuery, Query()], state: State) -> JSONResponse:
+    found = await state.batching_geocoder.look_up(asked.q, asked.city or None, groups_named(asked.add))
+    return JSONResponse(found.worded(API_LANGUAGE, explain=asked.explain))
 
 
 @router.get("/map")

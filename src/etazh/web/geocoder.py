@@ -1,42 +1,48 @@
-"""Looking up single addresses in sources that stay open between requests."""
+"""Looking up the addresses of concurrent requests together, since several cost little more than one."""
 
-import threading
-from pathlib import Path
+import asyncio
+from collections import defaultdict
 
-from etazh.atlas.atlas import Atlas
-from etazh.atlas.cache import indexed_extracts
+from fastapi.concurrency import run_in_threadpool
+
 from etazh.messages import Message
-from etazh.pipeline.local import LocalSources, open_sources
-from etazh.pipeline.lookup import Lookup, look_up_in
-from etazh.reporting import SILENT
-from etazh.settings import Settings
+from etazh.model.fields import Group
+from etazh.pipeline.lookup import Geocoder, Lookup, NoMap
 from etazh.web.failures import Refusal
 
+_Options = tuple[str | None, tuple[Group, ...]]
+_Request = tuple[str, asyncio.Future[Lookup]]
 
-class Geocoder:
-    """Uses the maps and registers of the settings or, with no map there, every map that has been indexed."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._lock = settings, threading.Lock()
-        self._opened: tuple[object, LocalSources] | None = None
+class BatchingGeocoder:
+    """One batch runs at a time, and the requests that come meanwhile make the next."""
 
-    @property
-    def maps(self) -> list[Path]:
-        return list(self._settings.osm or indexed_extracts(self._settings.home))
+    def __init__(self, geocoder: Geocoder) -> None:
+        self._geocoder = geocoder
+        self._waiting: dict[_Options, list[_Request]] = defaultdict(list)
+        self._working: asyncio.Task[None] | None = None
 
-    @property
-    def atlas(self) -> Atlas | None:
-        return self._sources().atlas if self.maps else None
+    async def look_up(self, address: str, city: str | None = None, groups: tuple[Group, ...] = ()) -> Lookup:
+        answer = asyncio.get_running_loop().create_future()
+        self._waiting[city, groups].append((address, answer))
+        if self._working is None or self._working.done():
+            self._working = asyncio.create_task(self._work())
+        try:
+            found: Lookup = await answer
+        except NoMap:
+            raise Refusal(503, Message("web.nothing_to_look_in")) from None
+        return found
 
-    def look_up(self, address: str, city: str | None = None) -> Lookup:
-        return look_up_in(self._sources(), address, self._settings.merge_order, city)
-
-    def _sources(self) -> LocalSources:
-        maps, registers = self.maps, self._settings.registers
-        if not maps:
-            raise Refusal(503, Message("web.nothing_to_look_in"))
-        stamp = [(file, file.stat().st_mtime_ns) for file in (*maps, *registers) if file.exists()]
-        with self._lock:
-            if self._opened is None or self._opened[0] != stamp:
-                self._opened = stamp, open_sources(maps, registers, self._settings.home, None, SILENT)
-            return self._opened[1]
+    async def _work(self) -> None:
+        while self._waiting:
+            options = next(iter(self._waiting))
+            addresses, answers = zip(*self._waiting.pop(options), strict=True)
+            batch = asyncio.ensure_future(run_in_threadpool(self._geocoder.look_up, addresses, *options))
+            await asyncio.wait([batch])
+            for at, answer in enumerate(answers):
+                if answer.cancelled():
+                    continue
+                if error := batch.exception():
+                    answer.set_exception(error)
+                else:
+                    answer.set_result(batch.result()[at])

@@ -1,12 +1,12 @@
 """The language of a request, and how figures and labels read in it."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
-from etazh.messages import LANGUAGES, Language, Message
+from etazh.messages import LANGUAGES, Language
 
 COOKIE = "etazh_language"
 _CODED_FIELDS = ("purpose", "remote", "estimate_from")
@@ -40,14 +40,6 @@ class PageLanguage(Language):
         if minutes >= 60:
             return self.text("web.hours", hours=minutes // 60, minutes=minutes % 60)
         return self.text("web.minutes" if minutes else "web.seconds", minutes=minutes, seconds=seconds)
-
-    def word_within(self, data: Any) -> Any:
-        """Plain data with every message in it worded."""
-        if isinstance(data, dict):
-            return {name: self.word_within(value) for name, value in data.items()}
-        if isinstance(data, list | tuple):
-            return [self.word_within(value) for value in data]
-        return self.word(data) if isinstance(data, Message) else data
 
 
 API_LANGUAGE = PageLanguage("en")  # of the API's data; its errors follow the request

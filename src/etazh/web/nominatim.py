@@ -11,14 +11,14 @@ from typing import Annotated, Any, Literal
 
 import shapely
 from fastapi import APIRouter, Query
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
 from etazh.atlas.geography import METRES_PER_DEGREE
 from etazh.errors import BadInput
 from etazh.model.sources import OSM_CREDIT
 from etazh.model.status import Status
-from etazh.pipeline.lookup import Lookup
-from etazh.web.geocoder import Geocoder
+from etazh.pipeline.lookup import Geocoder, Lookup
 from etazh.web.languages import API_LANGUAGE
 from etazh.web.state import State
 
@@ -71,29 +71,31 @@ class Reverse(Output):
 
 
 @router.get("/search")
-def search(asked: Annotated[Search, Query()], state: State) -> list[Json] | Json:
+async def search(asked: Annotated[Search, Query()], state: State) -> list[Json] | Json:
     if not any(spellings := asked.spellings()):
         raise BadInput("web.value_missing", name="q")
-    found = max(map(state.geocoder.look_up, spellings), key=lambda one: one.result["score"] or 0)
+    found = max(
+        [await state.batching_geocoder.look_up(one) for one in spellings], key=lambda one: one.result["score"] or 0
+    )
     lat, lon = found.result["lat"], found.result["lon"]
-    places = [_place(found, asked, state.geocoder)] if lat is not None and asked.allows(lat, lon) else []
+    places = [await _place(found, asked, state.geocoder)] if lat is not None and asked.allows(lat, lon) else []
     return _feature_collection(places) if asked.format == "geojson" else places
 
 
 @router.get("/reverse")
-def reverse(asked: Annotated[Reverse, Query()], state: State) -> Json:
-    found = state.geocoder.look_up(f"{asked.lat:.7f}, {asked.lon:.7f}")
+async def reverse(asked: Annotated[Reverse, Query()], state: State) -> Json:
+    found = await state.batching_geocoder.look_up(f"{asked.lat:.7f}, {asked.lon:.7f}")
     if found.result["status"] not in (Status.MATCHED, Status.PROBABLE):
         return {"error": "Unable to geocode"}  # the protocol's words, which clients compare
-    place = _place(found, asked, state.geocoder)
+    place = await _place(found, asked, state.geocoder)
     return _feature_collection([place]) if asked.format == "geojson" else place
 
 
-def _place(found: Lookup, output: Output, geocoder: Geocoder) -> Json:
+async def _place(found: Lookup, output: Output, geocoder: Geocoder) -> Json:
     row = found.result
     exact = row["status"] == Status.MATCHED
     tags: Json = json.loads(row["osm_tags"] or "{}") if exact else {}
-    address, shape = _address(found), _outline(row, geocoder) if exact else None
+    address, shape = _address(found), await run_in_threadpool(_outline, row, geocoder) if exact else None
     kind = HOUSE if exact else TOWN if row["status"] == Status.SETTLEMENT else STREET
     place = {
         "place_id": zlib.crc32(f"{row['lat']},{row['lon']}".encode()),

@@ -7,6 +7,7 @@ import polars as pl
 from fastapi import APIRouter, Query, Request, Response
 
 from etazh.messages import Message
+from etazh.model.fields import Group
 from etazh.model.status import Status
 from etazh.pipeline.summary import STATUSES, summarise
 from etazh.review.listing import Listing
@@ -30,8 +31,8 @@ def home(request: Request, state: State) -> Response:
 
 
 @router.get("/lookup")
-def lookup_page(request: Request, asked: Annotated[AddressQuery, Query()], state: State) -> Response:
-    found = state.geocoder.look_up(asked.q, asked.city or None)
+async def lookup_page(request: Request, asked: Annotated[AddressQuery, Query()], state: State) -> Response:
+    found = await state.batching_geocoder.look_up(asked.q, asked.city or None, (Group.PASSPORT,))
     marks = _marks(found.result, found.explanation["candidates"] if found.result["status"] == Status.AMBIGUOUS else [])
     box = bounds(pl.LazyFrame(marks)) if marks else None
     return render(

@@ -9,8 +9,9 @@ from fastapi import Depends, Request
 
 from etazh.errors import BadInput
 from etazh.messages import Message
+from etazh.pipeline.explanation import explain
 from etazh.pipeline.job import Job
-from etazh.pipeline.lookup import explain
+from etazh.pipeline.lookup import Geocoder
 from etazh.review.cases import Case, buildings, cases
 from etazh.review.verdicts import Verdict, decide
 from etazh.settings import Settings
@@ -20,7 +21,7 @@ from etazh.store.lists import all_lists, find_list
 from etazh.tables.grid import as_text
 from etazh.web.atlas_cache import AtlasCache
 from etazh.web.failures import Refusal
-from etazh.web.geocoder import Geocoder
+from etazh.web.geocoder import BatchingGeocoder
 from etazh.web.list_cache import CachedList, ListCache
 from etazh.web.runs import RunRecord, Runs
 from etazh.web.search import Filters, Paging, matching
@@ -32,6 +33,7 @@ class AppState:
         self.settings, self.engine = settings, open_store(settings)
         self.lists, self.atlases = ListCache(self.engine, settings), AtlasCache(settings.home)
         self.geocoder = Geocoder(settings)
+        self.batching_geocoder = BatchingGeocoder(self.geocoder)
         self.uploads = Uploads(settings.home)
         self.runs = Runs(settings, self.uploads.root, self._list_stored)
         self._deciding = threading.Lock()
@@ -113,7 +115,7 @@ class AppState:
         self.lists.decided([case.row["key"]])
 
 
-def _state(request: Request) -> AppState:
+async def _state(request: Request) -> AppState:
     state: AppState = request.app.state.etazh
     return state
 

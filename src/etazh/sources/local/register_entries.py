@@ -37,6 +37,10 @@ def regions_of(parsed: Parsed) -> pl.Series:
     return parsed.by_where([oblast_of(where.best.region or where.region) for where in parsed.wheres])
 
 
+def regions_named(parsed: Parsed) -> set[str | None]:
+    return {oblast_of(where.best.region or where.region) for where in parsed.wheres}
+
+
 def oblast_of(region: str | None) -> str | None:
     return region and regions.OBLAST_OF_OKRUG.get(region, region)
 

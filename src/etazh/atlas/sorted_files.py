@@ -1,0 +1,48 @@
+"""Rows by number from the cache's sorted Parquet files. What small requests read stays in memory for the next."""
+
+import threading
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from cachetools import LRUCache, cached
+
+HELD_BYTES = 500_000_000
+FEW_NUMBERS = 2000  # a request for more is a list's, and reads its rows once
+# How many numbers are read together, which makes some tens of thousands of rows.
+_BLOCK = {"place": 32, "street": 2048, "building": 32_768}
+
+_Block = tuple[pl.DataFrame, Any]  # rows, and their numbers as an array
+
+
+def rows_of(file: Path, by: str, wanted: pl.Series, first: int, end: int, columns: Sequence[str] = ()) -> pl.DataFrame:
+    """The rows that hold the wanted numbers, of a file sorted by the column `by`. The file's 0 is `first` here.
+
+    It must be a file that never changes. With no `columns`, all are read.
+    """
+    numbers = wanted.drop_nulls().to_numpy()
+    numbers = np.unique(numbers[(first <= numbers) & (numbers < end)]) - first
+    names = (by, *columns) if columns else ()
+    if len(wanted) > FEW_NUMBERS and len(numbers):
+        listed = pl.col(by).is_in(pl.Series(numbers).implode())
+        return _scan(file, by, names, numbers[0], numbers[-1] + 1).filter(listed).collect()
+    parts = []
+    for block, own in groupby(numbers.tolist(), lambda number: number // _BLOCK[by]):
+        rows, held = _block(file, by, names, block)
+        starts, stops = (held.searchsorted(np.array(own := list(own), held.dtype), side) for side in ("left", "right"))
+        parts.append(rows[np.concatenate([np.arange(*span) for span in zip(starts, stops, strict=True)])])
+    return pl.concat(parts, rechunk=True) if parts else _block(file, by, names, -1)[0]
+
+
+def _scan(file: Path, by: str, columns: Sequence[str], first: int, end: int) -> pl.LazyFrame:
+    return pl.scan_parquet(file, glob=False).filter(pl.col(by).is_between(first, end, "left")).select(columns or "*")
+
+
+@cached(LRUCache(HELD_BYTES, lambda block: min(block[0].estimated_size() + 1000, HELD_BYTES)), lock=threading.Lock())
+def _block(file: Path, by: str, columns: tuple[str, ...], block: int) -> _Block:
+    """Block -1 has no rows."""
+    rows = _scan(file, by, columns, block * _BLOCK[by], (block + 1) * _BLOCK[by]).collect().rechunk()
+    return rows, rows[by].to_numpy()
