@@ -49,6 +49,7 @@ class Filters(BaseModel):
 class AddressQuery(BaseModel):
     q: str = Field(min_length=1, max_length=1000, description="An address, or latitude and longitude")
     city: str = Field(default="", max_length=300, description="For an address that names no town")
+    add: str = ""
     explain: bool = False
 
 
