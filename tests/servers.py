@@ -18,12 +18,12 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, seconds=60, what="the condition"):
+def wait_until(condition, seconds=60, what="the condition", every=0.05):
     """Poll until `condition()` is true, and return its value."""
     end = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < end, f"timed out waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(every)
     return value
 
 
