@@ -45,7 +45,6 @@ def enrich(
     """
     import polars as pl
 
-    from etazh.model.frames import RESULT
     from etazh.pipeline.job import Job, run_list
     from etazh.settings import load_settings
     from etazh.tables.options import ReadOptions
@@ -67,7 +66,7 @@ def enrich(
         open_data=open_data,
     )
     outcome = run_list(job, load_settings(None if config is None else Path(config)))
-    frame = combine(outcome.own, outcome.published.result.select(RESULT.names()))
+    frame = combine(outcome.own, outcome.published.table())
     return _to_pandas(source, frame, outcome.own.columns) if is_pandas else frame
 
 

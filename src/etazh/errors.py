@@ -24,6 +24,10 @@ class BadInput(EtazhError):
     exit_code = 2
 
 
+class Stale(BadInput):
+    """A decision, or its undoing, was made on a version of the row that has since changed."""
+
+
 class Locked(EtazhError):
     """Another run holds this lane."""
 

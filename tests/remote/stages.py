@@ -64,8 +64,10 @@ def ask(settings, local, *, atlas=None, lane="default", stop=None, **terms):
         with lane_lock(engine, settings, lane, "list", stop) as run:
             terms = Terms(run, lane_of(settings, lane), stop, **terms)
             cause = run_remote(engine, settings, find_gaps(local, merged), atlas, notes, terms)
-        states = remote_states(engine, settings, local, merged)["remote"].to_list()
-        return Asked(load_answers(engine).sort("key", "source"), states, "\n".join(notes.lines), cause)
+        states = remote_states(engine, list(settings.sources.enabled), settings.merge_order, local, merged)[
+            "remote"
+        ].to_list()
+        return Asked(load_answers(engine, local["key"]).sort("key", "source"), states, "\n".join(notes.lines), cause)
     finally:
         engine.dispose()
 

@@ -70,7 +70,7 @@ def test_failed_rows_exit_1_and_a_source_can_be_refreshed_and_forgotten(database
         etazh(*run, "--refresh", "2gis")
     assert_complete(read_result(), houses)
     assert len(server.requests) == 10
-    assert "Removed 5 answers" in etazh("forget", "2gis").stdout
+    assert "Removed 5 answers" in etazh("forget", "2gis", "--yes").stdout
     assert json.loads(etazh("status", "--json").stdout)["with_floors"] == 0
     assert "choose from" in etazh("forget", "google", code=2).stderr
     assert "not set up" in etazh(*run, "--refresh", "overpass", code=2).stderr

@@ -218,7 +218,7 @@ def test_forgetting_2gis_takes_its_data_out_of_decisions_and_keeps_typed_floors(
     fill((addresses[0], "", 41), (addresses[1], "accept", ""))
     fill((addresses[0], "accept", ""), (addresses[2], "1", ""))
     assert [row["status"] for row in stored().values()] == ["matched"] * 3
-    assert "decisions on 3 addresses" in etazh("forget", "2gis").stdout
+    assert "decisions on 3 addresses" in etazh("forget", "2gis", "--yes").stdout
     assert {name: brief(row) for name, row in stored().items()} == {
         "a": ("pending", 41, "correction", None),
         "b": ("pending", None, None, None),
@@ -226,11 +226,10 @@ def test_forgetting_2gis_takes_its_data_out_of_decisions_and_keeps_typed_floors(
     }
 
 
-def test_a_picked_building_outranks_a_register_for_good(town):
+def test_a_picked_building_ranks_as_the_map_does_and_settles_the_conflict(town):
     fill((ROWS["conflict"], "1", ""))
-    assert brief(stored()["conflict"])[:3] == brief(run(town)["conflict"])[:3] == ("matched", 5, "correction")
-    fill((ROWS["conflict"], town.ids["unnumbered"], ""))
-    assert brief(stored()["conflict"]) == ("matched", 16, "correction", "correction")
+    assert brief(stored()["conflict"]) == brief(run(town)["conflict"]) == ("matched", 10, "register", "correction")
+    assert "conflict" not in exported()
 
 
 def test_a_decision_is_undone_by_its_address(town):

@@ -9,6 +9,8 @@ import polars as pl
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from etazh.messages import ENGLISH
+from etazh.messages.notes import worded
 from etazh.pipeline import job
 from etazh.review.listing import load_listing
 from etazh.settings import load_settings
@@ -223,7 +225,8 @@ def test_the_list_in_memory_and_every_stored_list_follow_decisions(town, dashboa
     decide(client, "ambiguous", decision=2, floors="4")
     decide(client, "matched", decision="reject")
     engine = open_store(settings)
-    fresh = load_listing(engine, settings, find_list(engine, "list.csv")).rows.drop("key").to_dicts()
+    fresh = load_listing(engine, find_list(engine, "list.csv")).rows.drop("key")
+    fresh = fresh.with_columns(note=worded(fresh["note"], ENGLISH)).to_dicts()
     assert client.get("/api/lists/1/rows").json()["rows"] == fresh
     wait_until(lambda: find_list(engine, "other.csv").summary["status"] == {"matched": 1})
 
@@ -255,7 +258,7 @@ def test_the_sheet_goes_out_and_comes_back(town, dashboard):
         return client.post("/api/lists/1/review", files={"file": ("sheet.csv", filled)}).json()
 
     assert send("many")["error"].startswith("sheet.csv: nothing was imported; row 2: ")
-    assert send(4) == {"imported": 3, "repeated": 0}
+    assert send(4).items() >= {"imported": 3, "repeated": 0}.items()
     assert "Nothing is left to review" in client.get("/lists/1/review").text
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli import doctor, export, forget, lookup, probe, reports, review, run, schedule, serve, worker
+from etazh.cli import doctor, export, lists, lookup, probe, reports, review, run, schedule, serve, worker
 from etazh.cli.options import Config, Lang, remember_config
 from etazh.cli.terminal import language, printable
 from etazh.errors import EtazhError
@@ -22,7 +22,10 @@ for command in (
     reports.stats,
     reports.export,
     export.buildings,
-    forget.forget,
+    lists.changes,
+    lists.rename,
+    lists.delete,
+    lists.forget,
     worker.worker,
     doctor.doctor,
     probe.probe,

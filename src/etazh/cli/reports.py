@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from etazh.cli.options import Config, Json, Lang, Name, Overwrite, settings_from
-from etazh.cli.terminal import print_json, print_table, printable, share
+from etazh.cli.terminal import language, print_json, print_table, printable, share, tell
+from etazh.messages import Message
 
 if TYPE_CHECKING:
     from etazh.store.lists import StoredList
@@ -18,7 +19,9 @@ FLOOR_BANDS = ((1, 1), (2, 2), (3, 4), (5, 5), (6, 9), (10, 16), (17, 25), (26, 
 def print_summary(summary: dict[str, Any]) -> None:
     from etazh.pipeline.summary import summary_lines
 
-    print_table([(label, count, share(count, summary["rows"])) for label, count in summary_lines(summary)])
+    print_table(
+        [(language().word(label), count, share(count, summary["rows"])) for label, count in summary_lines(summary)]
+    )
 
 
 def _heading(stored: "StoredList") -> dict[str, str]:
@@ -103,6 +106,5 @@ def export(
     from etazh.store.database import open_store
     from etazh.tables.options import WriteOptions
 
-    settings = settings_from(config)
-    published = export_list(open_store(settings), settings, name, out, WriteOptions(overwrite))
-    print(printable(f"Wrote {published.summary['rows']:,} rows to {out}"))
+    published = export_list(open_store(settings_from(config)), name, out, WriteOptions(overwrite))
+    tell(Message("lists.wrote", count=published.summary["rows"], file=out))

@@ -1,50 +1,40 @@
 """etazh review export, import and undo."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from etazh.cli.options import Config, Lang, Name, settings_from
-from etazh.cli.terminal import printable, reporter
+from etazh.cli.options import Config, Lang, Name, Overwrite, settings_from
+from etazh.cli.terminal import language, reporter, tell
 from etazh.errors import BadInput
-
-if TYPE_CHECKING:
-    import sqlalchemy as sa
-
-    from etazh.atlas.atlas import Atlas
-    from etazh.review.listing import Listing
-    from etazh.settings import Settings
+from etazh.messages import Message
 
 review = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Check doubtful rows in a spreadsheet.")
-
-
-def _opened(settings: "Settings", name: str | None) -> tuple["sa.Engine", "Listing", "Atlas | None"]:
-    from etazh.atlas.cache import open_atlas
-    from etazh.review.listing import load_listing, maps_at_hand
-    from etazh.store.database import open_store
-    from etazh.store.lists import find_list
-
-    engine = open_store(settings)
-    stored = find_list(engine, name)
-    maps = maps_at_hand(stored)
-    return engine, load_listing(engine, settings, stored), open_atlas(maps, settings.home, reporter()) if maps else None
 
 
 @review.command("export")
 def export_sheet(
     out: Annotated[Path, typer.Option("-o", "--out", help="The sheet: .xlsx or .csv.")],
+    overwrite: Overwrite = False,
     name: Name = None,
     lang: Lang = None,
     config: Config = None,
 ) -> None:
     """Write the probable, ambiguous and conflicting rows as a sheet to fill in."""
-    from etazh.review.sheet import export_queue
+    from etazh.atlas.cache import open_atlas
+    from etazh.pipeline.corrections import export_queue
+    from etazh.review.listing import load_listing, maps_at_hand
+    from etazh.store.database import open_store
+    from etazh.store.lists import find_list
 
-    _, listing, atlas = _opened(settings_from(config), name)
-    print(printable(f"Wrote {export_queue(listing, atlas, out):,} rows to {out}"))
-    print("Under `decision` put accept, reject, a candidate's number or an id like way/123; under `floors`, a number.")
-    print(printable(f"Then run: etazh review import {out}"))
+    settings = settings_from(config)
+    engine = open_store(settings)
+    listing = load_listing(engine, find_list(engine, name))
+    maps = maps_at_hand(listing.stored)
+    atlas = open_atlas(maps, settings.home, reporter()) if maps else None
+    count = export_queue(engine, listing, atlas, out, language(), overwrite=overwrite)
+    tell(Message("lists.wrote", count=count, file=out), Message("review.how_to_fill"), Message("review.then", file=out))
 
 
 @review.command("import")
@@ -55,30 +45,45 @@ def import_corrections(
     config: Config = None,
 ) -> None:
     """Store a filled sheet's decisions as corrections: all of them or, if a cell is bad, none."""
-    from etazh.review.sheet import import_sheet
-    from etazh.review.verdicts import republish
+    from etazh.pipeline.corrections import import_sheet
+    from etazh.review.listing import load_listing
+    from etazh.store.database import open_store
+    from etazh.store.lists import find_list
 
     settings = settings_from(config)
-    engine, listing, atlas = _opened(settings, name)
-    imported = import_sheet(engine, listing, atlas, sheet)
-    republish(engine, settings, imported.keys)
-    repeated = f"; {imported.repeated:,} more were in force already" if imported.repeated else ""
-    print(f"Imported {len(imported.keys):,} decisions{repeated}. `etazh export -o OUT` writes the corrected result.")
+    engine = open_store(settings)
+    imported = import_sheet(engine, settings.home, load_listing(engine, find_list(engine, name)), sheet, reporter())
+    count, repeated = len(imported.decisions), len(imported.repeated)
+    if repeated:
+        tell(Message("review.imported_and_repeated", decisions=count, repeated=repeated))
+    else:
+        tell(Message("review.imported", decisions=count))
+    tell(*imported.warnings)
+    if count:
+        tell(Message("review.after_import", id=imported.id))
 
 
 @review.command()
 def undo(
-    address: Annotated[str, typer.Argument(help="With its town, in quotes.")], lang: Lang = None, config: Config = None
+    address: Annotated[str | None, typer.Argument(help="As the result has it, in quotes.")] = None,
+    import_id: Annotated[
+        str | None, typer.Option("--import", metavar="ID", help="Undo a whole import, by the id that it printed.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="The list, if several have decided the address.")
+    ] = None,
+    lang: Lang = None,
+    config: Config = None,
 ) -> None:
-    """Take back the latest decision on an address, in every list."""
-    from etazh.address.parser import parse
-    from etazh.review.verdicts import republish
+    """Take back the latest decision on an address, or the decisions of one import."""
+    from etazh.pipeline.corrections import take_back_by_address, take_back_import
+    from etazh.review.verdicts import describe
     from etazh.store.database import open_store
-    from etazh.store.decisions import undo_decision
 
-    settings = settings_from(config)
-    engine, key = open_store(settings), parse(address).key
-    if not (key and undo_decision(engine, key)):
-        raise BadInput("there is no decision on this address; write it as the result has it, with its town")
-    republish(engine, settings, [key])
-    print("The decision is undone.")
+    if (address is None) == (import_id is None):
+        raise BadInput("review.undo_what")
+    engine = open_store(settings_from(config))
+    if address is not None:
+        tell(Message("review.undone", decision=describe(take_back_by_address(engine, address, name))))
+    elif import_id is not None:
+        tell(Message("review.import_undone", decisions=take_back_import(engine, import_id)))

@@ -38,6 +38,12 @@ def printable(text: str) -> str:
     return _CONTROL.sub("?", text)
 
 
+def tell(*messages: Message) -> None:
+    """Print a command's outcome, a line for each message."""
+    for message in messages:
+        print(printable(language().word(message)))
+
+
 def print_json(value: object) -> None:
     """JSON is UTF-8, whatever code page Windows gives a redirected stream."""
     if isinstance(sys.stdout, io.TextIOWrapper):

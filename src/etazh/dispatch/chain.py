@@ -1,10 +1,9 @@
 """The chain of sources: given what is known of an address, whom to ask next."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from etazh.settings import Settings
 from etazh.sources.remote.records import GEOCODERS, SURVEYORS, Point, Question
 from etazh.store.answers import Heard
 
@@ -27,9 +26,8 @@ class Chain:
     floorless: bool = False  # 2GIS has shown that it gives no floors
 
     @classmethod
-    def of(cls, settings: Settings, *, floorless: bool = False) -> Self:
+    def of(cls, enabled: Collection[str], order: Sequence[str], *, floorless: bool = False) -> Self:
         """The geocoder that ranks higher in the merge is asked first."""
-        enabled, order = settings.sources.enabled, settings.merge_order
         ranked = GEOCODERS if order.index("2gis") < order.index("osm") else GEOCODERS[::-1]
         return cls(tuple(name for name in ranked if name in enabled), "overpass" in enabled, floorless)
 

@@ -1,13 +1,14 @@
 """Which rows need a remote source, and how far each has got."""
 
+from collections.abc import Collection, Sequence
+
 import polars as pl
-import sqlalchemy as sa
 
 from etazh.dispatch.chain import Chain, Gap
 from etazh.model.frames import column_of, is_stated
 from etazh.model.sources import MAP
-from etazh.settings import Settings
 from etazh.store.answers import has_answers, load_failures, load_heard
+from etazh.store.durable import Database
 from etazh.store.source_state import load_states
 
 _STATES = pl.Schema(dict.fromkeys(("key", "remote", "failure"), pl.String()))
@@ -40,14 +41,16 @@ def find_gaps(local: pl.DataFrame, merged: pl.DataFrame) -> dict[str, Gap]:
     return _gaps(_flagged(local, merged))
 
 
-def remote_states(engine: sa.Engine, settings: Settings, local: pl.DataFrame, merged: pl.DataFrame) -> pl.DataFrame:
+def remote_states(
+    database: Database, sources: Collection[str], merge_order: Sequence[str], local: pl.DataFrame, merged: pl.DataFrame
+) -> pl.DataFrame:
     """For each row, `remote` (null where no source is needed, else pending, done or failed) and its `failure`."""
-    if not settings.sources.enabled and not has_answers(engine):
+    if not sources and not has_answers(database):
         return _STATES.to_frame().drop("key").clear(local.height)
-    states = load_states(engine)
-    chain = Chain.of(settings, floorless="2gis" in states and states["2gis"].floorless)
+    states = load_states(database)
+    chain = Chain.of(sources, merge_order, floorless="2gis" in states and states["2gis"].floorless)
     refusals = {source: state.message for source, state in states.items() if state.trouble == "refused"}
-    heard, failures = load_heard(engine), load_failures(engine)
+    heard, failures = load_heard(database, local["key"]), load_failures(database, local["key"])
 
     def progress(gap: Gap) -> tuple[str, str | None, str | None]:
         due = [source for source, _ in chain.steps(gap, heard.get(gap.key, {}))]

@@ -1,7 +1,7 @@
 """The registry of sources. The merge and the dispatcher know a source only by its line here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Flag, auto
 
 OSM_CREDIT = "© OpenStreetMap contributors, ODbL"
@@ -40,6 +40,8 @@ CHOSEN = Source("chosen", "osm", Ability.OVERRULES, OSM_CREDIT, "osm")  # the bu
 OUTLINE = Source("outline", "osm", Ability.SURVEYS | Ability.READS_MAP, OSM_CREDIT, "osm")  # at a register's point
 ATLAS = Source("atlas", "osm", Ability.SURVEYS | Ability.READS_MAP, OSM_CREDIT, "osm")  # at a geocoder's point
 LAYER = Source("layer", "layer", Ability.KEYED_BY_ADDRESS)
+# What these two say of the building that a user picked, under whatever address they list it.
+OF_CHOSEN_BUILDING = {one: replace(one, name=f"chosen_{one.name}", shown_as=one.name) for one in (REGISTER, LAYER)}
 
 # In their default order of rank.
 SOURCES = {
@@ -55,6 +57,7 @@ SOURCES = {
         ATLAS,
         Source("overpass", "osm", Ability.SURVEYS | Ability.READS_MAP, OSM_CREDIT, module="overpass"),
         LAYER,
+        *OF_CHOSEN_BUILDING.values(),
     )
 }
 DEFAULT_ORDER = tuple(dict.fromkeys(source.rank for source in SOURCES.values()))

@@ -1,9 +1,11 @@
 """A run: read a list, match it, ask the remote sources, store it and write the result."""
 
+import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,10 @@ from etazh.lanes.locks import Run, lane_lock
 from etazh.lanes.stopping import Stop
 from etazh.lanes.windows import lane_of, seconds_allowed
 from etazh.messages import Message
+from etazh.pipeline.changes import Changes, load_changes
+from etazh.pipeline.chosen import chosen_answers
 from etazh.pipeline.ending import conclude, writing_seconds
+from etazh.pipeline.following import AnswerFollower
 from etazh.pipeline.local import LocalSources, local_stage, open_sources
 from etazh.pipeline.results import Draft, Published, publish, write
 from etazh.reporting import SILENT, Reporter
@@ -30,9 +35,14 @@ from etazh.settings.remote import SOURCE_NAMES
 from etazh.sources.local.register_entries import regions_named
 from etazh.sources.remote.limits import check_policy
 from etazh.store.database import open_store
+from etazh.store.decisions import load_histories
+from etazh.store.keys import scoped_keys
+from etazh.store.lists import Setup, StoredList, list_named
 from etazh.tables.options import AUTOMATIC, PLAIN, ReadOptions, WriteOptions
 from etazh.tables.reading import Table, from_frame, read_list
 from etazh.tables.writing import check_output
+
+TOKEN_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -61,6 +71,7 @@ class Outcome:
     own: pl.DataFrame
     published: Published
     unfinished: EtazhError | None = None  # why rows are pending or failed, with the exit code for that
+    changes: Changes | None = None  # since the list's run before
 
 
 def run_list(job: Job, settings: Settings, reporter: Reporter = SILENT, stop: Stop | None = None) -> Outcome:
@@ -74,37 +85,74 @@ def run_list(job: Job, settings: Settings, reporter: Reporter = SILENT, stop: St
     engine = open_store(settings)
     try:
         if _name(job) is None and not settings.sources.enabled:  # it changes nothing, so it holds no lane
-            draft, _ = _draft(job, settings, reporter)
-            return Outcome(draft.own, publish(engine, settings, draft))
+            draft, _ = _draft(job, engine, settings, reporter)
+            return Outcome(draft.own, _save(job, engine, draft))
         with lane_lock(engine, settings, job.lane, _name(job) or "a frame", stop, cluster=cluster) as run:
             return _run(job, engine, settings, reporter, run, lane, stop)
     finally:
         engine.dispose()
 
 
+def repeat(stored: StoredList, settings: Settings) -> tuple[Job, Settings]:
+    """What runs a list again as it was last run, whatever maps, registers and merge order `settings` has."""
+    setup = stored.setup
+    if setup.file is None:
+        raise BadInput("job.was_a_frame", name=stored.name)
+    options = ReadOptions(**setup.options | {"address_columns": tuple(setup.options.get("address_columns", ()))})
+    job = Job(
+        Path(setup.file),
+        name=stored.name,
+        osm=list(map(Path, setup.osm)),
+        no_osm=setup.no_osm,
+        registers=list(map(Path, setup.registers)),
+        open_data=setup.open_data,
+        city=setup.city,
+        options=options,
+    )
+    return job, settings.model_copy(update={"osm": (), "registers": (), "merge_order": tuple(setup.merge_order)})
+
+
 def _run(
     job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter, run: Run, lane: Lane, stop: Stop
 ) -> Outcome:
     with stop.interruptible():
-        draft, sources = _draft(job, settings, reporter)
-    out, stopped_by = job.out, None
+        draft, sources = _draft(job, engine, settings, reporter)
+    stopped_by, follower = None, None
     if settings.sources.enabled:
         from etazh.pipeline.remote import Terms, run_remote
 
         # The list is stored first, so that it can be seen and exported while the sources are asked.
-        started = time.monotonic()
-        gaps = find_gaps(draft.local, publish(engine, settings, draft).result)
-        reserve = writing_seconds(draft.own, out, len(gaps), time.monotonic() - started)
+        started, follower = time.monotonic(), AnswerFollower(engine)
+        gaps = find_gaps(draft.local, publish(engine, draft).result)
+        reserve = writing_seconds(draft.own, job.out, len(gaps), time.monotonic() - started)
         terms = Terms(run, lane, stop, job.refresh, reserve)
-        stopped_by = run_remote(engine, settings, gaps, sources.atlas, reporter, terms)
-    with reporter.task("Saving the result"):
-        published = publish(engine, settings, draft, partial(_write, job, draft.own) if out else None)
-    return Outcome(draft.own, published, conclude(run, published.result["remote"], stopped_by))
+        with follower.following():
+            stopped_by = run_remote(engine, settings, gaps, sources.atlas, reporter, terms)
+    with reporter.task(Message("job.saving")):
+        published = _save(job, engine, draft)
+        if follower:
+            follower.refresh(leaving_out=draft.token)
+    stored = list_named(engine, draft.name)
+    changes = load_changes(engine, stored, published.result) if stored else None
+    if changes:
+        reporter.say(changes.message())
+    return Outcome(draft.own, published, conclude(run, published.result["remote"], stopped_by), changes)
 
 
-def _write(job: Job, own: pl.DataFrame, published: Published) -> None:
-    assert job.out
-    write(own, published, job.out, job.writing, job.source.name if isinstance(job.source, Path) else None)
+def _save(job: Job, engine: sa.Engine, draft: Draft) -> Published:
+    """Store the result, and meanwhile write its file on another thread."""
+    list_file = job.source.name if isinstance(job.source, Path) else None
+    writes: list[Future[None]] = []
+    with ThreadPoolExecutor(1) as pool:
+
+        def start_writing(published: Published) -> None:
+            if job.out:
+                writes.append(pool.submit(write, draft.own, published, job.out, job.writing, list_file))
+
+        published = publish(engine, draft, job.writing.groups, start_writing)
+    for written in writes[-1:]:  # there are several only if storing had to be tried again
+        written.result()
+    return published
 
 
 def _name(job: Job) -> str | None:
@@ -116,9 +164,9 @@ def _check_remote(job: Job, settings: Settings, cluster: bool) -> None:
         check_cluster(settings)
     for name in job.refresh:
         if name not in SOURCE_NAMES:
-            raise BadInput(f"--refresh takes one of: {', '.join(SOURCE_NAMES)}")
+            raise BadInput("job.refresh_unknown", sources=list(SOURCE_NAMES))
         if name not in settings.sources.enabled:
-            raise BadInput(f"--refresh {name}: that source is not set up; add [sources.{name}] to etazh.toml")
+            raise BadInput("job.refresh_not_set_up", source=name)
     for name, source in settings.sources.enabled.items():
         check_policy(name, source, settings.contact, cluster=cluster)
 
@@ -131,20 +179,52 @@ def _inputs(job: Job, settings: Settings) -> list[Path]:
 def _check(job: Job, settings: Settings) -> None:
     """Refuse what is plainly wrong before any long work."""
     if job.no_osm and job.osm:
-        raise BadInput("--osm and --no-osm contradict each other; give one")
+        raise BadInput("job.osm_and_no_osm")
     has_registers = job.registers or settings.registers or _uses_open_data(job, settings)
     if job.no_osm and not (settings.sources.enabled or has_registers):
-        raise BadInput("--no-osm leaves nothing to match against: give --register, or set up a remote source")
+        raise BadInput("job.nothing_to_match")
     if isinstance(job.source, Path) and not job.source.exists():
-        raise BadInput(f"{job.source}: no such file")
+        raise BadInput("job.no_such_file", file=job.source)
     if job.out:
         check_output(job.out, _inputs(job, settings), overwrite=job.writing.overwrite)
     for extract in () if job.no_osm else job.osm or settings.osm:
         check_extract(extract)
 
 
-def _draft(job: Job, settings: Settings, reporter: Reporter) -> tuple[Draft, LocalSources]:
-    with reporter.task("Reading the list"):
+def _setup(job: Job, settings: Settings) -> Setup:
+    return Setup(
+        file=str(job.source.resolve()) if isinstance(job.source, Path) else None,
+        osm=[str(file.resolve()) for file in (() if job.no_osm else job.osm or settings.osm)],
+        no_osm=job.no_osm,
+        registers=[str(file.resolve()) for file in job.registers or settings.registers],
+        open_data=_uses_open_data(job, settings),
+        city=job.city,
+        options=asdict(job.options),
+        merge_order=list(settings.merge_order),
+        remote_sources=list(settings.sources.enabled),
+    )
+
+
+def _warn_of_sources_left_out(earlier: Setup, setup: Setup, reporter: Reporter) -> None:
+    left_out = [Path(file).name for file in earlier.registers if file not in setup.registers]
+    if left_out := left_out + [name for name in earlier.remote_sources if name not in setup.remote_sources]:
+        reporter.warn(Message("job.sources_left_out", sources=left_out))
+
+
+def _token(job: Job, stored: StoredList | None, parsed: Parsed, settings: Settings) -> str:
+    """A frame that is not stored is known by its addresses, so that running it again asks no source again."""
+    if stored:
+        return stored.token
+    if _name(job) is None and settings.sources.enabled:
+        return sha256(parsed.rows["address"].str.join("\n").item().encode()).hexdigest()[: 2 * TOKEN_BYTES]
+    return secrets.token_hex(TOKEN_BYTES)
+
+
+def _draft(job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter) -> tuple[Draft, LocalSources]:
+    stored, setup = list_named(engine, _name(job)), _setup(job, settings)
+    if stored:
+        _warn_of_sources_left_out(stored.setup, setup, reporter)
+    with reporter.task(Message("job.reading")):
         table = _read(job)
         parsed = parse_column(table.addresses, job.city)
     rows = Message("common.rows", count=table.own.height)
@@ -155,21 +235,26 @@ def _draft(job: Job, settings: Settings, reporter: Reporter) -> tuple[Draft, Loc
     sources = open_sources(
         extracts, registers, settings.home, job.city, reporter, regions_named(parsed) if registers else ()
     )
-    with reporter.task("Matching"):
+    with reporter.task(Message("job.matching")):
         local = local_stage(parsed, sources, table.problems, for_geocoders=bool(settings.sources.enabled))
     models = sources.learnt.reports() if sources.learnt else []
     for model in models:
         if model["reason"]:
-            reporter.say(f"No model of floors for {model['map']}: {model['reason']}")
+            reporter.say(Message("job.no_model", map=model["map"], reason=model["reason"]))
     about: dict[str, Any] = {
         "inputs": [str(file) for file in _inputs(job, settings)],
         "maps": [str(extract.resolve()) for extract in extracts],
         "open_registers": [str(register) for register in fetched.registers],
         "without_register": fetched.without_register,
         "models": models,
+        "run": secrets.token_hex(TOKEN_BYTES),
     }
-    local = local.with_columns(id=pl.lit(None, pl.String) if table.ids is None else table.ids)
-    return Draft(_name(job), table.own, local, about), sources
+    token = _token(job, stored, parsed, settings)
+    ids = pl.lit(None, pl.String) if table.ids is None else table.ids
+    local = local.with_columns(id=ids, key=scoped_keys(parsed, local, token))
+    histories = load_histories(engine, token, local["key"]).values()
+    chosen = chosen_answers(sources, (decision for history in histories for decision in history))
+    return Draft(_name(job), token, setup, about, table.own, local, chosen), sources
 
 
 def _read(job: Job) -> Table:

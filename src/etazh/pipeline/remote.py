@@ -49,9 +49,9 @@ def run_remote(
     """Ask the sources about `gaps` and store their answers. Returns what stopped it early, if anything did."""
     recurring = terms.lane.window is not None or bool(terms.lane.lists)
     limits = {name: limits_of(name, source, recurring=recurring) for name, source in settings.sources.enabled.items()}
-    states, heard, failures = load_states(engine), load_heard(engine), load_failures(engine)
+    states, heard, failures = load_states(engine), load_heard(engine, list(gaps)), load_failures(engine, list(gaps))
     floorless = "2gis" in limits and "2gis" in states and states["2gis"].floorless and "2gis" not in terms.refresh
-    chain = Chain.of(settings, floorless=floorless)
+    chain = Chain.of(settings.sources.enabled, settings.merge_order, floorless=floorless)
     stale = {source: _go_stale(source, chain, gaps, heard, failures) for source in terms.refresh}
 
     forecasts = _forecast(engine, settings, count_rows(chain, gaps, heard), limits, terms)

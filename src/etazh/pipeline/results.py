@@ -1,7 +1,6 @@
-"""From the local stage's answers to the stored result."""
+"""From the local stage's answers to the stored result, and keeping that in step with answers and decisions."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,17 +13,31 @@ from etazh.dispatch.gaps import remote_states
 from etazh.merge import merge
 from etazh.messages import ENGLISH
 from etazh.messages.notes import joined, worded
-from etazh.model.frames import KEYED_ANSWERS, RESULT
-from etazh.model.sources import CHOSEN, CORRECTION
-from etazh.model.status import Status
+from etazh.model.fields import Group
+from etazh.model.frames import RESULT
+from etazh.model.status import RemoteState, Status
+from etazh.pipeline.changes import earlier_rows
 from etazh.pipeline.summary import summarise, summary_lines
-from etazh.settings import Settings
+from etazh.review.verdicts import decision_answers
 from etazh.store.answers import load_answers
-from etazh.store.decisions import Decision, decisions_in_force
-from etazh.store.lists import find_list
-from etazh.store.results import Change, Outdated, load_parts, save
+from etazh.store.decisions import load_histories
+from etazh.store.durable import reading
+from etazh.store.keys import own_key, own_keys
+from etazh.store.lists import Setup, StoredList, all_lists, find_list, list_named
+from etazh.store.results import (
+    STORED_RESULT,
+    Part,
+    changing_results,
+    load_part,
+    record_run,
+    save_changes,
+    save_whole,
+)
 from etazh.tables.options import PLAIN, WriteOptions
 from etazh.tables.writing import check_output, write_result
+
+_NOT_WRITTEN = [name for name in STORED_RESULT if name not in RESULT]
+_COMPARED = [name for name in RESULT if name not in ("updated_at", "attribution", "note")]
 
 
 @dataclass(frozen=True)
@@ -32,124 +45,189 @@ class Draft:
     """A list as a run has read and matched it."""
 
     name: str | None  # None for a frame that is not to be stored
-    own: pl.DataFrame
-    local: pl.DataFrame  # columns.LOCAL and the rows' `id`
+    token: str
+    setup: Setup
     about: dict[str, Any]
+    own: pl.DataFrame
+    local: pl.DataFrame  # with the rows' `id`
+    chosen: pl.DataFrame
 
 
 @dataclass(frozen=True)
 class Published:
-    result: pl.DataFrame  # columns.RESULT, then `conflict`
+    result: pl.DataFrame  # STORED_RESULT, then the columns of the groups that were asked for
     summary: dict[str, Any]
-    revision: int
 
-
-def decision_answers(decisions: Iterable[Decision]) -> pl.DataFrame:
-    rows: list[dict[str, Any]] = []
-    for decision in decisions:
-        if decision.building is not None:
-            rows.append(
-                {**decision.building, "key": decision.key, "source": CHOSEN.name, "point_source": CORRECTION.name}
-            )
-        if decision.floors is not None:
-            rows.append(
-                {"key": decision.key, "source": CORRECTION.name, "status": Status.MATCHED, "floors": decision.floors}
-            )
-    return pl.DataFrame(rows, KEYED_ANSWERS)
-
-
-def all_answers(engine: sa.Engine) -> pl.DataFrame:
-    return pl.concat([load_answers(engine), decision_answers(decisions_in_force(engine).values())])
+    def table(self) -> pl.DataFrame:
+        """The columns that a user gets, with the notes still encoded."""
+        return self.result.drop(_NOT_WRITTEN)
 
 
 def merged(
-    engine: sa.Engine, settings: Settings, local: pl.DataFrame, answers: pl.DataFrame | None = None
+    connection: sa.Connection,
+    token: str,
+    setup: Setup,
+    local: pl.DataFrame,
+    chosen: pl.DataFrame,
+    groups: Sequence[Group] = (),
 ) -> pl.DataFrame:
-    """The result as things stand, less `updated_at`. `answers` spares loading them again."""
-    result = merge(local, all_answers(engine) if answers is None else answers, settings.merge_order)
-    result = result.hstack(remote_states(engine, settings, local, result))
-    # A source that failed has not said "not found".
-    waiting = pl.col("remote").is_in(["pending", "failed"]) & (pl.col("status") == "not_found")
-    result = result.with_columns(status=pl.when(waiting).then(pl.lit("pending")).otherwise("status"))
-    if result["failure"].count():
-        result = result.with_columns(note=joined("note", "failure"))
-    return result.drop("failure").with_columns(note=worded(result["note"], ENGLISH))
+    """Rows of a list as all answers and decisions make them now: STORED_RESULT, and the groups' columns."""
+    decisions = {key: history[-1] for key, history in load_histories(connection, token, local["key"]).items()}
+    answers = pl.concat([load_answers(connection, local["key"]), decision_answers(decisions, chosen)])
+    result = merge(local, answers, setup.merge_order, groups)
+    result = result.hstack(remote_states(connection, setup.remote_sources, setup.merge_order, local, result))
+    if result["remote"].count():
+        # A source that failed has not said "not found".
+        waiting = pl.col("remote").ne(RemoteState.DONE) & pl.col("status").eq(Status.NOT_FOUND)
+        result = result.with_columns(
+            status=pl.when(waiting).then(pl.lit(Status.PENDING)).otherwise("status"), note=joined("note", "failure")
+        )
+    decided = local["key"].is_in(list(decisions)).fill_null(False)
+    result = result.with_columns(
+        *local.select("id", "address"),
+        updated_at=pl.lit(datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")),
+        conflict=pl.col("conflict") & ~decided,
+        decided=decided,
+    )
+    return result.select(*STORED_RESULT, pl.exclude(*STORED_RESULT, "failure"))
+
+
+def _summary(result: pl.DataFrame, about: dict[str, Any]) -> dict[str, Any]:
+    return summarise(result) | {"without_register": about.get("without_register", {})}
+
+
+def _differs(rows: pl.DataFrame, earlier: pl.DataFrame, columns: Iterable[str]) -> pl.Series:
+    return rows.select(pl.any_horizontal(pl.col(name).ne_missing(earlier[name]) for name in columns)).to_series()
+
+
+def _keep_dates(rows: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
+    """A row keeps its `updated_at` while its result stands. `earlier` has the same rows as they were."""
+    changed = _differs(rows, earlier, ["address", *_COMPARED])
+    recoded = (rows["note"].ne_missing(earlier["note"]) & ~changed).arg_true()  # the same words may have other codes
+    words, earlier_words = (worded(one["note"][recoded], ENGLISH) for one in (rows, earlier))
+    changed = changed.scatter(recoded, words.ne_missing(earlier_words))
+    return rows.with_columns(updated_at=pl.when(changed).then("updated_at").otherwise(earlier["updated_at"]))
+
+
+def preview(engine: sa.Engine, draft: Draft, groups: Sequence[Group] = ()) -> Published:
+    """The result of a draft, with nothing stored."""
+    rows = reading(engine, lambda connection: _merged_draft(connection, draft, groups))
+    return Published(rows, _summary(rows, draft.about))
+
+
+def _merged_draft(connection: sa.Connection, draft: Draft, groups: Sequence[Group]) -> pl.DataFrame:
+    return merged(connection, draft.token, draft.setup, draft.local, draft.chosen, groups)
 
 
 def publish(
     engine: sa.Engine,
-    settings: Settings,
-    what: Draft | str,
-    meanwhile: Callable[[Published], None] | None = None,
+    draft: Draft,
+    groups: Sequence[Group] = (),
+    ready: Callable[[Published], None] = lambda published: None,
 ) -> Published:
-    """Merge a run's draft, or the stored list of that name, with the answers so far, and store the rows that changed.
+    """Merge a run's draft with the answers and decisions so far, and store it.
 
-    `meanwhile` gets the result on another thread while it is being stored.
+    `ready` gets the result just before it is stored.
     """
-    while True:
-        try:
-            return _publish(engine, settings, what, meanwhile)
-        except Outdated:
-            continue
+    name = draft.name
+    if name is None:
+        ready(published := preview(engine, draft, groups))
+        return published
+
+    def store(connection: sa.Connection) -> Published:
+        rows = _merged_draft(connection, draft, groups)
+        changed = pl.repeat(True, rows.height, eager=True)
+        if stored := list_named(connection, name):
+            earlier = load_part(connection, stored.id, Part.RESULT)
+            rows = _keep_dates(rows, earlier_rows(rows, earlier))
+            in_place = pl.concat([earlier, earlier.clear(max(rows.height - earlier.height, 0))]).head(rows.height)
+            changed = _differs(rows, in_place, STORED_RESULT)
+        ready(published := Published(rows, _summary(rows, draft.about)))
+        parts = {Part.RESULT: rows.select(STORED_RESULT.names())}
+        if stored and stored.about["run"] == draft.about["run"]:  # stored before its remote stage
+            list_id = stored.id
+        else:
+            list_id = record_run(connection, name, draft.token, draft.setup, draft.about)
+            parts |= {Part.OWN: draft.own, Part.LOCAL: draft.local, Part.CHOSEN: draft.chosen}
+        save_whole(connection, list_id, parts, changed, published.summary)
+        return published
+
+    return changing_results(engine, store)
 
 
-def _publish(
-    engine: sa.Engine, settings: Settings, what: Draft | str, meanwhile: Callable[[Published], None] | None
-) -> Published:
-    if isinstance(what, Draft):
-        name, local, frames, about = what.name, what.local, {"own": what.own, "local": what.local}, what.about
-        revision, stored = load_parts(engine, name, "state") if name else (0, {})
-    else:
-        revision, stored = load_parts(engine, what, "state", "local")
-        name, local, frames, about = what, stored["local"], {}, None
-    rows = _dated(merged(engine, settings, local).hstack(local.select("id", "address")), stored.get("state"))
-    changed = rows if rows["changed"].all() else rows.filter("changed")
-    needed = bool(name and (frames or changed.height))
-    without_register = (about or find_list(engine, name).about).get("without_register", {})
-    summary = summarise(rows) | {"without_register": without_register}
-    published = Published(rows.select(*RESULT, "conflict"), summary, revision + needed)
-    with ThreadPoolExecutor(1) as pool:
-        aside = pool.submit(meanwhile, published) if meanwhile else None
-        if name and needed:
-            frames["state"] = rows.select("identity", "occurrence", "position", "digest", "updated_at")
-            save(engine, Change(name, revision, frames, changed, rows.height, published.summary, about))
-        if aside:
-            aside.result()
-    return published
+def _merge_again(
+    connection: sa.Connection, stored: StoredList, result: pl.DataFrame, local: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.Series]:
+    """The result with the rows of `local`, which has their `index`, merged anew; and which of its rows changed."""
+    changed = pl.repeat(False, result.height, eager=True)
+    if local.is_empty():
+        return result, changed
+    index, chosen = local["index"], load_part(connection, stored.id, Part.CHOSEN)
+    earlier = result[index]
+    rows = _keep_dates(merged(connection, stored.token, stored.setup, local, chosen), earlier)
+    differs = _differs(rows, earlier, STORED_RESULT)
+    if not differs.any():
+        return result, changed
+    order = pl.int_range(result.height, eager=True).scatter(index, result.height + pl.int_range(len(index), eager=True))
+    return pl.concat([result, rows])[order], changed.scatter(index, differs)
 
 
-def _dated(rows: pl.DataFrame, state: pl.DataFrame | None) -> pl.DataFrame:
-    """A row is known by its id, else its address, and its occurrence. It keeps its date while its result stands."""
-    now = pl.lit(datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"))
-    rows = rows.with_columns(digest=rows.hash_rows(), identity=pl.coalesce("id", "address", pl.lit("")))
-    first = pl.lit(0, pl.UInt32)
-    repeats = rows["identity"].n_unique() < rows.height
-    occurrence = pl.int_range(pl.len(), dtype=pl.UInt32).over("identity") if repeats else first
-    rows = rows.with_row_index("position", 1).with_columns(occurrence=occurrence)
-    if state is None:
-        return rows.with_columns(updated_at=now, changed=True)
-    rows = rows.join(
-        state, on=["identity", "occurrence", "digest"], how="left", maintain_order="left", suffix="_before"
-    )
-    return rows.with_columns(
-        pl.col("updated_at").fill_null(now), changed=pl.col("position").ne_missing(pl.col("position_before"))
-    )
+def _local_rows(connection: sa.Connection, stored: StoredList, wanted: pl.Expr) -> pl.DataFrame:
+    return load_part(connection, stored.id, Part.LOCAL, lambda local: local.with_row_index().filter(wanted))
+
+
+def refresh(connection: sa.Connection, keys: Collection[str], lists: Iterable[StoredList] | None = None) -> None:
+    """Bring the rows with these keys up to date, in `lists` or in all. For use inside `changing_results`."""
+    wanted = own_keys(pl.col("key")).is_in([own_key(key) for key in keys])
+    for stored in (all_lists(connection) if lists is None else lists) if keys else ():
+        local = _local_rows(connection, stored, wanted)
+        if not local.is_empty():
+            # Saved even if no row changed, since the new revision tells readers that the decisions have.
+            result, changed = _merge_again(connection, stored, load_part(connection, stored.id, Part.RESULT), local)
+            save_changes(connection, stored.id, result, changed, _summary(result, stored.about))
+
+
+def _present_result(connection: sa.Connection, stored: StoredList) -> tuple[pl.DataFrame, pl.Series]:
+    """The stored result with the answers that a running or killed run has not yet added to it."""
+    result = load_part(connection, stored.id, Part.RESULT)
+    open_rows = (result["remote"].is_not_null() | result["decided"]).arg_true()
+    if open_rows.is_empty():
+        return result, pl.repeat(False, result.height, eager=True)
+    local = _local_rows(connection, stored, pl.col("index").is_in(open_rows.implode()))
+    return _merge_again(connection, stored, result, local)
+
+
+def catch_up(connection: sa.Connection, lists: Iterable[StoredList] | None = None) -> None:
+    """Store the answers that a killed run left out of the results. For use inside `changing_results`."""
+    for stored in all_lists(connection) if lists is None else lists:
+        result, changed = _present_result(connection, stored)
+        if changed.any():
+            save_changes(connection, stored.id, result, changed, _summary(result, stored.about))
+
+
+def load_published(connection: sa.Connection, stored: StoredList, groups: Sequence[Group] = ()) -> Published:
+    """A stored list's result with every answer and decision so far. Nothing is written."""
+    result, _ = _present_result(connection, stored)
+    if groups:
+        local, chosen = (load_part(connection, stored.id, part) for part in (Part.LOCAL, Part.CHOSEN))
+        result = result.hstack(
+            merged(connection, stored.token, stored.setup, local, chosen, groups).drop(*STORED_RESULT)
+        )
+    return Published(result, _summary(result, stored.about))
 
 
 def write(own: pl.DataFrame, published: Published, out: Path, options: WriteOptions, list_file: str | None) -> None:
-    result = published.result.select(RESULT.names())
-    write_result(own, result, out, summary_lines(published.summary), options, list_file)
+    write_result(own, published.table(), out, summary_lines(published.summary), options, list_file)
 
 
-def export(
-    engine: sa.Engine, settings: Settings, name: str | None, out: Path, options: WriteOptions = PLAIN
-) -> Published:
-    """Write a stored list's result, with every answer and decision so far."""
-    stored = find_list(engine, name)
-    check_output(out, [Path(file) for file in stored.about["inputs"]], overwrite=options.overwrite)
-    while True:
-        published = publish(engine, settings, stored.name)
-        revision, parts = load_parts(engine, stored.name, "own")
-        if revision == published.revision:
-            write(parts["own"], published, out, options, Path(stored.name).name)
-            return published
+def export(engine: sa.Engine, name: str | None, out: Path, options: WriteOptions = PLAIN) -> Published:
+    """Write a stored list's result, with every answer and decision so far. The store is only read."""
+
+    def load(connection: sa.Connection) -> tuple[StoredList, pl.DataFrame, Published]:
+        stored = find_list(connection, name)
+        check_output(out, map(Path, stored.about["inputs"]), overwrite=options.overwrite)
+        return stored, load_part(connection, stored.id, Part.OWN), load_published(connection, stored, options.groups)
+
+    stored, own, published = reading(engine, load)
+    write(own, published, out, options, Path(stored.setup.file or stored.name).name)
+    return published

@@ -2,10 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+from etazh.messages import Message
+from etazh.model.sources import SOURCES
+from etazh.model.status import Status
+
 if TYPE_CHECKING:
     import polars as pl
 
-STATUSES = ("matched", "probable", "ambiguous", "street", "settlement", "not_found", "invalid", "pending")
+STATUSES = tuple(map(str, Status))
 
 
 def summarise(result: "pl.DataFrame") -> dict[str, Any]:
@@ -26,7 +30,7 @@ def summarise(result: "pl.DataFrame") -> dict[str, Any]:
     regions = (
         result.select("region", "status", "floors")
         .group_by("region")
-        .agg(rows=pl.len(), matched=(pl.col("status") == "matched").sum(), with_floors=stated)
+        .agg(rows=pl.len(), matched=(pl.col("status") == Status.MATCHED).sum(), with_floors=stated)
     )
     statuses = counts("status")
     return {
@@ -42,15 +46,23 @@ def summarise(result: "pl.DataFrame") -> dict[str, Any]:
     }
 
 
-def summary_lines(summary: dict[str, Any]) -> list[tuple[str, int]]:
+def summary_lines(summary: dict[str, Any]) -> list[tuple[Message, int]]:
     """The headline counts, each with its label."""
+    without_register = summary.get("without_register", {})
     return [
-        ("rows", summary["rows"]),
-        *summary["status"].items(),
-        ("with floors", summary["with_floors"]),
-        *((f"floors from {source}", count) for source, count in summary["floors_source"].items()),
-        ("with an estimate only", summary["with_estimate"]),
-        *([("sources disagree on floors", summary["conflicts"])] if summary["conflicts"] else []),
-        *((f"remote {state}", count) for state, count in summary["remote"].items()),
-        *((f"no register for {region}", count) for region, count in summary.get("without_register", {}).items()),
+        (Message("summary.rows"), summary["rows"]),
+        *((Message(f"summary.status_{status}"), count) for status, count in summary["status"].items()),
+        (Message("summary.with_floors"), summary["with_floors"]),
+        *((_floors_from(name), count) for name, count in summary["floors_source"].items()),
+        (Message("summary.with_estimate"), summary["with_estimate"]),
+        *([(Message("summary.conflicts"), summary["conflicts"])] if summary["conflicts"] else []),
+        *((Message(f"summary.remote_{state}"), count) for state, count in summary["remote"].items()),
+        *((Message("summary.without_register", region=name), count) for name, count in without_register.items()),
     ]
+
+
+def _floors_from(source: str) -> Message:
+    """A remote source goes by its name in every language."""
+    if SOURCES[source].module:
+        return Message("summary.floors_from", source=source)
+    return Message(f"summary.floors_from_{source}")

@@ -1,48 +1,69 @@
 """What a reviewer needs to know of a row: the buildings that it may mean, and what each source says."""
 
 import json
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import polars as pl
-
-from etazh.atlas.atlas import FACTS as MAP_FACTS
 from etazh.atlas.atlas import Atlas
-from etazh.messages import ENGLISH
+from etazh.merge import merge
 from etazh.model.frames import ANSWER, answers_of, sources_in
+from etazh.model.sources import MAP
+from etazh.model.status import Status
 from etazh.review.listing import Listing
-from etazh.store.decisions import Decision
+from etazh.store.answers import load_answers
+from etazh.store.decisions import Decision, load_histories
+from etazh.store.durable import Database
 
-Facts = dict[str, Any]  # frames.ANSWER and `source`
-_BLANK = dict.fromkeys(ANSWER)
+Facts = dict[str, Any]  # the columns of frames.ANSWER, with the note encoded, and `source`
+BLANK = dict.fromkeys(ANSWER)
 
 
 @dataclass(frozen=True)
 class Case:
     row: dict[str, Any]  # of Listing.rows
+    undecided: dict[str, Any]  # the row's result as it would be with no decision
     said: list[Facts]  # by each source
     candidates: list[Facts]  # one that is on a map out of reach has no point
-    decision: Decision | None
+    history: Sequence[Decision]  # the oldest first
+
+    @property
+    def decision(self) -> Decision | None:
+        """The one in force."""
+        return self.history[-1] if self.history else None
+
+    @property
+    def candidate_ids(self) -> str:
+        return " ".join(map(reference, self.candidates))
+
+    @property
+    def version(self) -> str:
+        """Changes with anything that would give a verdict another meaning."""
+        seen = [self.row["key"], self.candidate_ids, self.undecided["status"], self.undecided["floors"]]
+        return f"{self.decision.id if self.decision else 0}-{zlib.crc32(json.dumps(seen).encode()):08x}"
 
 
-def cases(listing: Listing, positions: Sequence[int], atlas: Atlas | None) -> list[Case]:
+def load_cases(database: Database, listing: Listing, positions: Sequence[int], atlas: Atlas | None) -> list[Case]:
     """Candidates do not depend on decisions, so their numbers stay as they are while a row is reviewed."""
     indexes = [position - 1 for position in positions]
     local, rows = listing.local[indexes], listing.rows[indexes]
+    answers = load_answers(database, local["key"]).sort("source")
+    histories = load_histories(database, listing.stored.token, local["key"])
+    undecided = merge(local, answers, listing.stored.setup.merge_order).to_dicts()
     remote: dict[str, list[Facts]] = {}
-    for answer in listing.answers.filter(pl.col("key").is_in(local["key"].implode())).sort("source").to_dicts():
+    for answer in answers.to_dicts():
         remote.setdefault(answer.pop("key"), []).append(answer)
-    own = {source.name: answers_of(local, source).to_dicts() for source in sources_in(local.columns)}
-    listed = [json.loads(answer["candidates"] or "[]") for answer in own["osm"]]
+    map_first = sorted(sources_in(local.columns), key=lambda source: source != MAP)
+    own = {source.name: answers_of(local, source).to_dicts() for source in map_first}
+    listed = [json.loads(answer["candidates"] or "[]") for answer in own[MAP.name]]
     mapped = buildings(atlas, [rival["osm_id"] for rivals in listed for rival in rivals])
     found = []
     for at, row in enumerate(rows.to_dicts()):
         said = [{"source": name, **answers[at]} for name, answers in own.items() if answers[at]["status"]]
-        said = sorted(said, key=lambda answer: answer["source"] != "osm") + remote.get(row["key"], [])
-        said = [answer | {"note": ENGLISH.note(answer["note"])} for answer in said]
-        candidates = [*_rivals(listed[at], mapped), *_located(said)]
-        found.append(Case(row, said, _distinct(candidates), listing.decisions.get(row["key"])))
+        said += remote.get(row["key"], [])
+        candidates = _distinct([*_rivals(listed[at], mapped), *_located(said)])
+        found.append(Case(row, undecided[at], said, candidates, histories.get(row["key"], [])))
     return found
 
 
@@ -50,9 +71,10 @@ def buildings(atlas: Atlas | None, osm_ids: Sequence[str]) -> dict[str, Facts]:
     """Those of these buildings that the atlas has, each under the address in its tags."""
     if not (atlas and osm_ids):
         return {}
+    found = atlas.by_osm_id(osm_ids)
     return {
-        facts["osm_id"]: {"source": "osm", **_BLANK, **facts, "matched_address": _tagged_address(facts["osm_tags"])}
-        for facts in atlas.by_osm_id(osm_ids).select(MAP_FACTS).to_dicts()
+        facts["osm_id"]: {"source": MAP.name, **BLANK, **facts, "matched_address": _tagged_address(facts["osm_tags"])}
+        for facts in found.select(name for name in ANSWER if name in found).to_dicts()
     }
 
 
@@ -64,14 +86,14 @@ def _tagged_address(osm_tags: str | None) -> str | None:
 
 def _rivals(listed: list[dict[str, str]], mapped: dict[str, Facts]) -> list[Facts]:
     return [
-        mapped.get(rival["osm_id"], {"source": "osm", **_BLANK, "osm_id": rival["osm_id"]})
+        mapped.get(rival["osm_id"], {"source": MAP.name, **BLANK, "osm_id": rival["osm_id"]})
         | {"matched_address": rival["address"]}
         for rival in listed
     ]
 
 
 def _located(said: list[Facts]) -> list[Facts]:
-    return [facts for facts in said if facts["status"] in ("matched", "probable") and facts["lat"] is not None]
+    return [one for one in said if one["status"] in (Status.MATCHED, Status.PROBABLE) and one["lat"] is not None]
 
 
 def _distinct(candidates: list[Facts]) -> list[Facts]:

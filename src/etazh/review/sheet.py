@@ -1,23 +1,26 @@
-"""The review queue as a sheet to fill in, and a filled sheet as decisions."""
+"""The review queue as a sheet to fill in, and a filled sheet as lines with verdicts.
 
+A line's `version` cell, such as `v12-3fa9c2d1-5b0c`, holds the id of the decision that was in force at the export, a
+mark of that export, and a checksum of the cells that are not for the reviewer.
+"""
+
+import re
+import secrets
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
-import sqlalchemy as sa
 
-from etazh.address.column import parse_column
-from etazh.atlas.atlas import Atlas
 from etazh.errors import BadInput
-from etazh.review.cases import Case, Facts, buildings, cases, reference
-from etazh.review.listing import Listing
-from etazh.review.verdicts import ACCEPT, Verdict, decide, read_verdict
-from etazh.store.decisions import Decision, add_decisions
+from etazh.messages import LANGUAGES, Language, Message
+from etazh.review.cases import Case, Facts, reference
 from etazh.tables.opening import naming
 from etazh.tables.options import ReadOptions
-from etazh.tables.reading import read_cells
-from etazh.tables.writing import FORMATS, check_output, write_sheet
+from etazh.tables.reading import read_sheets
+from etazh.tables.writing import write_sheet
 
 SHEET = pl.Schema(
     {
@@ -33,107 +36,104 @@ SHEET = pl.Schema(
         "note": pl.String,
         "map": pl.String,
         "candidate_ids": pl.String,
+        "version": pl.String,
     }
 )
-SHEET_FORMATS = FORMATS[:2]
+REQUIRED = ("address", "decision", "floors")
+CHECKED = ("status", "floors_now", "floors_estimate", "candidates", "note")
 FIRST_ROW = 2
-FAULTS_SHOWN = 10
 MAP_LINK = "https://www.openstreetmap.org/?mlat={lat:.6f}&mlon={lon:.6f}&zoom=18"
+_VERSION = re.compile(r"v([0-9]{1,18})-[0-9a-f]{8}-([0-9a-f]{4})")
 
 
 @dataclass(frozen=True)
-class Imported:
-    keys: list[str]  # of the addresses that got a new decision
-    repeated: int  # addresses whose decision was in force already
+class Line:
+    """A line on which a decision or floors were typed."""
+
+    place: Message
+    address: str
+    decision: str
+    floors: str
+    candidate_ids: str
+    version: str  # empty on a line that the reviewer added
+
+    @property
+    def made_on(self) -> int | None:
+        """The id of the decision that the reviewer saw: 0 for none, and None if the line does not say."""
+        found = _VERSION.fullmatch(self.version)
+        return int(found[1]) if found else None
 
 
-def export_queue(listing: Listing, atlas: Atlas | None, out: Path) -> int:
-    """Write the queue, and return its length."""
-    check_output(out, map(Path, listing.stored.about["inputs"]), SHEET_FORMATS)
-    write_sheet(pl.DataFrame(map(_line, cases(listing, listing.queue.to_list(), atlas)), SHEET), out)
-    return len(listing.queue)
+@dataclass(frozen=True)
+class FilledSheet:
+    lines: list[Line]
+    unread: list[Message]  # what was typed where etazh does not look for a verdict
+    exported: bool  # by etazh, not drawn up by hand
 
 
-def _line(case: Case) -> dict[str, Any]:
+def write_queue(cases: Sequence[Case], out: Path, language: Language) -> None:
+    mark = secrets.token_hex(4)
+    frame = pl.DataFrame([_line(case, mark, language) for case in cases], SHEET)
+    write_sheet(frame.rename(lambda name: language.text(f"review.column_{name}")), out, language)
+
+
+def _line(case: Case, mark: str, language: Language) -> dict[str, Any]:
     row = case.row
     points = (one for one in (row, *case.candidates) if one["lat"] is not None)
-    return {
-        **{name: row[name] for name in ("id", "address", "status", "floors_estimate", "note")},
+    candidates = (f"{at}) {_in_words(one, language)}" for at, one in enumerate(case.candidates, 1))
+    cells = {
+        **{name: row[name] for name in ("id", "address", "floors_estimate")},
         "row": row["position"],
+        "status": row["status"] if language.code == "en" else language.text(f"labels.status_{row['status']}"),
         "floors_now": row["floors"],
-        "candidates": "; ".join(f"{at}) {_in_words(one)}" for at, one in enumerate(case.candidates, 1)) or None,
+        "candidates": "; ".join(candidates) or None,
+        "note": language.note(row["note"]),
         "map": next(map(MAP_LINK.format_map, points), None),
-        "candidate_ids": _ids(case) or None,
+        "candidate_ids": case.candidate_ids or None,
     }
+    return cells | {"version": f"v{case.decision.id if case.decision else 0}-{mark}-{_checksum(cells)}"}
 
 
-def _in_words(candidate: Facts) -> str:
-    floors = f" (floors: {candidate['floors']})" if candidate["floors"] else ""
-    return f"{candidate['matched_address'] or reference(candidate)}{floors}"
+def _in_words(candidate: Facts, language: Language) -> str:
+    name, floors = candidate["matched_address"] or reference(candidate), candidate["floors"]
+    return language.text("review.candidate", building=name, floors=floors) if floors else name
 
 
-def _ids(case: Case) -> str:
-    return " ".join(map(reference, case.candidates))
+def _checksum(cells: Mapping[str, Any]) -> str:
+    """Of digits and of Latin and Russian letters only, which any spreadsheet and encoding leave as they are."""
+    texts = (re.sub(r"[^0-9A-Za-zА-яЁё]", "", str(cells[name] or "")) for name in CHECKED)
+    return f"{zlib.crc32('|'.join(texts).encode()) & 0xFFFF:04x}"
 
 
-def import_sheet(engine: sa.Engine, listing: Listing, atlas: Atlas | None, path: Path) -> Imported:
-    """Store a sheet's decisions, all or none. The caller republishes the lists."""
-    cells = read_cells(path, ReadOptions(header_row=FIRST_ROW - 1))
-    with naming(path):
-        made = _decisions(listing, atlas, _filled(cells))
-    new = [decision for decision in made if decision != listing.decisions.get(decision.key)]
-    add_decisions(engine, new)
-    return Imported([decision.key for decision in new], len(made) - len(new))
+def read_filled(path: Path) -> FilledSheet:
+    """Read every sheet of the file that has the review's header, in any language."""
+    sheets = read_sheets(path, ReadOptions(header_row=FIRST_ROW - 1))
+    columns = {Language(code).text(f"review.column_{name}").lower(): name for code in LANGUAGES for name in SHEET}
+    lines, unread, headers = [], [], []
+    for sheet, cells in sheets.items():
+        named = {columns[key]: name for name in reversed(cells.columns) if (key := name.strip().lower()) in columns}
+        if not named.keys() >= set(REQUIRED):
+            unread.append(Message("review.other_sheet", sheet=sheet))
+            continue
+        headers.append(named)
+        added = [name for name in cells.columns if name not in named.values() and cells[name].count()]
+        unread.extend(Message("review.other_column", column=name) for name in added)
+        for place, line in _lines(cells, named, sheet if len(sheets) > 1 else None):
+            version = _VERSION.fullmatch(line.get("version", ""))
+            if version and line.keys() >= set(CHECKED) and version[2] != _checksum(line):
+                unread.append(Message("review.other_cell", place=place))
+            if line["decision"] or line["floors"]:
+                typed = (line.get(name, "") for name in (*REQUIRED, "candidate_ids", "version"))
+                lines.append(Line(place, *typed))
+    if not headers:
+        with naming(path):
+            raise BadInput("review.not_a_sheet")
+    return FilledSheet(lines, unread, all("candidate_ids" in named for named in headers))
 
 
-def _filled(cells: pl.DataFrame) -> pl.DataFrame:
-    """The lines on which something was typed, each with its number in the spreadsheet."""
-    named = {name.strip().lower(): name for name in reversed(cells.columns)}
-    if not {"address", "decision", "floors"} <= named.keys():
-        raise BadInput("this is not a review sheet: its first row must name the columns address, decision and floors")
-    wanted = [name for name in ("address", "decision", "floors", "candidate_ids") if name in named]
-    cells = pl.DataFrame({name: cells[named[name]].str.strip_chars().fill_null("") for name in wanted})
-    return cells.with_row_index("line", FIRST_ROW).filter(pl.col("decision") + pl.col("floors") != "")
-
-
-def _decisions(listing: Listing, atlas: Atlas | None, filled: pl.DataFrame) -> list[Decision]:
-    faults: dict[int, str] = {}
-    read: list[tuple[dict[str, Any], Verdict]] = []
-    for line in filled.with_columns(position=_positions(listing, filled["address"])).to_dicts():
-        try:
-            verdict = read_verdict(line["decision"], line["floors"])
-            if line["position"] is None:
-                raise BadInput("the list has no such address; if it was changed, export the queue again")
-            read += [(line, verdict)] if verdict else []
-        except BadInput as fault:
-            faults[line["line"]] = str(fault)
-
-    mapped = buildings(atlas, [verdict.osm_id for _, verdict in read if verdict.osm_id])
-    made: dict[str, tuple[int, Decision]] = {}
-    for (line, verdict), case in zip(read, cases(listing, [line["position"] for line, _ in read], atlas), strict=True):
-        try:
-            relative = verdict.choice == ACCEPT or isinstance(verdict.choice, int)
-            if relative and line.get("candidate_ids") and line["candidate_ids"] != _ids(case):
-                raise BadInput("its candidates have changed since the sheet was exported; export the queue again")
-            decision = decide(case, verdict, mapped)
-            first, earlier = made.setdefault(decision.key, (line["line"], decision))
-            if (earlier.building, earlier.floors) != (decision.building, decision.floors):
-                raise BadInput(f"it contradicts row {first}, which has the same address")
-        except BadInput as fault:
-            faults[line["line"]] = str(fault)
-    if faults:
-        listed = [f"row {number}: {faults[number]}" for number in sorted(faults)[:FAULTS_SHOWN]]
-        more = [f"and {len(faults) - FAULTS_SHOWN:,} more rows"] if len(faults) > FAULTS_SHOWN else []
-        raise BadInput("; ".join(["nothing was imported", *listed, *more]))
-    return [decision for _, decision in made.values()]
-
-
-def _positions(listing: Listing, addresses: pl.Series) -> pl.Series:
-    """Where the list has each address, as written or else in another spelling. A sheet may be sorted at will."""
-    rows = listing.rows.select("position", "key", pl.col("address").str.strip_chars()).drop_nulls("key")
-    asked = pl.DataFrame({"address": addresses, "key": parse_column(addresses).keys()})
-    written, parsed = (
-        asked.join(rows.unique(column, keep="first"), on=column, how="left", maintain_order="left")["position"]
-        for column in ("address", "key")
-    )
-    return written.fill_null(parsed)
+def _lines(
+    cells: pl.DataFrame, named: Mapping[str, str], sheet: str | None
+) -> Iterator[tuple[Message, dict[str, str]]]:
+    texts = pl.DataFrame({name: cells[column].str.strip_chars().fill_null("") for name, column in named.items()})
+    for row, line in enumerate(texts.iter_rows(named=True), FIRST_ROW):
+        yield Message("review.row_of_sheet", row=row, sheet=sheet) if sheet else Message("review.row", row=row), line

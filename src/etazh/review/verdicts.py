@@ -1,29 +1,40 @@
-"""A reviewer's verdict on a row, made into a decision and brought to every list that holds the address."""
+"""A reviewer's verdict on a row, the decision that it amounts to, and a decision as answers for the merge."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
-import sqlalchemy as sa
+import polars as pl
 
-from etazh.atlas.tags import MAX_FLOORS
 from etazh.errors import BadInput
-from etazh.model.frames import ANSWER
-from etazh.pipeline.results import publish
+from etazh.messages import Message, encode_note
+from etazh.model.fields import MAX_FLOORS
+from etazh.model.frames import ANSWER, KEYED_ANSWERS
+from etazh.model.sources import CHOSEN, CORRECTION, MAP, SOURCES, Ability
+from etazh.model.status import SCORES, Status
 from etazh.review.cases import Case, Facts, reference
-from etazh.settings import Settings
 from etazh.store.decisions import Decision
-from etazh.store.lists import all_lists
-from etazh.store.results import load_parts
 
 ACCEPT, REJECT = "accept", "reject"
+CHARACTERS_SHOWN = 40
 _OSM_ID = re.compile(r"(?:https?://[^/\s]+/)?((?:node|way|relation)/-?[0-9]{1,18})(?:[/?#]\S*)?")
 _WORDS = {
     **dict.fromkeys((ACCEPT, "yes", "ok", "принять", "верно", "да"), ACCEPT),
     **dict.fromkeys((REJECT, "no", "none", "отклонить", "неверно", "нет"), REJECT),
 }
-_REJECTED = dict.fromkeys(ANSWER) | {"status": "not_found", "score": 0.0, "note": "the match was rejected in review"}
-_CHOSEN = {"status": "matched", "score": 1.0, "note": "the building was chosen in review"}
+_REJECTED = dict.fromkeys(ANSWER) | {
+    "status": Status.NOT_FOUND,
+    "score": SCORES[Status.NOT_FOUND],
+    "note": encode_note(Message("review.rejected")),
+}
+_CHOSEN = {
+    "status": Status.MATCHED,
+    "score": SCORES[Status.MATCHED],
+    "note": encode_note(Message("review.chosen")),
+    "point_error_m": None,
+    "candidates": None,
+}
 
 
 @dataclass(frozen=True)
@@ -35,19 +46,21 @@ class Verdict:
     def osm_id(self) -> str | None:
         return self.choice if isinstance(self.choice, str) and self.choice not in (ACCEPT, REJECT) else None
 
+    @property
+    def picks_a_building(self) -> bool:
+        return self.choice not in (None, REJECT)
+
 
 def read_verdict(choice: str | None, floors: str | None) -> Verdict | None:
     """A verdict from what was typed; None if both are blank."""
     choice, floors = (choice or "").strip().lower(), (floors or "").strip()
     count = _whole(floors)
     if floors and not (count and count <= MAX_FLOORS):
-        raise BadInput(f"floors must be a whole number from 1 to {MAX_FLOORS}, not “{floors[:40]}”")
+        raise BadInput("review.bad_floors", limit=MAX_FLOORS, typed=floors[:CHARACTERS_SHOWN])
     link = _OSM_ID.fullmatch(choice)
     read = _WORDS.get(choice) or _whole(choice) or (link[1] if link else None)
     if choice and not read:
-        raise BadInput(
-            f"the decision must be accept, reject, a candidate's number or an id like way/123, not “{choice[:40]}”"
-        )
+        raise BadInput("review.bad_decision", typed=choice[:CHARACTERS_SHOWN])
     return Verdict(read, count) if read or count else None
 
 
@@ -58,31 +71,37 @@ def _whole(text: str) -> int | None:
 
 def decide(case: Case, verdict: Verdict, mapped: Mapping[str, Facts]) -> Decision:
     """The decision that a verdict amounts to. `mapped` has the building that it names, if the map does."""
-    row = case.row
-    if row["key"] is None:
-        raise BadInput("the row holds no address; mend it in the list and run the list again")
-    decision = case.decision or Decision(row["key"], row["address"])
-    if verdict.choice == ACCEPT and row["status"] == "matched" and (case.decision or row["conflict"]):
+    key, address = case.row["key"], case.row["address"]
+    if key is None:
+        raise BadInput("review.no_address")
+    decision = replace(case.decision, key=key, address=address) if case.decision else Decision(key, address)
+    settled = _is_matched(decision.building or case.undecided)
+    if verdict.choice == ACCEPT and settled and (case.decision or case.undecided["conflict"]):
         # The building is not in question, so it is the floors that are accepted.
-        if decision.building is None and decision.floors is None:
-            decision = replace(decision, floors=row["floors"], floors_from=row["floors_source"])
+        if not case.decision:
+            decision = replace(decision, floors=case.undecided["floors"], floors_from=case.undecided["floors_source"])
     elif verdict.choice is not None:
-        decision = _with_building(decision, case, _chosen(case, verdict, mapped), picked=verdict.choice != ACCEPT)
+        decision = _with_building(decision, case, _chosen(case, verdict, mapped))
     if verdict.floors and verdict.floors != decision.floors:
         decision = replace(decision, floors=verdict.floors, floors_from=None)
     return decision
 
 
-def _with_building(decision: Decision, case: Case, chosen: Facts | None, *, picked: bool) -> Decision:
-    building: Facts = {field: chosen[field] for field in ANSWER} | _CHOSEN if chosen else _REJECTED
-    if case.row["status"] == "matched" and _spot(case.row) != _spot(building):
+def _is_matched(facts: Facts) -> bool:
+    return bool(facts["status"] == Status.MATCHED)
+
+
+def _with_building(decision: Decision, case: Case, chosen: Facts | None) -> Decision:
+    building = {field: chosen[field] for field in ANSWER} | _CHOSEN if chosen else _REJECTED
+    so_far = decision.building or case.undecided
+    if _is_matched(so_far) and _spot(so_far) != _spot(building):
         decision = replace(decision, floors=None, floors_from=None)  # they were of the building that is given up
-    source, floors = "2gis" if chosen and chosen["source"] == "2gis" else None, building["floors"]
-    contested = any(one["source"] == "register" and one["floors"] != floors for one in case.said)
-    # A chosen building's floors rank and are credited as the map's. Where that will not do, they become a correction.
-    if floors and decision.floors is None and (source or (picked and contested)):
-        decision = replace(decision, floors=floors, floors_from=source)
-    return replace(decision, building=building | {"floors": None} if source else building, building_from=source)
+    if chosen is None or Ability.READS_MAP in SOURCES[chosen["source"]].abilities:
+        return replace(decision, building=building, building_from=None, registered=None)
+    # A chosen building's floors rank and are credited as the map's, so another source's become a correction.
+    if building["floors"] and decision.floors is None:
+        decision = replace(decision, floors=building["floors"], floors_from=chosen["source"])
+    return replace(decision, building=building | {"floors": None}, building_from=chosen["source"], registered=None)
 
 
 def _spot(facts: Facts) -> object:
@@ -94,24 +113,67 @@ def _chosen(case: Case, verdict: Verdict, mapped: Mapping[str, Facts]) -> Facts 
     if choice == REJECT:
         return None
     if choice == ACCEPT:
-        chosen = next((one for one in candidates if one["lat"] is not None and _spot(one) == _spot(case.row)), None)
+        shown = _spot(case.undecided)
+        chosen = next((one for one in candidates if one["lat"] is not None and _spot(one) == shown), None)
         if chosen is None:
-            advice = "choose a candidate by its number" if candidates else "name a building or give the floors"
-            raise BadInput(f"there is no one building to accept; {advice}")
+            raise BadInput("review.accept_which") if candidates else BadInput("review.nothing_to_accept")
     elif isinstance(choice, int):
         if choice > len(candidates):
-            raise BadInput(f"there is no candidate {choice}; the row has {len(candidates)}")
+            raise BadInput("review.no_such_candidate", number=choice, candidates=len(candidates))
         chosen = candidates[choice - 1]
     else:
         chosen = next((one for one in candidates if reference(one) == choice), mapped.get(str(choice)))
     if chosen is None or chosen["lat"] is None:
-        name = reference(chosen) if chosen else choice
-        raise BadInput(f"{name} is not a building on the list's maps, or the maps are not on this machine")
+        raise BadInput("review.not_on_the_maps", building=reference(chosen) if chosen else choice)
     return chosen
 
 
-def republish(engine: sa.Engine, settings: Settings, keys: Collection[str]) -> None:
-    """Bring the stored result of every list that holds one of these addresses up to date."""
-    for stored in all_lists(engine) if keys else ():
-        if load_parts(engine, stored.name, "local")[1]["local"]["key"].is_in(list(keys)).any():
-            publish(engine, settings, stored.name)
+def says_the_same(one: Decision, other: Decision | None) -> bool:
+    def gist(decision: Decision) -> object:
+        return decision.building and (decision.building["status"], _spot(decision.building)), decision.floors
+
+    return other is not None and gist(one) == gist(other)
+
+
+def describe(decision: Decision | None) -> Message:
+    """What a decision says, such as "building Тула, улица Мира, 3; floors set to 9"."""
+    if decision is None:
+        return Message("review.no_decision")
+    parts = []
+    if building := decision.building:
+        name = building["matched_address"] or building["osm_id"] or decision.building_from
+        parts.append(Message("review.building", building=name) if _is_matched(building) else Message("review.rejected"))
+    if decision.floors:
+        parts.append(Message("review.floors_set", floors=decision.floors))
+    return Message("common.several", messages=parts)
+
+
+def with_present_facts(decisions: Mapping[str, Decision], chosen: pl.DataFrame) -> dict[str, Decision]:
+    """The decisions with what `chosen`, which has answers by OSM id, says of their buildings."""
+    wanted = [decision.osm_id for decision in decisions.values() if decision.osm_id]
+    rows = chosen.filter(pl.col("key").is_in(wanted)).to_dicts() if wanted and chosen.height else []
+    answers: dict[str | None, dict[str, Facts]] = {}
+    for row in rows:
+        answers.setdefault(row.pop("key"), {})[row.pop("source")] = row
+    renewed = dict(decisions)
+    for key, decision in decisions.items():
+        registered = dict(answers.get(decision.osm_id, {}))
+        if decision.building and (facts := registered.pop(CHOSEN.name, None)):
+            names = {name: facts[name] or decision.building.get(name) for name in ("region", "settlement")}
+            building = facts | _CHOSEN | names | {"matched_address": decision.building["matched_address"]}
+            renewed[key] = replace(decision, building=building, registered=registered or None)
+    return renewed
+
+
+def decision_answers(decisions: Mapping[str, Decision], chosen: pl.DataFrame) -> pl.DataFrame:
+    """The decisions in force, by the keys of their rows, as `frames.KEYED_ANSWERS`."""
+    rows: list[dict[str, Any]] = []
+    for key, decision in with_present_facts(decisions, chosen).items():
+        if decision.building:
+            credit = decision.building.get("attribution") or SOURCES[decision.building_from or MAP.name].credit
+            as_chosen = {"source": CHOSEN.name, "point_source": CORRECTION.name, "attribution": credit}
+            rows.append({**decision.building, **as_chosen, "key": key})
+        rows += ({**answer, "key": key, "source": name} for name, answer in (decision.registered or {}).items())
+        if decision.floors:
+            rows.append({"key": key, "source": CORRECTION.name, "status": Status.MATCHED, "floors": decision.floors})
+    return pl.DataFrame(rows, KEYED_ANSWERS)

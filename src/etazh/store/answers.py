@@ -1,18 +1,24 @@
-"""Remote sources' answers and failures, kept by parsed address."""
+"""Remote sources' answers and failures, kept by the row's key."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import sqlalchemy as sa
 
+from etazh.model.status import Status
 from etazh.sources.remote.records import GEOCODERS, Answer, Question
-from etazh.store.durable import chunks, read_clock, statements, transaction, upsert
+from etazh.store.durable import chunks, read_clock, rows_with_keys, statements, transaction, upsert
 from etazh.store.remote_tables import answers, failures, sources
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from etazh.store.durable import Keys
+
+ROWS_AT_ONCE = 50_000
 
 
 class Heard(NamedTuple):
@@ -29,17 +35,16 @@ class Heard(NamedTuple):
 
 
 @statements
-def load_answers(connection: sa.Connection) -> "pl.DataFrame":
-    """All that the sources found, as `columns.ANSWERS`."""
+def load_answers(connection: sa.Connection, keys: "Keys") -> "pl.DataFrame":
+    """What the sources found for these keys, as `frames.KEYED_ANSWERS`."""
     import polars as pl
 
     from etazh.model.frames import KEYED_ANSWERS
 
-    stored = {name: dtype for name, dtype in KEYED_ANSWERS.items() if name in answers.c}
-
-    found = connection.execute(sa.select(*answers.c[tuple(stored)]).where(answers.c.status != "not_found"))
-    pages = [pl.DataFrame(list(map(tuple, page)), stored, orient="row") for page in found.partitions(50_000)]
-    return pl.concat([KEYED_ANSWERS.to_frame(), *pages], how="diagonal")
+    query = sa.select(*answers.c[tuple(KEYED_ANSWERS)]).where(answers.c.status != Status.NOT_FOUND)
+    rows = map(tuple, rows_with_keys(connection, query, answers.c.key, keys))
+    pages = iter(lambda: list(islice(rows, ROWS_AT_ONCE)), [])
+    return pl.concat([KEYED_ANSWERS.to_frame(), *(pl.DataFrame(page, KEYED_ANSWERS, orient="row") for page in pages)])
 
 
 @statements
@@ -48,20 +53,32 @@ def has_answers(connection: sa.Connection) -> bool:
 
 
 @statements
-def load_heard(connection: sa.Connection, keys: Sequence[str] | None = None) -> dict[str, dict[str, Heard]]:
-    """Answers by address and source, for `keys` or for all."""
+def count_answers(connection: sa.Connection, source: str) -> int:
+    return connection.execute(sa.select(sa.func.count()).where(answers.c.source == source)).scalar_one()
+
+
+@statements
+def answered_since(connection: sa.Connection, moment: float) -> set[tuple[str, float]]:
+    """The key and time of each answer that came after a moment on the database's clock."""
+    query = sa.select(answers.c.key, answers.c.answered_at).where(answers.c.answered_at > moment)
+    return {(key, at) for key, at in connection.execute(query)}
+
+
+@statements
+def load_heard(connection: sa.Connection, keys: "Keys") -> dict[str, dict[str, Heard]]:
+    """The answers for these keys, by key and source."""
     query = sa.select(answers.c.key, answers.c.source, *answers.c[Heard._fields])
     heard: dict[str, dict[str, Heard]] = defaultdict(dict)
-    for part in [query] if keys is None else [query.where(answers.c.key.in_(chunk)) for chunk in chunks(keys)]:
-        for key, source, *facts in connection.execute(part):
-            heard[key][source] = Heard._make(facts)
+    for key, source, *facts in rows_with_keys(connection, query, answers.c.key, keys):
+        heard[key][source] = Heard._make(facts)
     return dict(heard)
 
 
 @statements
-def load_failures(connection: sa.Connection) -> dict[tuple[str, str], str]:
-    """The last error of each question that used up its attempts, by address and source."""
-    return {(row.key, row.source): row.error for row in connection.execute(failures.select())}
+def load_failures(connection: sa.Connection, keys: "Keys") -> dict[tuple[str, str], str]:
+    """The last error of each question on these keys that used up its attempts, by key and source."""
+    rows = rows_with_keys(connection, failures.select(), failures.c.key, keys)
+    return {(row.key, row.source): row.error for row in rows}
 
 
 def save_answers(connection: sa.Connection, source: str, answered: Sequence[tuple[Question, Answer]]) -> None:
@@ -126,6 +143,12 @@ def forget_source(connection: sa.Connection, source: str) -> int:
     connection.execute(failures.delete().where(failures.c.source == source))
     _forget_floors_trial(connection, source)
     return connection.execute(answers.delete().where(answers.c.source == source)).rowcount
+
+
+def remove_answers_ending(connection: sa.Connection, scope: str) -> None:
+    """Remove the answers and failures whose keys have this scope."""
+    for table in (answers, failures):
+        connection.execute(table.delete().where(table.c.key.endswith(scope)))
 
 
 def _forget_floors_trial(connection: sa.Connection, source: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from etazh.errors import BadInput
+from etazh.errors import BadInput, EtazhError
 from etazh.settings import Settings
 from etazh.settings.urls import parse_database_url
 from etazh.store import list_tables, remote_tables  # noqa: F401  (they add their tables to the metadata)
@@ -23,7 +23,7 @@ def connect(settings: Settings) -> sa.Engine:
         try:
             settings.home.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise BadInput(f"cannot create {settings.home}: {error.strerror}; set ETAZH_HOME") from None
+            raise BadInput("store.cannot_create_home", folder=settings.home, reason=error.strerror) from None
         url = sa.URL.create("sqlite", database=str(settings.home / "etazh.db"))
     else:
         url = parse_database_url(settings.database_url)
@@ -64,6 +64,19 @@ def writing(engine: sa.Engine) -> Iterator[sa.Connection]:
         yield connection
 
 
+def erase_deleted(engine: sa.Engine, *tables: sa.Table) -> None:
+    """Rewrite the database's files without the rows deleted from these tables, which stay readable there until then."""
+    with engine.connect() as connection:
+        if engine.dialect.name == "postgresql":
+            names = ", ".join(table.name for table in tables)
+            connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(f"VACUUM FULL {names}")
+            return
+        connection.exec_driver_sql("VACUUM")
+        blocked, *_ = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()
+        if blocked:
+            raise EtazhError("store.cannot_erase")
+
+
 def open_store(settings: Settings) -> sa.Engine:
     """An engine on a database whose tables are current."""
     engine = connect(settings)
@@ -92,7 +105,7 @@ def prepare(engine: sa.Engine) -> None:
             metadata.create_all(connection, checkfirst=False)
             connection.execute(version.insert().values(version_num=HEAD))
         elif found > HEAD:
-            raise BadInput(f"the database was written by a newer etazh (schema {found}); upgrade etazh")
+            raise BadInput("store.newer_schema", revision=found)
         elif found != HEAD:
             migrate(connection)
 

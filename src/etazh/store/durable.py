@@ -3,12 +3,17 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
 
 from etazh.errors import EtazhError
 from etazh.store.database import writing
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    Keys = Sequence[str] | pl.Series
 
 ATTEMPTS, FIRST_PAUSE, LONGEST_PAUSE = 10, 0.25, 15
 CHUNK = 5_000  # values in one IN (...)
@@ -45,7 +50,7 @@ def retried(call: Callable[[], T]) -> T:
     except tenacity.RetryError as error:
         cause = error.last_attempt.exception()
         reason = str(getattr(cause, "orig", cause)).splitlines()[0]
-        raise DatabaseLost(f"the database did not answer in {ATTEMPTS} attempts: {reason}") from None
+        raise DatabaseLost("store.database_lost", attempts=ATTEMPTS, reason=reason) from None
 
 
 @contextmanager
@@ -67,6 +72,20 @@ def single(engine: sa.Engine) -> Iterator[sa.Connection]:
             if engine.dialect.name == "sqlite"
             else connection.execution_options(isolation_level="AUTOCOMMIT")
         )
+
+
+def reading(engine: sa.Engine, work: Callable[[sa.Connection], T]) -> T:
+    """Do `work` on the database as it is at one moment, whatever is committed meanwhile."""
+
+    def attempt() -> T:
+        with engine.connect() as connection:
+            sqlite = engine.dialect.name == "sqlite"
+            connection.exec_driver_sql(
+                "BEGIN" if sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
+            )
+            return work(connection)
+
+    return retried(attempt)
 
 
 def transaction(work: Callable[Concatenate[sa.Connection, P], T]) -> Callable[Concatenate[Database, P], T]:
@@ -126,3 +145,19 @@ def upsert(connection: sa.Connection, table: sa.Table, rows: Sequence[dict[str, 
 
 def chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:
     return (values[start : start + CHUNK] for start in range(0, len(values), CHUNK))
+
+
+def rows_with_keys(
+    connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], key: sa.Column[str], keys: "Keys"
+) -> Iterator[sa.Row[*tuple[Any, ...]]]:
+    """The query's rows that have one of `keys`. The cost follows the table or the keys, whichever is smaller."""
+    enough = sa.select(key).limit(len(keys)).subquery()
+    stored = connection.execute(sa.select(sa.func.count()).select_from(enough)).scalar_one()
+    if not stored:
+        return
+    wanted = set(keys)
+    if stored < len(keys):
+        yield from (row for row in connection.execute(query) if getattr(row, key.name) in wanted)
+    else:
+        for chunk in chunks(list(wanted - {None})):
+            yield from connection.execute(query.where(key.in_(chunk)))

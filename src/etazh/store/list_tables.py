@@ -1,10 +1,9 @@
-"""Tables of lists, their results and corrections."""
-
-from typing import Any
+"""Tables of lists, their results and users' decisions."""
 
 import sqlalchemy as sa
 
-from etazh.store.schema import metadata
+from etazh.model.fields import result_fields
+from etazh.store.schema import columns_of, metadata
 
 lists = sa.Table(
     "lists",
@@ -13,12 +12,13 @@ lists = sa.Table(
     sa.Column("name", sa.Text, nullable=False, unique=True),
     sa.Column("revision", sa.Integer, nullable=False),  # grows with each change to the list's result
     sa.Column("run_at", sa.Double, nullable=False),
-    sa.Column("about", sa.JSON, nullable=False),  # the file, maps and models of its last run
+    sa.Column("about", sa.JSON, nullable=False),  # the files, maps and models of its last run
     sa.Column("summary", sa.JSON, nullable=False),
+    sa.Column("token", sa.Text),  # names the list in keys and decisions; unlike an id, it is known before it is stored
+    sa.Column("setup", sa.JSON),  # see `lists.Setup`
 )
 
-# Whole columns as Parquet, which loads far faster than rows: the list's `own` columns, the `local` stage's
-# answers, and the `state` by which a changed row is told from an unchanged one.
+# Whole columns as Parquet, which loads far faster than rows. `results.Part` names the parts.
 pages = sa.Table(
     "list_pages",
     metadata,
@@ -28,38 +28,51 @@ pages = sa.Table(
     sa.Column("parquet", sa.LargeBinary, nullable=False),
 )
 
-
-def _columns(type_: type[sa.types.TypeEngine[Any]], names: str) -> list[sa.Column[Any]]:
-    return [sa.Column(name, type_) for name in names.split()]
-
-
+# The results once more, as rows with notes in English, for those who query the database.
 results = sa.Table(
     "results",
     metadata,
     sa.Column("list_id", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),  # from 1
-    *_columns(sa.Text, "id address status"),
-    *_columns(sa.Double, "lat lon height_m score"),
-    *_columns(sa.Integer, "floors floors_estimate floors_low floors_high floors_best"),
-    *_columns(sa.Text, "point_source floors_source floors_basis region settlement purpose matched_address"),
-    *_columns(sa.Text, "osm_id osm_tags note remote updated_at"),
+    sa.Column("id", sa.Text),
+    sa.Column("address", sa.Text),
+    *columns_of(field for field in result_fields() if field.name != "attribution"),
 )
 
-BUILDINGS_VIEW = """CREATE VIEW buildings AS
-SELECT lists.name AS list, results.* FROM results JOIN lists ON lists.id = results.list_id"""
-sa.event.listen(metadata, "after_create", lambda _, connection, **__: connection.exec_driver_sql(BUILDINGS_VIEW))
+# Queries may count on the order of the view's first columns; the table's other columns follow them.
+_FIRST_COLUMNS = (
+    "list_id position id address status lat lon height_m score floors floors_estimate floors_low floors_high "
+    "floors_best point_source floors_source floors_basis region settlement purpose matched_address osm_id osm_tags "
+    "note remote updated_at"
+)
 
-# Each verdict adds a decision. The latest for an address is in force, and undoing it brings back the one before.
+
+def create_buildings_view(connection: sa.Connection) -> None:
+    names = dict.fromkeys([*_FIRST_COLUMNS.split(), *results.c.keys()])
+    connection.exec_driver_sql(
+        f"CREATE VIEW buildings AS SELECT lists.name AS list, {', '.join(f'results.{name}' for name in names)} "
+        "FROM results JOIN lists ON lists.id = results.list_id"
+    )
+
+
+sa.event.listen(metadata, "after_create", lambda _, connection, **__: create_buildings_view(connection))
+
+# The columns are the fields of `decisions.Decision`.
 decisions = sa.Table(
     "decisions",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("key", sa.Text, nullable=False, index=True),
     sa.Column("address", sa.Text, nullable=False),
-    sa.Column("building", sa.JSON(none_as_null=True)),  # the facts of the chosen building, or of its rejection
+    sa.Column("building", sa.JSON(none_as_null=True)),
     sa.Column("floors", sa.Integer),
-    sa.Column("building_from", sa.Text),  # these two name the source that each was copied from
+    sa.Column("building_from", sa.Text),
     sa.Column("floors_from", sa.Text),
     sa.Column("made_at", sa.Double, nullable=False),
+    sa.Column("list_token", sa.Text, index=True),
+    sa.Column("registered", sa.JSON(none_as_null=True)),
+    sa.Column("import_id", sa.Text),
+    sa.Column("sheet_version", sa.Text),
+    sa.Column("sheet_verdict", sa.Text),
     sqlite_autoincrement=True,
 )

@@ -4,7 +4,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from etazh.store.schema import metadata
+from etazh.model.fields import ANSWER_FIELDS
+from etazh.store.schema import columns_of, metadata
 
 
 def _id() -> sa.Column[int]:
@@ -19,28 +20,17 @@ def _moment(name: str) -> sa.Column[Any]:
     return sa.Column(name, sa.Double, nullable=False, default=0)
 
 
-# What each source said of each parsed address, "not found" included.
+# What each source said of each key, "not found" included.
 answers = sa.Table(
     "remote_answers",
     metadata,
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("source", sa.Text, primary_key=True),
-    sa.Column("status", sa.Text, nullable=False),
-    sa.Column("lat", sa.Double),
-    sa.Column("lon", sa.Double),
-    sa.Column("floors", sa.Integer),
-    sa.Column("height_m", sa.Double),
-    sa.Column("purpose", sa.Text),
-    sa.Column("region", sa.Text),
-    sa.Column("settlement", sa.Text),
-    sa.Column("matched_address", sa.Text),
-    sa.Column("osm_id", sa.Text),
-    sa.Column("osm_tags", sa.Text),
-    sa.Column("score", sa.Double),
-    sa.Column("note", sa.Text),
+    *columns_of(ANSWER_FIELDS.values(), required="status"),
     sa.Column("via", sa.Text),  # the geocoder whose point was looked around
     sa.Column("stale", sa.Boolean, nullable=False, default=False),  # still used, but to be asked again
     _moment("answered_at"),
+    sa.Index("remote_answers_by_time", "answered_at"),
 )
 
 # Questions that used up their attempts. The next run asks them again.

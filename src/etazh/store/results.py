@@ -1,96 +1,150 @@
-"""Saving a list with its result, in one transaction, and loading it again."""
+"""Saving a list with its result, and loading it again.
+
+Whatever changes a result does so inside `changing_results`, together with its cause, such as a decision. So the
+dashboard, `etazh stats` and the `buildings` view agree at every moment, also after a crash.
+"""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict
+from enum import StrEnum
+from typing import Any, TypeVar
 
 import polars as pl
 import sqlalchemy as sa
 
+from etazh.messages import ENGLISH
+from etazh.messages.notes import worded
+from etazh.model.frames import RESULT
 from etazh.store.bulk import add_rows
 from etazh.store.database import writing
-from etazh.store.durable import chunks, read_clock, retried, statements
+from etazh.store.durable import chunks, read_clock, retried
 from etazh.store.list_tables import lists, pages, results
+from etazh.store.lists import Setup
 
-PAGE_ROWS = 100_000
-
-
-class Outdated(Exception):
-    """Someone else saved the list in the meantime."""
-
-
-@dataclass(frozen=True)
-class Change:
-    name: str
-    revision: int  # that the change was worked out from; 0 for a new list
-    frames: Mapping[str, pl.DataFrame]  # the parts to replace, each with all rows
-    rows: pl.DataFrame  # the rows of `results` that differ
-    count: int  # of all rows
-    summary: dict[str, Any]
-    about: dict[str, Any] | None = None  # given by a run
+PAGE_ROWS = 50_000
+RESULTS_LOCK = 0x6574617A72
+# `conflict` is whether sources disagree on the floors and nobody has decided the row.
+STORED_RESULT = pl.Schema({"id": pl.String, "address": pl.String, **RESULT, "conflict": bool, "decided": bool})
+T = TypeVar("T")
 
 
-@statements
-def load_parts(connection: sa.Connection, name: str, *parts: str) -> tuple[int, dict[str, pl.DataFrame]]:
-    """A list's revision and these parts of it, read at one moment; 0 and nothing for an unknown list."""
-    query = (
-        sa.select(lists.c.revision, pages.c.part, pages.c.parquet)
-        .join_from(lists, pages)
-        .where(lists.c.name == name, pages.c.part.in_(parts))
-        .order_by(pages.c.part, pages.c.page)
+class Part(StrEnum):
+    OWN = "own"  # the list's own columns
+    LOCAL = "local"  # the local stage's answers
+    RESULT = "result"  # STORED_RESULT
+    BEFORE = "before"  # the result as it was before the last run
+    CHOSEN = "chosen"  # what the list's sources say of the buildings that users chose, as KEYED_ANSWERS by OSM id
+
+
+def changing_results(engine: sa.Engine, work: Callable[[sa.Connection], T]) -> T:
+    """Do `work` in a transaction during which nobody else changes a list, a result or a decision."""
+
+    def attempt() -> T:
+        with writing(engine) as connection:
+            if engine.dialect.name == "postgresql":
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(RESULTS_LOCK)))
+            return work(connection)
+
+    return retried(attempt)
+
+
+def load_part(
+    connection: sa.Connection,
+    list_id: int,
+    part: Part,
+    pick: Callable[[pl.LazyFrame], pl.LazyFrame] = lambda all_: all_,
+) -> pl.DataFrame:
+    """Only what `pick` selects and filters is decoded. A part that the list lacks gives a frame with no columns."""
+    query = sa.select(pages.c.parquet).where(pages.c.list_id == list_id, pages.c.part == part).order_by(pages.c.page)
+    parquets = list(connection.scalars(query))
+    if not parquets:
+        return pl.DataFrame()
+    schema = STORED_RESULT if part in (Part.RESULT, Part.BEFORE) else None  # so that a new field needs no new pages
+    scan = pl.scan_parquet([io.BytesIO(one) for one in parquets], schema=schema, missing_columns="insert")
+    return pick(scan).collect()
+
+
+def record_run(connection: sa.Connection, name: str, token: str, setup: Setup, about: dict[str, Any]) -> int:
+    """Record a run of the list, keep its result so far as `Part.BEFORE`, and give the list's id."""
+    values = {"token": token, "setup": asdict(setup), "about": about, "run_at": read_clock(connection)}
+    list_id: int | None = connection.scalar(
+        lists.update().where(lists.c.name == name).values(values).returning(lists.c.id)
     )
-    revision = 0
-    found: dict[str, list[pl.DataFrame]] = {}
-    for revision, part, parquet in connection.execute(query):  # noqa: B007
-        found.setdefault(part, []).append(pl.read_parquet(io.BytesIO(parquet)))
-    return revision, {part: pl.concat(frames) for part, frames in found.items()}
-
-
-def save(engine: sa.Engine, change: Change) -> None:
-    def attempt() -> None:
-        with writing(engine) as connection, ThreadPoolExecutor(1) as pool:
-            list_id = _claim(connection, change)
-            _drop_replaced(connection, list_id, change)
-            for page, start in enumerate(range(0, max(change.count, 1), PAGE_ROWS)):
-                # A page is encoded on another core while its share of the rows goes in.
-                parquets = pool.map(_parquet, [frame.slice(start, PAGE_ROWS) for frame in change.frames.values()])
-                add_rows(connection, results, change.rows.slice(start, PAGE_ROWS).with_columns(list_id=list_id))
-                for part, parquet in zip(change.frames, parquets, strict=True):
-                    connection.execute(pages.insert().values(list_id=list_id, part=part, page=page, parquet=parquet))
-
-    retried(attempt)
-
-
-def _parquet(frame: pl.DataFrame) -> bytes:
-    buffer = io.BytesIO()
-    frame.write_parquet(buffer, compression_level=1, statistics=False)
-    return buffer.getvalue()
-
-
-def _claim(connection: sa.Connection, change: Change) -> int:
-    """Move the list to its next revision, which also locks it until the commit."""
-    values: dict[str, Any] = {"revision": change.revision + 1, "summary": change.summary}
-    if change.about is not None:
-        values |= {"about": change.about, "run_at": read_clock(connection)}
-    update = lists.update().where(lists.c.name == change.name, lists.c.revision == change.revision)
-    statement = update.values(values) if change.revision else lists.insert().values(name=change.name, **values)
-    try:
-        list_id: int | None = connection.scalar(statement.returning(lists.c.id))
-    except sa.exc.IntegrityError:
-        list_id = None
     if list_id is None:
-        raise Outdated
+        insert = lists.insert().values(name=name, revision=0, summary={}, **values)
+        return int(connection.execute(insert.returning(lists.c.id)).scalar_one())
+    own = pages.c.list_id == list_id
+    connection.execute(pages.delete().where(own, pages.c.part == Part.BEFORE))
+    connection.execute(pages.update().where(own, pages.c.part == Part.RESULT).values(part=Part.BEFORE))
     return list_id
 
 
-def _drop_replaced(connection: sa.Connection, list_id: int, change: Change) -> None:
-    connection.execute(pages.delete().where(pages.c.list_id == list_id, pages.c.part.in_(change.frames)))
+def save_whole(
+    connection: sa.Connection,
+    list_id: int,
+    parts: Mapping[Part, pl.DataFrame],
+    changed: pl.Series,
+    summary: dict[str, Any],
+) -> None:
+    """Replace these parts, among them the result. `changed` says which of its rows differ from the stored ones."""
+    connection.execute(pages.delete().where(pages.c.list_id == list_id, pages.c.part.in_(parts)))
+    with ThreadPoolExecutor(1) as pool:
+        # The pages are encoded on another core while the rows go in.
+        encoded = pool.submit(
+            list, (page for part, frame in parts.items() for page in _pages(list_id, part, frame, _numbers(frame)))
+        )
+        _save_rows(connection, list_id, parts[Part.RESULT], changed, summary)
+        for page in encoded.result():
+            connection.execute(pages.insert(), page)
+
+
+def save_changes(
+    connection: sa.Connection, list_id: int, result: pl.DataFrame, changed: pl.Series, summary: dict[str, Any]
+) -> None:
+    """Store a result that has the same rows as the stored one, writing only the pages that hold a change."""
+    numbers = (changed.arg_true() // PAGE_ROWS).unique().to_list()
+    connection.execute(
+        pages.delete().where(pages.c.list_id == list_id, pages.c.part == Part.RESULT, pages.c.page.in_(numbers))
+    )
+    for page in _pages(list_id, Part.RESULT, result, numbers):
+        connection.execute(pages.insert(), page)
+    _save_rows(connection, list_id, result, changed, summary)
+
+
+def add_part(connection: sa.Connection, list_id: int, part: Part, frame: pl.DataFrame) -> None:
+    for page in _pages(list_id, part, frame, _numbers(frame)):
+        connection.execute(pages.insert(), page)
+
+
+def _numbers(frame: pl.DataFrame) -> range:
+    return range(max(frame.height - 1, 0) // PAGE_ROWS + 1)
+
+
+def _pages(list_id: int, part: Part, frame: pl.DataFrame, numbers: Iterable[int]) -> Iterator[dict[str, Any]]:
+    for number in numbers:
+        parquet = io.BytesIO()
+        frame.slice(number * PAGE_ROWS, PAGE_ROWS).write_parquet(parquet, compression_level=1, statistics=False)
+        yield {"list_id": list_id, "part": part, "page": number, "parquet": parquet.getvalue()}
+
+
+def _save_rows(
+    connection: sa.Connection, list_id: int, result: pl.DataFrame, changed: pl.Series, summary: dict[str, Any]
+) -> None:
+    rows = result.with_row_index("position", 1)
     delete = results.delete().where(results.c.list_id == list_id)
-    if change.rows.height == change.count:
+    if changed.all():
         connection.execute(delete)
     else:
-        connection.execute(delete.where(results.c.position > change.count))
-        for positions in chunks(change.rows["position"].to_list()):
+        rows = rows.filter(changed)
+        connection.execute(delete.where(results.c.position > result.height))
+        for positions in chunks(rows["position"].to_list()):
             connection.execute(delete.where(results.c.position.in_(positions)))
+    add_rows(connection, results, rows.with_columns(list_id=list_id, note=worded(rows["note"], ENGLISH)))
+    update = lists.update().where(lists.c.id == list_id)
+    connection.execute(update.values(revision=lists.c.revision + 1, summary=summary))
+
+
+def drop_earlier_results(connection: sa.Connection) -> None:
+    connection.execute(pages.delete().where(pages.c.part == Part.BEFORE))

@@ -68,19 +68,26 @@ def from_frame(frame: pl.DataFrame, options: ReadOptions = AUTOMATIC) -> Table:
     return _table([_listed(sheet_of_frame(frame), options, keep_result=False)], options, [])
 
 
-def read_cells(path: Path, options: ReadOptions = AUTOMATIC) -> pl.DataFrame:
-    """Any table as text under its header: the first sheet, and those that go on under the same header."""
+def read_sheets(path: Path, options: ReadOptions = AUTOMATIC) -> dict[str | None, pl.DataFrame]:
+    """Each sheet that is not empty, by name, as text under its header."""
     with naming(path):
-        frames = []
+        frames = {}
         for source in open_sheets(path, options):
             sheet = _sheet(source, options)
             if not is_result(sheet.names):  # a result has been unescaped already
                 sheet = unescaped(sheet)
             if used := sheet.used():
-                frames.append(renamed(pl.DataFrame([sheet.text(at) for at in used]), [sheet.names[at] for at in used]))
+                cells = pl.DataFrame([sheet.text(at) for at in used])
+                frames[sheet.name] = renamed(cells, [sheet.names[at] for at in used])
         if not frames:
             raise BadInput("tables.no_rows")
-        return pl.concat(frame for frame in frames if frame.columns == frames[0].columns)
+        return frames
+
+
+def read_cells(path: Path, options: ReadOptions = AUTOMATIC) -> pl.DataFrame:
+    """Any table as text under its header: the first sheet, and those that go on under the same header."""
+    frames = list(read_sheets(path, options).values())
+    return pl.concat(frame for frame in frames if frame.columns == frames[0].columns)
 
 
 def _sheet(source: Grid | pl.DataFrame, options: ReadOptions) -> Sheet:

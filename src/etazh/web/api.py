@@ -12,9 +12,9 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt
 from starlette.background import BackgroundTask
 
 from etazh.errors import BadInput
+from etazh.pipeline.corrections import export_queue, import_sheet
 from etazh.pipeline.results import export
 from etazh.pipeline.summary import summarise
-from etazh.review.sheet import export_queue, import_sheet
 from etazh.review.verdicts import read_verdict
 from etazh.store.lists import StoredList, all_lists
 from etazh.tables.options import groups_named
@@ -22,7 +22,7 @@ from etazh.web.languages import API_LANGUAGE
 from etazh.web.map_layers import Viewport, find_on_map, ground_layers, row_layers
 from etazh.web.remote_work import remote_work
 from etazh.web.search import AddressQuery, Paging
-from etazh.web.state import RequestedList, State
+from etazh.web.state import RequestedList, State, for_display
 from etazh.web.uploads import Choices, file_name, preview, save_as, with_bare_names
 
 router = APIRouter(prefix="/api")
@@ -40,6 +40,8 @@ class DecisionRequest(BaseModel):
     address: str | None = Field(
         default=None, description="The row's address as last seen; if it differs, the answer is 409"
     )
+    version: str | None = Field(default=None, description="The row's version as last seen; a stale one gets 409")
+    decision_id: int | None = Field(default=None, description="The decision to undo; 409 unless it is in force")
 
 
 @router.post("/uploads", status_code=201)
@@ -108,7 +110,7 @@ def show_list(cached: RequestedList) -> Json:
 
 @router.get("/lists/{list_id}/rows")
 def show_rows(cached: RequestedList, paging: Annotated[Paging, Query()], state: State) -> Json:
-    return state.table(cached, paging)
+    return _in_english(state.table(cached, paging))
 
 
 @router.get("/lists/{list_id}/rows/{position}")
@@ -139,40 +141,46 @@ def make_decision(list_id: int, position: int, asked: DecisionRequest, state: St
     verdict = read_verdict(*(None if typed is None else str(typed) for typed in (asked.decision, asked.floors)))
     if verdict is None:
         raise BadInput("web.no_decision")
-    state.decide(list_id, position, asked.address, verdict)
-    return state.lists.get(list_id).listing.rows.drop("key").row(position - 1, named=True)
+    decision = state.decide(list_id, position, asked.address, verdict, asked.version)
+    return _row_now(state, list_id, position) | {"decision_id": decision.id}
 
 
 @router.post("/lists/{list_id}/rows/{position}/undo")
 def undo(list_id: int, position: int, state: State, asked: DecisionRequest | None = None) -> Json:
-    state.decide(list_id, position, asked.address if asked else None, None)
-    return state.lists.get(list_id).listing.rows.drop("key").row(position - 1, named=True)
+    asked = asked or DecisionRequest()
+    state.undo(list_id, position, asked.address, asked.decision_id)
+    return _row_now(state, list_id, position)
+
+
+def _row_now(state: State, list_id: int, position: int) -> Json:
+    return _in_english(for_display(state.lists.get(list_id).listing.rows.row(position - 1, named=True)))
 
 
 @router.get("/lists/{list_id}/result.{kind}")
 def download_result(list_id: int, kind: Literal["xlsx", "csv", "parquet", "geojson"], state: State) -> FileResponse:
     stored = state.lists.stored(list_id)
-    return _download(stored, f"etazh.{kind}", lambda out: export(state.engine, state.settings, stored.name, out))
+    return _download(stored, f"etazh.{kind}", lambda out: export(state.engine, stored.name, out))
 
 
 @router.get("/lists/{list_id}/review.{kind}")
 def download_queue(cached: RequestedList, kind: Literal["xlsx", "csv"], state: State) -> FileResponse:
     listing = cached.listing
     atlas = state.atlases.of(listing.stored, wait_seconds=None)
-    return _download(listing.stored, f"review.{kind}", lambda out: export_queue(listing, atlas, out))
+    return _download(
+        listing.stored, f"review.{kind}", lambda out: export_queue(state.engine, listing, atlas, out, API_LANGUAGE)
+    )
 
 
 @router.post("/lists/{list_id}/review")
 def import_review(cached: RequestedList, file: UploadFile, state: State) -> Json:
-    atlas = state.atlases.of(cached.listing.stored, wait_seconds=None)
     with tempfile.TemporaryDirectory() as folder:
         sheet = save_as(file.file, Path(folder), file.filename)
         try:
-            imported = import_sheet(state.engine, cached.listing, atlas, sheet)
+            imported = import_sheet(state.engine, state.settings.home, cached.listing, sheet)
         except BadInput as error:
             raise BadInput(with_bare_names(error.message, sheet.parent)) from None
-    state.lists.decided(imported.keys)
-    return {"imported": len(imported.keys), "repeated": imported.repeated}
+    counts = {"imported": len(imported.decisions), "repeated": len(imported.repeated)}
+    return _in_english(counts | {"id": imported.id, "warnings": imported.warnings})
 
 
 def _download(stored: StoredList, ending: str, write: Callable[[Path], object]) -> FileResponse:

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from etazh.errors import BadInput, EtazhError
+from etazh.errors import BadInput, EtazhError, Stale
 from etazh.messages import Message
 
 VALUE_SHOWN = 40  # characters
@@ -25,6 +25,8 @@ def as_refusal(error: Exception) -> Refusal:
         return Refusal(error.status_code, Message("web.no_page" if error.status_code == 404 else "web.bad_request"))
     if isinstance(error, RequestValidationError):
         return Refusal(422, Message("common.several", messages=list(map(_bad_value, error.errors()))))
+    if isinstance(error, Stale):
+        return Refusal(409, error.message)
     if isinstance(error, EtazhError):
         return Refusal(400 if isinstance(error, BadInput) else 503, error.message)
     return Refusal(503, Message("web.database_silent"))

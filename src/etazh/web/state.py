@@ -1,23 +1,25 @@
 """All that the dashboard holds between requests, and the actions that its pages and its API share."""
 
-import threading
-from dataclasses import asdict
 from typing import Annotated, Any
 
 import polars as pl
 from fastapi import Depends, Request
 
-from etazh.errors import BadInput
-from etazh.messages import Message
+from etazh.errors import BadInput, Stale
+from etazh.messages import Message, decode_note
+from etazh.pipeline.corrections import record_verdict, take_back
 from etazh.pipeline.explanation import explain
 from etazh.pipeline.job import Job
 from etazh.pipeline.lookup import Geocoder
-from etazh.review.cases import Case, buildings, cases
-from etazh.review.verdicts import Verdict, decide
+from etazh.pipeline.results import catch_up
+from etazh.review.cases import Case, load_cases
+from etazh.review.listing import Listing
+from etazh.review.verdicts import Verdict
 from etazh.settings import Settings
 from etazh.store.database import open_store
-from etazh.store.decisions import add_decisions, undo_decision
+from etazh.store.decisions import Decision
 from etazh.store.lists import all_lists, find_list
+from etazh.store.results import changing_results
 from etazh.tables.grid import as_text
 from etazh.web.atlas_cache import AtlasCache
 from etazh.web.failures import Refusal
@@ -31,18 +33,17 @@ from etazh.web.uploads import Choices, Upload, Uploads, free_name
 class AppState:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.engine = settings, open_store(settings)
-        self.lists, self.atlases = ListCache(self.engine, settings), AtlasCache(settings.home)
+        self.lists, self.atlases = ListCache(self.engine), AtlasCache(settings.home)
         self.geocoder = Geocoder(settings)
         self.batching_geocoder = BatchingGeocoder(self.geocoder)
         self.uploads = Uploads(settings.home)
         self.runs = Runs(settings, self.uploads.root, self._list_stored)
-        self._deciding = threading.Lock()
+        changing_results(self.engine, catch_up)
         for latest in all_lists(self.engine)[:1]:
             self._preload(latest.id)
 
     def close(self) -> None:
         self.runs.close()
-        self.lists.close()
         self.engine.dispose()
 
     def _preload(self, list_id: int) -> None:
@@ -78,41 +79,55 @@ class AppState:
     def table(self, cached: CachedList, paging: Paging) -> dict[str, Any]:
         positions = self.filtered(cached, paging).select("position").collect().to_series()
         shown = positions.slice((paging.page - 1) * paging.size, paging.size)
-        return {"total": len(positions), "rows": cached.listing.rows[shown - 1].drop("key").to_dicts()}
+        return {"total": len(positions), "rows": list(map(for_display, cached.listing.rows[shown - 1].to_dicts()))}
 
     def case(self, cached: CachedList, position: int) -> Case:
         if not 1 <= position <= cached.listing.rows.height:
             raise Refusal(404, Message("web.no_row"))
-        return cases(cached.listing, [position], self.atlases.of(cached.listing.stored))[0]
+        return load_cases(self.engine, cached.listing, [position], self.atlases.of(cached.listing.stored))[0]
 
     def row(self, cached: CachedList, position: int) -> dict[str, Any]:
         """All that is known of a row."""
         case, atlas = self.case(cached, position), self.atlases.of(cached.listing.stored)
         return {
-            "result": {name: value for name, value in case.row.items() if name != "key"},
+            "result": for_display(case.row),
             "own": {column.name: next(iter(as_text(column)), None) for column in cached.own.slice(position - 1, 1)},
-            "sources": case.said,
-            "candidates": case.candidates,
-            "decision": case.decision and asdict(case.decision),
-            "explanation": explain(atlas, case.row),
+            "sources": list(map(for_display, case.said)),
+            "candidates": list(map(for_display, case.candidates)),
+            "decision": case.decision and _decision_for_display(case.decision),
+            "version": case.version,
+            "explanation": explain(atlas, for_display(case.row)),
             "map_at_hand": atlas is not None,
         }
 
-    def decide(self, list_id: int, position: int, address: str | None, verdict: Verdict | None) -> None:
-        """No verdict takes the latest decision back. `address`, if given, guards against a list that has changed."""
-        with self._deciding:
-            cached = self.lists.get(list_id)
-            case = self.case(cached, position)
-            if address is not None and address != case.row["address"]:
-                raise Refusal(409, Message("web.list_changed"))
-            if verdict is None:
-                if not (case.decision and undo_decision(self.engine, case.decision.key)):
-                    raise Refusal(409, Message("web.nothing_to_undo"))
-            else:
-                named = [verdict.osm_id] if verdict.osm_id else []
-                decision = decide(case, verdict, buildings(self.atlases.of(cached.listing.stored), named))
-                add_decisions(self.engine, [] if decision == case.decision else [decision])
-        self.lists.decided([case.row["key"]])
+    def _unchanged(self, list_id: int, position: int, address: str | None) -> Listing:
+        """`address`, if given, guards against a list that has changed."""
+        cached = self.lists.get(list_id)
+        if address not in (None, self.case(cached, position).row["address"]):
+            raise Stale("review.list_changed")
+        return cached.listing
+
+    def decide(
+        self, list_id: int, position: int, address: str | None, verdict: Verdict, version: str | None
+    ) -> Decision:
+        listing = self._unchanged(list_id, position, address)
+        return record_verdict(self.engine, self.settings.home, listing, position, verdict, version)
+
+    def undo(self, list_id: int, position: int, address: str | None, decision_id: int | None) -> None:
+        take_back(self.engine, self._unchanged(list_id, position, address), position, decision_id)
+
+
+def for_display(row: dict[str, Any]) -> dict[str, Any]:
+    """A result or an answer less its key, with its note as a message."""
+    note = Message("common.several", messages=decode_note(row["note"])) if row["note"] else None
+    return {name: value for name, value in row.items() if name != "key"} | {"note": note}
+
+
+def _decision_for_display(decision: Decision) -> dict[str, Any]:
+    shown = {
+        name: getattr(decision, name) for name in ("id", "key", "address", "floors", "building_from", "floors_from")
+    }
+    return shown | {"building": decision.building and for_display(decision.building)}
 
 
 async def _state(request: Request) -> AppState:
