@@ -99,6 +99,12 @@ def test_xlsx_opens_ready_to_use():
     assert {("Rows", 3), ("List", "=cmd"), ("File", "a.csv"), ("Map data", OSM_CREDIT)} <= set(summary.values)
 
 
+def test_a_row_with_floors_and_no_point_is_not_red():
+    found = pl.DataFrame([{"status": "not_found", "floors": 5}, {"status": "not_found"}, {"status": "street"}], RESULT)
+    sheet = openpyxl.load_workbook(written("xlsx", found=found)).active
+    assert [sheet.cell(row, 1).fill.fgColor.rgb[2:] for row in (2, 3, 4)] == ["EDEDED", "F8D7DA", "EDEDED"]
+
+
 def test_rows_beyond_excels_limit_go_on_further_sheets_and_are_read_back(monkeypatch):
     monkeypatch.setattr(xlsx, "SHEET_ROWS", 2)
     path = written("xlsx")

@@ -7,6 +7,7 @@ import typer
 
 from etazh.cli.options import Add, City, Config, Json, Lang, Osm, Registers, settings_from
 from etazh.cli.terminal import language, print_json, printable, reporter
+from etazh.messages import Message
 
 
 def index(
@@ -25,7 +26,11 @@ def index(
         check_extract(extract)
     atlas = open_sources(extracts, register or settings.registers, settings.home, city, reporter()).atlas
     if atlas:
-        print(f"Indexed {atlas.index.first_building[-1]:,} buildings in {settings.home / 'atlas'}")
+        print(
+            printable(
+                language().text("cli.indexed", count=atlas.index.first_building[-1], folder=settings.home / "atlas")
+            )
+        )
 
 
 def lookup(
@@ -57,11 +62,22 @@ def lookup(
 
 
 def _candidate(house: dict[str, Any]) -> str:
-    floors = f", floors: {house['floors']}" if house["floors"] else ""
-    return f"{house['address']} ({house['osm_id']}{floors}){'  <- chosen' if house['chosen'] else ''}"
+    candidate = Message("cli.candidate_floors" if house["floors"] else "cli.candidate", **house)
+    return language().word(Message("cli.chosen", candidate=candidate) if house["chosen"] else candidate)
 
 
 def _print_fields(fields: dict[str, Any]) -> None:
-    for name, value in fields.items():
-        for at, line in enumerate(value if isinstance(value, list) else [] if value is None else [value]):
-            print(printable(f"{'' if at else name:<17}{line}"))
+    from etazh.model.fields import RESULT_FIELDS
+    from etazh.tables.results import header_of, in_order, label_of
+
+    spoken, lines = language(), []
+    for name in sorted(in_order(fields, spoken), key=lambda name: name != "address"):
+        header = header_of(name, spoken) if name in RESULT_FIELDS else spoken.text(f"cli.line_{name}")
+        values = fields[name] if isinstance(fields[name], list) else [] if fields[name] is None else [fields[name]]
+        lines += [
+            ("" if at else header, label_of(name, spoken.format_field(one, ""), spoken))
+            for at, one in enumerate(values)
+        ]
+    width = max(16, *(len(header) for header, _ in lines))
+    for header, text in lines:
+        print(printable(f"{header:<{width}} {text}"))

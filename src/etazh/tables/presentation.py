@@ -9,17 +9,18 @@ from etazh.messages import ENGLISH, Language
 from etazh.messages.notes import worded
 from etazh.model.status import Status
 from etazh.tables.options import split_names
-from etazh.tables.results import ORIGIN, fields_named, header_of, in_order, origin_header, result_name
+from etazh.tables.results import (
+    ORIGIN,
+    fields_named,
+    header_of,
+    in_order,
+    label_kind,
+    label_of,
+    origin_header,
+    result_name,
+)
 from etazh.tables.vocabulary import pick
 
-# The fields that hold codes, each with the kind of its labels. Any `X_source` holds a source.
-LABELLED = {
-    "status": "status",
-    "floors_basis": "basis",
-    "purpose": "purpose",
-    "remote": "remote",
-    "estimate_from": "estimate_from",
-}
 EXPLAINED = (
     "floors_best",
     "floors_basis",
@@ -69,16 +70,12 @@ def combine(
     return pl.DataFrame([frame.to_series(place) for place in places])
 
 
-def _status_label(status: str, language: Language) -> str:
-    return status if language.code == ENGLISH.code else language.text(f"labels.status_{status}")
-
-
 def legend(headers: Sequence[str], language: Language) -> list[tuple[str, str]]:
     """What each status and each of the less obvious columns means, of those that the table has."""
     fields = {field: headers[place] for place, field in fields_named(headers, language).items()}
     statuses = list(Status) if "status" in fields else []
     return [
-        *((_status_label(status, language), language.text(f"output.status_{status}")) for status in statuses),
+        *((label_of("status", status, language), language.text(f"output.status_{status}")) for status in statuses),
         *((fields[field], language.text(f"output.column_{field}")) for field in EXPLAINED if field in fields),
     ]
 
@@ -90,7 +87,6 @@ def _translate(column: pl.Series, language: Language) -> pl.Series:
         return column
     if column.name == "updated_at":
         return column.str.to_datetime("%Y-%m-%dT%H:%M:%SZ")
-    if kind := "source" if column.name.endswith("_source") else LABELLED.get(column.name):
-        labels = {code: language.text(f"labels.{kind}_{code}") for code in column.drop_nulls().unique()}
-        return column.replace({code: label for code, label in labels.items() if label != f"labels.{kind}_{code}"})
+    if label_kind(column.name):
+        return column.replace({code: label_of(column.name, code, language) for code in column.drop_nulls().unique()})
     return column

@@ -16,12 +16,32 @@ TELLTALES = {
     *("point_source", "floors_source", "floors_low", "floors_high", "floors_basis", "osm_tags"),
     *("floors_estimate", "point_error_m", "estimate_from", "purpose_source"),
 }
+# The fields that hold codes, each with the kind of its labels. Any `X_source` holds a source.
+LABELLED = {
+    "status": "status",
+    "floors_basis": "basis",
+    "purpose": "purpose",
+    "remote": "remote",
+    "estimate_from": "estimate_from",
+}
 SEVERAL = 3
 MOST_COLUMNS = 2 / 3
 
 
 def header_of(field: str, language: Language) -> str:
     return field if language.code == ENGLISH.code else language.text(f"labels.field_{field}")
+
+
+def label_kind(field: str) -> str | None:
+    return "source" if field.endswith("_source") else LABELLED.get(field)
+
+
+def label_of(field: str, value: str, language: Language) -> str:
+    """A field's value as a result shows it. English keeps the codes, and so does a code that has no label."""
+    if language.code == ENGLISH.code or not (kind := label_kind(field)):
+        return value
+    label = language.text(code := f"labels.{kind}_{value}")
+    return value if label == code else label
 
 
 def origin_header(language: Language) -> str:

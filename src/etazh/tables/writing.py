@@ -103,7 +103,13 @@ def write_result(
             from etazh.tables.xlsx import write_xlsx
 
             lines = [*([(Message("output.list_file"), list_file)] if list_file else []), *summary]
-            write_xlsx(frame, partial, options.language, result.get_column("status", default=None), lines)
+            write_xlsx(
+                frame,
+                partial,
+                options.language,
+                result.select("status", "floors") if "status" in result else None,
+                lines,
+            )
 
 
 def write_sheet(frame: pl.DataFrame, out: Path, language: Language = ENGLISH) -> None:

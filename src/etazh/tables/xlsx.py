@@ -42,9 +42,13 @@ Lines = Sequence[tuple[Message | str, object]]
 
 
 def write_xlsx(
-    frame: pl.DataFrame, path: Path, language: Language, statuses: pl.Series | None = None, summary: Lines | None = None
+    frame: pl.DataFrame,
+    path: Path,
+    language: Language,
+    answers: pl.DataFrame | None = None,
+    summary: Lines | None = None,
 ) -> None:
-    """With `statuses`, doubtful rows are tinted. With `summary`, it follows on a sheet of its own, with the legend."""
+    """With `answers`, each row's status and floors, doubtful rows are tinted. A `summary` follows, with the legend."""
     frame = renamed(pl.DataFrame([_storable(column) for column in by_position(frame)]), frame.columns)
     starts = {
         f"{ROWS_SHEET} {start // SHEET_ROWS + 1}" if start else ROWS_SHEET: start
@@ -59,8 +63,8 @@ def write_xlsx(
         if dtype in (pl.Date, pl.Datetime)
     }
     tints = {}
-    if statuses is not None:
-        tints = {name: _tints(statuses.slice(start, SHEET_ROWS)) for name, start in starts.items()}
+    if answers is not None:
+        tints = {name: _tints(answers.slice(start, SHEET_ROWS)) for name, start in starts.items()}
     if summary is not None:
         meanings = [*(TINT_MEANINGS.values() if tints else ()), *legend(frame.columns, language)]
         for name, rows in _note_sheets(summary, meanings, language).items():
@@ -124,10 +128,15 @@ def _width(column: pl.Series) -> float:
     return min(WIDEST, max(NARROWEST, len(column.name) + 4, (lengths.quantile(0.95) or 0) + 2))
 
 
-def _tints(statuses: pl.Series) -> dict[int, Format]:
+def _tints(answers: pl.DataFrame) -> dict[int, Format]:
+    colour = pl.col("status").replace_strict(list(map(str, TINTS)), list(TINTS.values()), default=None)
+    # A register may state the floors of a house that nothing locates.
+    colours = answers.select(
+        pl.when(colour == RED, pl.col("floors").is_not_null()).then(pl.lit(GREY)).otherwise(colour)
+    )
     tints: dict[int, Format] = {}
-    for status, colour in TINTS.items():
-        tints |= dict.fromkeys((statuses == status).arg_true() + 1, Format().set_background_color(colour))
+    for one in TINT_MEANINGS:
+        tints |= dict.fromkeys((colours.to_series() == one).arg_true() + 1, Format().set_background_color(one))
     return tints
 
 
