@@ -26,6 +26,11 @@ LEAST_FOUND, MOST_WRONG = 93, 0.5
 FIRST_ID = 10**11  # above any in OpenStreetMap
 
 
+def outlines_named(city, region):
+    outlines = [{"name": city, "admin_level": "8", "place": "city"}] if city else []
+    return outlines + ([{"name": region, "admin_level": "4"}] if region else [])
+
+
 def with_outlines(extract, out, outlines):
     """A city extract cuts its boundaries open, and Nominatim drops those. Boxes around the map stand in for them."""
     spots = [(node.lon, node.lat) for node in osmium.FileProcessor(extract, osmium.osm.NODE)]
@@ -51,7 +56,7 @@ def with_outlines(extract, out, outlines):
 
 
 @contextmanager
-def nominatim(program, extract):
+def nominatim(program, extract, workers=1):
     """Import `extract` into a private PostgreSQL, serve it, and give the URL."""
     postgres, port = Postgres(), free_port()
     try:
@@ -66,7 +71,8 @@ def nominatim(program, extract):
         if done.returncode:
             raise SystemExit(done.stdout + done.stderr)
         with Path("nominatim.log").open("w") as log:
-            serving = [program, "serve", "--server", f"127.0.0.1:{port}"]
+            serving = [Path(program).with_name("uvicorn"), "--factory", "nominatim_api.server.falcon.server:run_wsgi"]
+            serving += ["--port", str(port), "--workers", str(workers), "--log-level", "warning"]
             server = subprocess.Popen(serving, env=variables, stdout=log, stderr=log)
         try:
             wait_until(lambda: listening(port), what="Nominatim")
@@ -90,8 +96,7 @@ def main():
     parser.add_argument("--region", help="and a wider one of this name")
     parser.add_argument("--out", type=path, default=Path("out.csv"), help="keep the result in this file")
     given = parser.parse_args()
-    outlines = [{"name": given.city, "admin_level": "8", "place": "city"}] if given.city else []
-    outlines += [{"name": given.region, "admin_level": "4"}] if given.region else []
+    outlines = outlines_named(given.city, given.region)
 
     with scratch() as commands:
         with nominatim(given.nominatim, with_outlines(given.set / "map.osm.pbf", "map.osm.pbf", outlines)) as url:
