@@ -9,6 +9,7 @@ import uvicorn
 from etazh.settings import load_settings
 from etazh.web.app import create_app
 from tests.review.conftest import town  # noqa: F401
+from tests.web.browsing import page  # noqa: F401
 
 
 @pytest.fixture

@@ -20,35 +20,9 @@ from etazh.web import map_layers
 from tests.remote import processes, services
 from tests.review.town import AT, ROWS, run, write_list, write_rows
 from tests.servers import wait_until
+from tests.web.calls import decide, download, ended, on_the_map, start, upload
 
 TOWN = {"west": 37.59, "south": 54.19, "east": 37.62, "north": 54.21}
-
-
-def upload(client, path, name=None):
-    return client.post("/api/uploads", files={"file": (name or path.name, path.read_bytes())}).json()["id"]
-
-
-def start(client, upload_id, **choices):
-    reply = client.post(f"/api/uploads/{upload_id}/run", json=choices)
-    assert reply.status_code == 202, reply.text
-    return f"/api/runs/{reply.json()['id']}"
-
-
-def ended(client, url):
-    return wait_until(lambda: (state := client.get(url).json())["ended"] and state)
-
-
-def on_the_map(client):
-    return [client.get("/api/maps").json()[0]["id"]]
-
-
-def decide(client, name, **ruling):
-    return client.post(f"/api/lists/1/rows/{AT[name]}/decision", json=ruling)
-
-
-def download(client, list_id=1):
-    frame = pl.read_csv(io.BytesIO(client.get(f"/api/lists/{list_id}/result.csv").content))
-    return frame.rows_by_key("id", named=True, unique=True)
 
 
 def test_the_columns_can_be_corrected_before_a_run(town, dashboard):
@@ -259,7 +233,7 @@ def test_the_sheet_goes_out_and_comes_back(town, dashboard):
 
     assert send("many")["error"].startswith("sheet.csv: nothing was imported; row 2: ")
     assert send(4).items() >= {"imported": 3, "repeated": 0}.items()
-    assert "Nothing is left to review" in client.get("/lists/1/review").text
+    assert client.get("/api/lists/1/review").json()["positions"] == [AT["probable"], AT["ambiguous"]]
 
 
 def test_metrics_count_the_rows(town, dashboard):

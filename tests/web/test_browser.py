@@ -2,44 +2,13 @@
 
 import re
 
-import openpyxl
-import pytest
 from playwright.sync_api import expect
 
-from tests.review.town import AT, ROWS, SCRIPT, write_rows
-from tests.web.serving import EXAMPLES, chromium, map_at_rest, serving
+from tests.review.town import AT, ROWS, SCRIPT
+from tests.web.browsing import downloaded, press
+from tests.web.serving import EXAMPLES, map_at_rest, serving
 
 PIXEL = '<svg xmlns="http://www.w3.org/2000/svg" width="1" height="1"/>'
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def page():
-    """Fails the test on a script's error or a breach of the content policy. Nothing leaves loopback."""
-    faults = []
-    with chromium() as browser:
-        page = browser.new_page(locale="en-GB")
-        page.set_default_timeout(60_000)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: faults.append(route.request.url))
-        yield page
-    assert faults == []
-
-
-def press(page, *keys):
-    """Keys of which the last leads to another page."""
-    with page.expect_navigation():
-        for key in keys:
-            page.keyboard.press(key)
-
-
-def downloaded(page):
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Download XLSX").click()
-    download.value.save_as("result.xlsx")
-    header, *rows = openpyxl.load_workbook("result.xlsx").worksheets[0].values
-    return {row[0]: dict(zip(header, row, strict=True)) for row in rows}
 
 
 def test_the_example_is_uploaded_run_corrected_and_downloaded(page):
@@ -57,45 +26,6 @@ def test_the_example_is_uploaded_run_corrected_and_downloaded(page):
         expect(page.locator(".saved")).to_contain_text(address)
         corrected = [row for row in downloaded(page).values() if row["floors_source"] == "correction"]
     assert [(row["Адрес"], row["floors"]) for row in corrected] == [(address, 7)]
-
-
-def test_a_wrong_column_is_corrected_by_its_tick(town, page):
-    write_rows("two.csv", [("id", "адрес", "где"), ("a", ROWS["matched"], "ул. Мира, 7")])
-    with serving("--osm", town.map) as url:
-        page.goto(url)
-        page.set_input_files("input[type=file]", "two.csv")
-        page.wait_for_url("**/uploads/*")
-        for column in ("где", "адрес"):
-            with page.expect_navigation():
-                page.get_by_label(column, exact=True).click()
-        page.get_by_label("Town, for addresses").fill("Тула")
-        page.get_by_role("button", name="Start").click()
-        page.wait_for_selector("#open")
-        assert downloaded(page)["a"]["osm_id"] == town.ids["conflict"]
-
-
-def test_the_queue_is_worked_by_keyboard(town, page):
-    with serving() as url:
-        page.goto(f"{url}/lists/1/review")
-        heading = page.locator("h1")
-        for key, shown in (("n", "ambiguous"), ("p", "probable"), ("r", "ambiguous"), ("u", "probable")):
-            press(page, key)
-            expect(heading).to_have_text(ROWS[shown])
-        map_at_rest(page)
-        for key in ("b", "ArrowUp", "ArrowUp", "ArrowUp", "ArrowUp", "ArrowUp"):
-            page.keyboard.press(key)
-        page.keyboard.press("ArrowDown")
-        map_at_rest(page)
-        page.keyboard.press("Enter")
-        expect(page.locator("[name=decision]")).to_have_value(town.ids["unnumbered"])
-        press(page, "Enter")
-        second = page.locator(".candidate .floors").nth(1).inner_text()
-        press(page, "2")
-        with page.expect_navigation():  # the key of A in the Russian layout
-            page.dispatch_event("body", "keydown", {"key": "ф", "code": "KeyA"})
-        expect(heading).to_have_text("Nothing is left to review")
-        rows = downloaded(page)
-    assert [rows[name]["floors"] for name in ("probable", "ambiguous", "conflict")] == [16, int(second), 10]
 
 
 def test_the_map_moves_opens_a_row_and_draws_tiles(town, page, monkeypatch):
@@ -117,10 +47,52 @@ def test_the_map_moves_opens_a_row_and_draws_tiles(town, page, monkeypatch):
         expect(page.locator("h1")).to_have_text(ROWS["matched"])
 
 
+def test_floors_are_filtered_by_any_range_and_a_shared_point_opens_its_rows(town, page):
+    with serving() as url:
+        page.goto(f"{url}/lists/1/rows?status=probable")
+        page.get_by_label("Floors from").fill("7")
+        page.get_by_label("Floors to").fill("11")
+        press(page, "Enter")
+        expect(page.locator(".pager")).to_contain_text("of 2")
+        map_at_rest(page)
+        page.hover("#map")
+        expect(page.locator(".tip")).to_contain_text("Rows: 2")
+        with page.expect_navigation():
+            page.click("#map")
+        expect(page.get_by_label("Rows at one point")).to_be_checked()
+        expect(page.locator(".pager")).to_contain_text("of 2")
+
+
+def test_one_address_is_looked_up_from_the_first_page(town, page):
+    with serving() as url:
+        page.goto(url)
+        page.get_by_role("searchbox").fill("Тула Мира 1")
+        press(page, "Enter")
+        expect(page.locator("#floors")).to_contain_text("5")
+        map_at_rest(page)
+
+
+def test_a_result_is_downloaded_in_russian_with_its_passport(town, page):
+    with serving() as url:
+        page.goto(f"{url}/lists/1")
+        page.get_by_label("Language of the file").select_option("ru")
+        page.get_by_label("Add the year").check()
+        with page.expect_download() as download:
+            page.get_by_role("button", name="CSV").click()
+        assert ";Год постройки;" in download.value.path().read_text(encoding="utf-8")
+
+
 def test_addresses_and_tags_stay_text_and_every_page_fits_a_phone(town, page):
     page.set_viewport_size({"width": 360, "height": 740})
     with serving() as url:
-        for path in ("/", "/lists/1", "/lists/1/review?at=3", "/lists/1/rows", f"/lists/1/rows/{AT['marked']}"):
+        for path in (
+            "/",
+            "/lists/1",
+            "/lists/1/review?at=3",
+            "/lists/1/rows",
+            "/lists/1/sources",
+            f"/lists/1/rows/{AT['marked']}",
+        ):
             page.goto(url + path)
             assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
             assert page.locator("main script, main img").count() == 0, path

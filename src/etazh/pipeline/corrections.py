@@ -3,12 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import polars as pl
 import sqlalchemy as sa
 
 from etazh.atlas.atlas import Atlas
 from etazh.errors import BadInput, Stale
+from etazh.merge import merge
 from etazh.messages import Language
+from etazh.model.fields import Group
+from etazh.model.frames import KEYED_ANSWERS
 from etazh.pipeline.chosen import chosen_answers, open_list_sources
 from etazh.pipeline.local import LocalSources
 from etazh.pipeline.results import refresh
@@ -17,7 +22,8 @@ from etazh.review.cases import Case, buildings, load_cases
 from etazh.review.importing import Import, plan_import, positions_of
 from etazh.review.listing import Listing, load_listing, read_listing
 from etazh.review.sheet import read_filled, write_queue
-from etazh.review.verdicts import Verdict, decide, describe, says_the_same, with_present_facts
+from etazh.review.verdicts import Verdict, decide, decision_answers, describe, says_the_same, with_present_facts
+from etazh.store.answers import load_answers
 from etazh.store.decisions import Decision, add_decisions, remove_decision, remove_import
 from etazh.store.lists import StoredList, all_lists, find_list
 from etazh.store.results import changing_results
@@ -46,6 +52,27 @@ def record_verdict(
         return _store(connection, listing.stored, sources, [by_hand])[0]
 
     return changing_results(engine, record)
+
+
+def preview_verdict(
+    engine: sa.Engine, home: Path, listing: Listing, position: int, verdict: Verdict
+) -> tuple[Decision, dict[str, Any]]:
+    """The decision that `record_verdict` would store, and the row's result under it."""
+    sources = open_list_sources(listing.stored, home) if verdict.picks_a_building else None
+    atlas = sources.atlas if sources else None
+    (case,) = load_cases(engine, listing, [position], atlas)
+    decision = decide(case, verdict, buildings(atlas, [verdict.osm_id] if verdict.osm_id else []))
+    if sources:
+        (decision,) = with_present_facts({decision.key: decision}, chosen_answers(sources, [decision])).values()
+    return decision, row_under(engine, listing, position, decision)
+
+
+def row_under(engine: sa.Engine, listing: Listing, position: int, decision: Decision | None) -> dict[str, Any]:
+    """A row's result, with its passport, as this decision makes it."""
+    local = listing.local.slice(position - 1, 1)
+    decided = decision_answers({local["key"][0]: decision} if decision else {}, KEYED_ANSWERS.to_frame())
+    answers = pl.concat([load_answers(engine, local["key"]), decided])
+    return merge(local, answers, listing.stored.setup.merge_order, [Group.PASSPORT]).row(0, named=True)
 
 
 def _present_case(connection: sa.Connection, listing: Listing, position: int, atlas: Atlas | None) -> Case:

@@ -61,6 +61,18 @@ def open_sheets(path: Path, options: ReadOptions) -> Iterator[Grid | pl.DataFram
     return _sheets(data, options, None)
 
 
+def sheet_names(path: Path) -> list[str]:
+    """A workbook's sheets, without reading them; none for any other file."""
+    import python_calamine as calamine
+
+    try:
+        with path.open("rb") as file:
+            is_workbook = file.read(len(ZIP)) in (ZIP, OLE)
+        return calamine.CalamineWorkbook.from_path(path).sheet_names if is_workbook else []
+    except (OSError, calamine.CalamineError):
+        return []
+
+
 def _sheets(data: bytes, options: ReadOptions, member: str | None) -> Iterator[Grid]:
     if data.startswith(OLE):
         yield from _workbook(data, options, None)

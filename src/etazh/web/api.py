@@ -11,19 +11,34 @@ from fastapi.responses import FileResponse, JSONResponse
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 from starlette.background import BackgroundTask
 
-from etazh.errors import BadInput
-from etazh.pipeline.corrections import export_queue, import_sheet
+from etazh.errors import BadInput, Stale
+from etazh.messages import Message
+from etazh.pipeline.corrections import (
+    export_queue,
+    import_sheet,
+    preview_verdict,
+    record_verdict,
+    take_back,
+    take_back_import,
+)
+from etazh.pipeline.lists import delete_list, rename_list
 from etazh.pipeline.results import export
-from etazh.pipeline.summary import summarise
-from etazh.review.verdicts import read_verdict
+from etazh.review.verdicts import Verdict, read_verdict
 from etazh.store.lists import StoredList, all_lists
-from etazh.tables.options import groups_named
-from etazh.web.languages import API_LANGUAGE
+from etazh.tables.options import WriteOptions, groups_named, language_named
+from etazh.tables.writing import FORMATS
+from etazh.web.failures import Refusal
+from etazh.web.languages import API_LANGUAGE, RequestLanguage
+from etazh.web.list_cache import CachedList
+from etazh.web.list_names import download_name
 from etazh.web.map_layers import Viewport, find_on_map, ground_layers, row_layers
-from etazh.web.remote_work import remote_work
+from etazh.web.overview import remote_work
+from etazh.web.preview import Choices, preview
+from etazh.web.rows import filtered, in_words, row_at, row_details, table
 from etazh.web.search import AddressQuery, Paging
-from etazh.web.state import RequestedList, State, for_display
-from etazh.web.uploads import Choices, file_name, preview, save_as, with_bare_names
+from etazh.web.starting import SourceChanges, list_sources, maps_on_offer, run_again, run_upload
+from etazh.web.state import RequestedList, State
+from etazh.web.uploads import save_as, with_bare_names
 
 router = APIRouter(prefix="/api")
 Json = dict[str, Any]
@@ -43,6 +58,17 @@ class DecisionRequest(BaseModel):
     version: str | None = Field(default=None, description="The row's version as last seen; a stale one gets 409")
     decision_id: int | None = Field(default=None, description="The decision to undo; 409 unless it is in force")
 
+    @property
+    def verdict(self) -> Verdict:
+        verdict = read_verdict(*(None if typed is None else str(typed) for typed in (self.decision, self.floors)))
+        if verdict is None:
+            raise BadInput("web.no_decision")
+        return verdict
+
+    def check_row(self, cached: CachedList, position: int) -> None:
+        if self.address not in (None, row_at(cached, position)["address"]):
+            raise Stale("review.list_changed")
+
 
 @router.post("/uploads", status_code=201)
 def add_upload(file: UploadFile, state: State) -> Json:
@@ -58,12 +84,12 @@ def show_upload(upload_id: str, choices: Annotated[Choices, Query()], state: Sta
 
 @router.get("/maps")
 def show_maps(state: State) -> list[Json]:
-    return [{"id": map_id, "file": path.name} for map_id, path in state.atlases.indexed().items()]
+    return [{"id": map_id, "file": path.name} for map_id, path in maps_on_offer(state).items() if path.is_file()]
 
 
 @router.post("/uploads/{upload_id}/run", status_code=202)
 def start_run(upload_id: str, state: State, choices: Choices | None = None) -> Json:
-    return _in_english(state.start(state.uploads.get(upload_id), choices or Choices()).report())
+    return _in_english(run_upload(state, state.uploads.get(upload_id), choices or Choices()).report())
 
 
 @router.get("/runs/{run_id}")
@@ -104,24 +130,63 @@ def show_lists(state: State) -> list[Json]:
 
 @router.get("/lists/{list_id}")
 def show_list(cached: RequestedList) -> Json:
-    listing = cached.listing
-    return _heading(listing.stored) | summarise(listing.rows) | {"to_review": len(listing.queue)}
+    stored = cached.listing.stored
+    return _heading(stored) | stored.summary | {"to_review": len(cached.listing.queue)}
+
+
+class NewName(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str
+
+
+@router.patch("/lists/{list_id}")
+def rename(list_id: int, asked: NewName, state: State) -> Json:
+    rename_list(state.engine, state.settings, _idle_list(state, list_id), asked.name)
+    return _heading(state.lists.stored(list_id))
+
+
+@router.delete("/lists/{list_id}")
+def delete(list_id: int, state: State) -> Json:
+    """Removes the list with its uploads and the records of its runs."""
+    stored = _idle_list(state, list_id)
+    delete_list(state.engine, state.settings, stored)
+    state.lists.forget(list_id)
+    state.runs.forget(list_id)
+    return _heading(stored)
+
+
+def _idle_list(state: State, list_id: int) -> StoredList:
+    stored = state.lists.stored(list_id)
+    if (run := state.runs.active) and run.name == stored.name:
+        raise Refusal(409, Message("lists.running", name=stored.name))
+    return stored
+
+
+@router.get("/lists/{list_id}/sources")
+def show_sources(list_id: int, state: State) -> Json:
+    return list_sources(state, state.lists.stored(list_id))
+
+
+@router.post("/lists/{list_id}/run", status_code=202)
+def repeat_run(list_id: int, state: State, changes: SourceChanges | None = None) -> Json:
+    return _in_english(run_again(state, state.lists.stored(list_id), changes or SourceChanges()).report())
 
 
 @router.get("/lists/{list_id}/rows")
-def show_rows(cached: RequestedList, paging: Annotated[Paging, Query()], state: State) -> Json:
-    return _in_english(state.table(cached, paging))
+def show_rows(cached: RequestedList, paging: Annotated[Paging, Query()]) -> Json:
+    return _in_english(table(cached, paging))
 
 
 @router.get("/lists/{list_id}/rows/{position}")
 def show_row(cached: RequestedList, position: int, state: State) -> Json:
-    return _in_english(state.row(cached, position))
+    return _in_english(row_details(state, cached, position))
 
 
 @router.get("/lists/{list_id}/map")
 def show_map(cached: RequestedList, view: Annotated[Viewport, Query()], state: State) -> JSONResponse:
     atlas = state.atlases.of(cached.listing.stored)
-    return JSONResponse(row_layers(state.filtered(cached, view), view) | ground_layers(atlas, view))
+    return JSONResponse(row_layers(filtered(cached, view), view) | ground_layers(atlas, view))
 
 
 @router.get("/lists/{list_id}/find")
@@ -136,43 +201,66 @@ def show_queue(cached: RequestedList) -> Json:
     return {"positions": cached.listing.queue.to_list()}
 
 
+@router.get("/lists/{list_id}/rows/{position}/preview")
+def preview_decision(
+    cached: RequestedList,
+    position: int,
+    asked: Annotated[DecisionRequest, Query()],
+    state: State,
+    language: RequestLanguage,
+) -> Json:
+    """The floors that a decision would give the row. Nothing is stored."""
+    asked.check_row(cached, position)
+    decision, row = preview_verdict(state.engine, state.settings.home, cached.listing, position, asked.verdict)
+    floors = {name: row[name] for name in ("floors", "floors_source", "floors_estimate")}
+    return floors | {"text": language.word(in_words(row, decision))}
+
+
 @router.post("/lists/{list_id}/rows/{position}/decision")
-def make_decision(list_id: int, position: int, asked: DecisionRequest, state: State) -> Json:
-    verdict = read_verdict(*(None if typed is None else str(typed) for typed in (asked.decision, asked.floors)))
-    if verdict is None:
-        raise BadInput("web.no_decision")
-    decision = state.decide(list_id, position, asked.address, verdict, asked.version)
-    return _row_now(state, list_id, position) | {"decision_id": decision.id}
+def make_decision(
+    cached: RequestedList, position: int, asked: DecisionRequest, state: State, language: RequestLanguage
+) -> Json:
+    asked.check_row(cached, position)
+    decision = record_verdict(state.engine, state.settings.home, cached.listing, position, asked.verdict, asked.version)
+    cached = state.lists.get(cached.listing.stored.id)
+    row = row_at(cached, position)
+    saved = language.text("common.about", subject=row["address"], message=in_words(row, decision))
+    return _in_english(row) | {"decision_id": decision.id, "saved": saved, "in_doubt": position in cached.listing.queue}
 
 
 @router.post("/lists/{list_id}/rows/{position}/undo")
-def undo(list_id: int, position: int, state: State, asked: DecisionRequest | None = None) -> Json:
+def undo(cached: RequestedList, position: int, state: State, asked: DecisionRequest | None = None) -> Json:
     asked = asked or DecisionRequest()
-    state.undo(list_id, position, asked.address, asked.decision_id)
-    return _row_now(state, list_id, position)
-
-
-def _row_now(state: State, list_id: int, position: int) -> Json:
-    return _in_english(for_display(state.lists.get(list_id).listing.rows.row(position - 1, named=True)))
+    asked.check_row(cached, position)
+    take_back(state.engine, cached.listing, position, asked.decision_id)
+    return _in_english(row_at(state.lists.get(cached.listing.stored.id), position))
 
 
 @router.get("/lists/{list_id}/result.{kind}")
-def download_result(list_id: int, kind: Literal["xlsx", "csv", "parquet", "geojson"], state: State) -> FileResponse:
-    stored = state.lists.stored(list_id)
-    return _download(stored, f"etazh.{kind}", lambda out: export(state.engine, stored.name, out))
+def download_result(
+    list_id: int, kind: str, state: State, lang: str = "en", add: Annotated[list[str] | None, Query()] = None
+) -> FileResponse:
+    """`lang` and `add` are as the flags of `etazh export`."""
+    if f".{kind}" not in FORMATS:
+        raise Refusal(422, Message("web.value_not_offered", name="kind", value=kind, choices=FORMATS))
+    stored, options = (
+        state.lists.stored(list_id),
+        WriteOptions(language=language_named(lang), groups=groups_named(add or ())),
+    )
+    return _download(stored, f"etazh.{kind}", lambda out: export(state.engine, stored.name, out, options))
 
 
 @router.get("/lists/{list_id}/review.{kind}")
-def download_queue(cached: RequestedList, kind: Literal["xlsx", "csv"], state: State) -> FileResponse:
-    listing = cached.listing
+def download_queue(cached: RequestedList, kind: Literal["xlsx", "csv"], state: State, lang: str = "en") -> FileResponse:
+    listing, language = cached.listing, language_named(lang)
     atlas = state.atlases.of(listing.stored, wait_seconds=None)
     return _download(
-        listing.stored, f"review.{kind}", lambda out: export_queue(state.engine, listing, atlas, out, API_LANGUAGE)
+        listing.stored, f"review.{kind}", lambda out: export_queue(state.engine, listing, atlas, out, language)
     )
 
 
 @router.post("/lists/{list_id}/review")
-def import_review(cached: RequestedList, file: UploadFile, state: State) -> Json:
+def import_review(cached: RequestedList, file: UploadFile, state: State, language: RequestLanguage) -> Json:
     with tempfile.TemporaryDirectory() as folder:
         sheet = save_as(file.file, Path(folder), file.filename)
         try:
@@ -180,7 +268,13 @@ def import_review(cached: RequestedList, file: UploadFile, state: State) -> Json
         except BadInput as error:
             raise BadInput(with_bare_names(error.message, sheet.parent)) from None
     counts = {"imported": len(imported.decisions), "repeated": len(imported.repeated)}
-    return _in_english(counts | {"id": imported.id, "warnings": imported.warnings})
+    worded = {"text": Message("web.imported", **counts), "warnings": imported.warnings}
+    return counts | {"id": imported.id, **language.word_within(worded)}
+
+
+@router.post("/imports/{import_id}/undo")
+def undo_import(import_id: str, state: State) -> Json:
+    return {"undone": take_back_import(state.engine, import_id)}
 
 
 def _download(stored: StoredList, ending: str, write: Callable[[Path], object]) -> FileResponse:
@@ -190,5 +284,5 @@ def _download(stored: StoredList, ending: str, write: Callable[[Path], object]) 
     except BaseException:
         shutil.rmtree(folder)
         raise
-    name = f"{Path(file_name(stored.name)).stem}.{ending}"
+    name = download_name(stored.name, ending)
     return FileResponse(folder / ending, filename=name, background=BackgroundTask(shutil.rmtree, folder))

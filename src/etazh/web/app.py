@@ -16,7 +16,7 @@ from etazh.errors import EtazhError
 from etazh.settings import Settings
 from etazh.web import api, metrics, nominatim, pages
 from etazh.web.access import HEALTH, AccessControl
-from etazh.web.failures import as_refusal
+from etazh.web.failures import NeedsConsent, as_refusal
 from etazh.web.languages import language_of
 from etazh.web.rendering import render
 from etazh.web.state import AppState
@@ -51,5 +51,6 @@ async def _answer_health_check() -> Response:
 def _answer_failure(request: Request, error: Exception) -> Response:
     refusal = as_refusal(error)
     if request.url.path.startswith(("/api/", "/search", "/reverse")):
-        return JSONResponse({"error": language_of(request).word(refusal.message)}, refusal.status_code)
+        consent = {"needs_consent": True} if isinstance(refusal, NeedsConsent) else {}
+        return JSONResponse({"error": language_of(request).word(refusal.message), **consent}, refusal.status_code)
     return render(request, "error", refusal.status_code, message=refusal.message)

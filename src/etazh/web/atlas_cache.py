@@ -5,7 +5,7 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 
 from etazh.atlas.atlas import Atlas
-from etazh.atlas.cache import digest, indexed_extracts, open_atlas
+from etazh.atlas.cache import digest, open_atlas
 from etazh.review.listing import maps_at_hand
 from etazh.store.lists import StoredList
 from etazh.threads import in_background
@@ -19,10 +19,6 @@ class AtlasCache:
         self._home = home
         self._opened: dict[str, Future[Atlas]] = {}
         self._lock = threading.Lock()
-
-    def indexed(self) -> dict[str, Path]:
-        """The indexed maps, under ids that say nothing of where they lie."""
-        return {digest(str(path)): path for path in sorted(indexed_extracts(self._home), key=lambda path: path.name)}
 
     def of(self, stored: StoredList, wait_seconds: float | None = WAIT_SECONDS) -> Atlas | None:
         """None if the list's maps are gone, cannot be read or are still being indexed."""

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from etazh.errors import BadInput, EtazhError, Stale
+from etazh.errors import BadInput, EtazhError, Locked, Stale
 from etazh.messages import Message
 
 VALUE_SHOWN = 40  # characters
@@ -18,6 +18,13 @@ class Refusal(HTTPException):
         self.message = message
 
 
+class NeedsConsent(Refusal):
+    """The request would lose something. The message says what, and the same request without `ask_first` goes ahead."""
+
+    def __init__(self, message: Message) -> None:
+        super().__init__(409, message)
+
+
 def as_refusal(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
@@ -25,7 +32,7 @@ def as_refusal(error: Exception) -> Refusal:
         return Refusal(error.status_code, Message("web.no_page" if error.status_code == 404 else "web.bad_request"))
     if isinstance(error, RequestValidationError):
         return Refusal(422, Message("common.several", messages=list(map(_bad_value, error.errors()))))
-    if isinstance(error, Stale):
+    if isinstance(error, Stale | Locked):
         return Refusal(409, error.message)
     if isinstance(error, EtazhError):
         return Refusal(400 if isinstance(error, BadInput) else 503, error.message)

@@ -46,6 +46,10 @@ class ListCache:
                 return stored
         raise Refusal(404, Message("web.no_list"))
 
+    def forget(self, list_id: int) -> None:
+        with self._loading:
+            self._cached.pop(list_id, None)
+
     def get(self, list_id: int) -> CachedList:
         """The list's stored result as it is now."""
         stored = self.stored(list_id)

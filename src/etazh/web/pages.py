@@ -8,18 +8,21 @@ from fastapi import APIRouter, Query, Request, Response
 
 from etazh.messages import Message
 from etazh.model.fields import Group
-from etazh.model.status import Status
-from etazh.pipeline.summary import STATUSES, summarise
+from etazh.model.status import RemoteState, Status
 from etazh.review.listing import Listing
-from etazh.store.lists import all_lists
+from etazh.store.lists import StoredList, all_lists
+from etazh.tables.writing import FORMATS, SHEET_FORMATS
 from etazh.web.charts import REGIONS_SHOWN, floor_columns
 from etazh.web.list_cache import CachedList
+from etazh.web.list_names import free_name
 from etazh.web.map_layers import bounds
-from etazh.web.remote_work import remote_work
+from etazh.web.overview import remote_failures, remote_work, why_nothing_was_found
+from etazh.web.preview import Choices, preview
 from etazh.web.rendering import render
+from etazh.web.rows import filtered, row_details, table
 from etazh.web.search import SHOWN, AddressQuery, Paging
+from etazh.web.starting import by_id, choices_of, list_sources, maps_on_offer, registers_on_offer, with_default_sources
 from etazh.web.state import AppState, RequestedList, State
-from etazh.web.uploads import Choices, free_name, preview
 
 router = APIRouter(include_in_schema=False)
 QUEUE_SHOWN = 8
@@ -40,13 +43,21 @@ async def lookup_page(request: Request, asked: Annotated[AddressQuery, Query()],
     )
 
 
+@router.get("/uploads")
+def uploads_page(
+    request: Request, ids: Annotated[list[str], Query(alias="id", max_length=20)], state: State
+) -> Response:
+    """Files that were dropped together. Whichever is opened as the list has the registers among the others ticked."""
+    files = [preview(state.uploads.get(upload_id), Choices()) for upload_id in ids]
+    for file in files:
+        others = [other["id"] for other in files if other is not file and other["like_a_register"]]
+        file["page"] = Choices(registers=[*by_id(state, state.settings.registers), *others]).page_of(file["id"])
+    return render(request, "uploads", files=files)
+
+
 @router.get("/uploads/{upload_id}")
 def upload_page(request: Request, upload_id: str, given: Annotated[Choices, Query()], state: State) -> Response:
-    upload, lists = state.uploads.get(upload_id), all_lists(state.engine)
-    choices = given
-    if not request.query_params:
-        own_list = next((stored.id for stored in lists if state.uploads.of(stored) == upload), None)
-        choices = upload.choices.model_copy(update={"replace": own_list})
+    upload, lists, choices = state.uploads.get(upload_id), all_lists(state.engine), with_default_sources(state, given)
     return render(
         request,
         "upload",
@@ -54,7 +65,9 @@ def upload_page(request: Request, upload_id: str, given: Annotated[Choices, Quer
         choices=choices,
         lists=lists,
         name=choices.name or free_name(upload.file.name, lists),
-        maps=state.atlases.indexed(),
+        maps=maps_on_offer(state),
+        registers=registers_on_offer(state, choices.registers or ()),
+        registers_with_this=[("registers", one) for one in (*by_id(state, state.settings.registers), upload.id)],
         settings=state.settings,
     )
 
@@ -64,23 +77,39 @@ def run_page(request: Request, run_id: int, state: State) -> Response:
     run = state.runs.get(run_id)
     # A list with remote sources is stored before they are asked, and can be looked at meanwhile.
     stored = next((one for one in all_lists(state.engine) if one.name == run.name), None)
-    return render(request, "run", run=run.report(), stored=stored, work=remote_work(state.engine, state.settings))
+    work = None if run.ended else remote_work(state.engine, state.settings, run.name)
+    return render(request, "run", run=run.report(), again=run.page_to_repeat, stored=stored, work=work)
 
 
 @router.get("/lists/{list_id}")
-def overview(request: Request, cached: RequestedList, state: State) -> Response:
-    listing = cached.listing
-    summary = summarise(listing.rows)
+def overview_page(request: Request, cached: RequestedList, state: State) -> Response:
+    listing, stored = cached.listing, cached.listing.stored
     return render(
         request,
         "overview",
         listing=listing,
-        summary=summary,
-        columns=floor_columns(summary["by_floors"]),
+        summary=stored.summary,
+        nothing_found=why_nothing_was_found(listing.rows),
+        columns=floor_columns(stored.summary["by_floors"]),
         regions_shown=REGIONS_SHOWN,
-        upload=state.uploads.of(listing.stored),
-        work=remote_work(state.engine, state.settings),
+        again=_page_to_repeat(state, stored),
+        work=remote_work(state.engine, state.settings, stored.name),
+        failures=remote_failures(listing.rows),
+        formats={ending[1:]: ending in SHEET_FORMATS for ending in FORMATS},
+        groups=list(Group),
     )
+
+
+@router.get("/lists/{list_id}/sources")
+def sources_page(request: Request, cached: RequestedList, state: State) -> Response:
+    stored = cached.listing.stored
+    sources, again = list_sources(state, stored), _page_to_repeat(state, stored)
+    return render(request, "sources", listing=cached.listing, sources=sources, again=again)
+
+
+def _page_to_repeat(state: AppState, stored: StoredList) -> str | None:
+    upload = state.uploads.at(stored.setup.file)
+    return choices_of(stored).page_of(upload.id) if upload else None
 
 
 @router.get("/lists/{list_id}/rows")
@@ -90,37 +119,35 @@ def table_page(request: Request, cached: RequestedList, paging: Annotated[Paging
         "table",
         listing=cached.listing,
         paging=paging,
-        table=state.table(cached, paging),
+        table=table(cached, paging),
         filters=urlencode(paging.model_dump(exclude_defaults=True, exclude={"page", "size"})),
-        box=bounds(state.filtered(cached, paging)),
-        statuses=STATUSES,
+        box=bounds(filtered(cached, paging)),
+        statuses=list(Status),
+        remote_states=list(RemoteState),
         kinds=[(kind, Message(f"web.only_{kind}")) for kind in SHOWN],
-        unplaced=state.filtered(cached, paging).select(pl.col("lat").null_count()).collect().item(),
+        unplaced=filtered(cached, paging).select(pl.col("lat").null_count()).collect().item(),
         regions=cached.listing.rows["region"].drop_nulls().unique().sort().to_list(),
     )
 
 
 @router.get("/lists/{list_id}/rows/{position}")
 def row_page(request: Request, cached: RequestedList, position: int, state: State) -> Response:
-    return render(request, "row", **_row(state, cached, position))
+    return render(request, "row", **_row_values(state, cached, position))
 
 
 @router.get("/lists/{list_id}/review")
-def review_page(
-    request: Request, cached: RequestedList, state: State, at: int = 0, last: int = 0, imported: int | None = None
-) -> Response:
-    """The first row in doubt from position `at` on, going round at the end. `last` has just been decided."""
+def review_page(request: Request, cached: RequestedList, state: State, at: int = 0) -> Response:
+    """The first row in doubt from position `at` on, going round at the end."""
     listing = cached.listing
     queue, rows = listing.queue, listing.rows
-    decided = rows.row(last - 1, named=True) if 1 <= last <= rows.height and rows["decided"][last - 1] else None
-    values = {"last": decided, "imported": imported, "decided": rows["decided"].sum()}
+    values = {"decided": rows["decided"].sum()}
     if queue.is_empty():
         return render(request, "reviewed", listing=listing, **values)
     place = int((queue < min(max(at, 0), rows.height + 1)).sum()) % len(queue)
     return render(
         request,
         "review",
-        **_row(state, cached, queue[place]),
+        **_row_values(state, cached, queue[place]),
         **values,
         place=place + 1,
         previous=queue[place - 1],
@@ -129,8 +156,8 @@ def review_page(
     )
 
 
-def _row(state: AppState, cached: CachedList, position: int) -> dict[str, Any]:
-    row = state.row(cached, position)
+def _row_values(state: AppState, cached: CachedList, position: int) -> dict[str, Any]:
+    row = row_details(state, cached, position)
     result = row["result"]
     marks = _marks(result, row["candidates"])
     box = bounds(pl.LazyFrame(marks)) if marks else _surroundings(cached.listing, result)

@@ -2,7 +2,6 @@
 
 import json
 from functools import cache
-from pathlib import PureWindowsPath
 
 import jinja2
 from fastapi import Request
@@ -14,6 +13,7 @@ from etazh.model.fields import RESULT_FIELDS
 from etazh.model.sources import OSM_CREDIT
 from etazh.web.charts import BANDS, band_of
 from etazh.web.languages import COOKIE, PageLanguage, language_of
+from etazh.web.list_names import list_title
 
 # Pages show these fields in places of their own, or not at all. Any other is listed under its label.
 SHOWN_APART = {
@@ -46,7 +46,7 @@ def _templates(code: str) -> jinja2.Environment:
         duration=language.duration,
         band=band_of,
         tags=lambda text: json.loads(text or "{}"),
-        title=lambda stored: PureWindowsPath(stored.name).name or stored.name,  # either kind of slash
+        title=list_title,
     )
     return templates
 

@@ -22,7 +22,9 @@ from etazh.reporting import Reporter
 from etazh.settings import Settings
 from etazh.threads import in_background
 from etazh.web.failures import Refusal
-from etazh.web.uploads import Choices, with_bare_names
+from etazh.web.overview import why_nothing_was_found
+from etazh.web.preview import Choices
+from etazh.web.uploads import with_bare_names
 
 RUNS_KEPT, LINES_KEPT = 200, 100
 SHUTDOWN_SECONDS = 30  # that a closing dashboard gives its run
@@ -80,6 +82,12 @@ class RunRecord(BaseModel):
     def ended(self) -> bool:
         return self.state not in (RunState.RUNNING, RunState.STOPPING)
 
+    @property
+    def page_to_repeat(self) -> str | None:
+        """The upload's page with this run's choices, aimed at the list that it stored or was to update."""
+        choices = self.choices.model_copy(update={"replace": self.list_id or self.choices.replace})
+        return choices.page_of(self.upload) if self.upload else None
+
     def report(self) -> dict[str, Any]:
         return {
             **{name: getattr(self, name) for name in ("id", "name", "upload", "state", "ended", "message", "summary")},
@@ -135,9 +143,9 @@ class RunRecorder(Reporter):
 class Runs:
     """`list_stored` is called with the name of a list that a run has stored, and gives its id."""
 
-    def __init__(self, settings: Settings, uploads: Path, list_stored: Callable[[str], int]) -> None:
-        self._settings, self._uploads, self._list_stored = settings, uploads, list_stored
-        self._folder = settings.home / "dashboard-runs"
+    def __init__(self, home: Path, uploads: Path, list_stored: Callable[[str], int]) -> None:
+        self._uploads, self._list_stored = uploads, list_stored
+        self._folder = home / "dashboard-runs"
         self._latest: RunRecorder | None = None
         self._work_done: Future[None] | None = None
         self._lock = threading.Lock()
@@ -155,7 +163,7 @@ class Runs:
             record.state, record.message = RunState.STOPPED, Message("web.run_cut_off")
         return record
 
-    def start(self, job: Job, upload: str | None, choices: Choices) -> RunRecord:
+    def start(self, job: Job, settings: Settings, upload: str | None, choices: Choices) -> RunRecord:
         with self._lock:
             self.check_idle()
             earlier = self._ids()
@@ -164,7 +172,7 @@ class Runs:
             record = RunRecord(id=max(earlier, default=0) + 1, name=str(job.name), upload=upload, choices=choices)
             self._save(record)
             self._latest = RunRecorder(record, self._uploads)
-            self._work_done = in_background(partial(self._work, job, self._latest), "run")
+            self._work_done = in_background(partial(self._work, job, settings, self._latest), "run")
         return record
 
     def check_idle(self) -> None:
@@ -186,14 +194,14 @@ class Runs:
         if not self.active:
             self._latest = None
 
-    def _work(self, job: Job, recorder: RunRecorder) -> None:
+    def _work(self, job: Job, settings: Settings, recorder: RunRecorder) -> None:
         record, state = recorder.record, RunState.FAILED
         try:
-            outcome = run_list(job, self._settings, recorder, recorder.stop)
+            outcome = run_list(job, settings, recorder, recorder.stop)
             record.list_id, record.summary = self._list_stored(record.name), outcome.published.summary
             if outcome.unfinished:
                 raise outcome.unfinished
-            state = RunState.FINISHED
+            state, record.message = RunState.FINISHED, why_nothing_was_found(outcome.published.result)
         except EtazhError as error:
             state = RunState.STOPPED if isinstance(error, WorkLeft) else RunState.FAILED
             record.message = recorder.shown(error.message)

@@ -10,8 +10,8 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from etazh.address.column import parse_column
 from etazh.address.reading import Reading
-from etazh.model.status import Status
-from etazh.review.listing import DOUBTFUL
+from etazh.model.status import RemoteState, Status
+from etazh.review.listing import DOUBTFUL, Listing
 from etazh.web.charts import Band
 
 MAX_WORDS = 12
@@ -31,6 +31,7 @@ class Filters(BaseModel):
     q: str = Field(default="", max_length=300, description="An address in any spelling, words of one, or a row's id")
     status: Annotated[Status | None, BLANK_IS_NONE] = None
     region: str = ""
+    remote: Annotated[RemoteState | None, BLANK_IS_NONE] = None
     only: Literal["", "stated", "estimated", "unknown", "unplaced", "doubtful", "conflict", "decided"] = ""
     floors: str = Field(default="", pattern=r"^([0-9]{1,3}(-[0-9]{0,3})?)?$", description="5, 6-9 or 17-")
     floors_from: Annotated[int | None, Field(ge=0, le=999), BLANK_IS_NONE] = None
@@ -70,14 +71,18 @@ def search_index(rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def matching(filters: Filters, index: pl.DataFrame | None) -> pl.Expr:
+def matching(filters: Filters, listing: Listing, index: pl.DataFrame | None) -> pl.Expr:
     """`index` is needed only with a search."""
     conditions = [pl.col("position").is_not_null()]
     if index is not None and (query := filters.q.strip()):
         conditions.append(pl.lit(_search(index, query)) | (pl.col("id") == query) | (pl.col("osm_id") == query))
-    conditions += [pl.col(name) == value for name in ("status", "region") if (value := getattr(filters, name))]
+    conditions += [
+        pl.col(name) == value for name in ("status", "region", "remote") if (value := getattr(filters, name))
+    ]
     if filters.only:
         conditions.append(SHOWN[filters.only])
+    if filters.only == "doubtful":  # as in the queue, one row stands for all that spell its address
+        conditions.append(pl.col("position").is_in(listing.queue.implode()))
     if band := filters.band:
         conditions.append(pl.col("floors_best").is_between(band.low, math.inf if band.high is None else band.high))
     if filters.point:

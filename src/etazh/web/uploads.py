@@ -1,4 +1,4 @@
-"""Uploaded lists, and how their owners want them read. A request names one only by a random id."""
+"""Uploaded lists and registers. A request names one only by a random id."""
 
 import re
 import secrets
@@ -6,52 +6,14 @@ import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-import polars as pl
-from pydantic import BaseModel, ConfigDict, Field
-
-from etazh.address import regions
-from etazh.address.column import Parsed, parse_column
-from etazh.address.names import shown
-from etazh.errors import BadInput
-from etazh.messages import Message, decode_note
+from etazh.messages import Message
 from etazh.store.lists import StoredList
-from etazh.tables.grid import as_text
-from etazh.tables.options import ReadOptions
-from etazh.tables.reading import read_cells, read_list
 from etazh.web.failures import Refusal
 
-PREVIEW_ROWS = 6
 UNUSED_SECONDS = 7 * 86_400
 NAME_BYTES = 200
-
-
-class Choices(BaseModel):
-    """Whatever is left out, etazh works out."""
-
-    model_config = ConfigDict(extra="forbid", str_max_length=300)
-
-    sheet: str | None = None
-    header_row: int | None = Field(default=None, ge=0, le=10**7)
-    address_columns: list[str] = []
-    id_column: str | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    city: str | None = None
-    name: str | None = Field(
-        default=None, pattern=r"^[^\x00-\x1f]*$", description="Of a new list; a taken one gets a number"
-    )
-    replace: int | None = Field(default=None, description="The id of a list to update in place of making a new one")
-    maps: list[str] = Field(
-        default=[], description="Ids from /api/maps; with none, the maps of the settings or downloads"
-    )
-    yes: bool = Field(default=False, description="Download maps above the size that needs consent")
-
-    @property
-    def options(self) -> ReadOptions:
-        given = self.model_dump(include={"sheet", "header_row", "id_column", "encoding", "delimiter"})
-        return ReadOptions(address_columns=tuple(self.address_columns), **given)
 
 
 @dataclass(frozen=True)
@@ -61,15 +23,6 @@ class Upload:
     @property
     def id(self) -> str:
         return self.file.parents[1].name
-
-    @property
-    def choices(self) -> Choices:
-        """As they were at its last run."""
-        kept = self.file.parents[1] / "choices.json"
-        return Choices.model_validate_json(kept.read_bytes()) if kept.exists() else Choices()
-
-    def keep(self, choices: Choices) -> None:
-        (self.file.parents[1] / "choices.json").write_text(choices.model_dump_json(), encoding="utf-8")
 
 
 def file_name(sent: str | None) -> str:
@@ -101,7 +54,7 @@ def with_bare_names(message: Message, folder: Path) -> Message:
 
 class Uploads:
     def __init__(self, home: Path) -> None:
-        self.root = home / "uploads"
+        self.root = (home / "uploads").resolve()
 
     def add(self, content: BinaryIO, sent_name: str | None) -> Upload:
         folder = self.root / secrets.token_hex(16) / "file"
@@ -113,57 +66,13 @@ class Uploads:
             return Upload(file)
         raise Refusal(404, Message("web.no_upload"))
 
-    def of(self, stored: StoredList) -> Upload | None:
-        """The upload that a list was last run from."""
-        files = map(Path, stored.about["inputs"])
-        return next((Upload(file) for file in files if file.is_relative_to(self.root) and file.is_file()), None)
+    def at(self, file: str | Path | None) -> Upload | None:
+        """The upload that lies at this path, if one does."""
+        return Upload(Path(file)) if file and Path(file).is_relative_to(self.root) else None
 
     def sweep(self, lists: list[StoredList]) -> None:
-        """Remove the old uploads that no list was last run from."""
-        used = {upload.id for upload in map(self.of, lists) if upload}
+        """Remove the old uploads that no list was last run with."""
+        used = {upload.id for stored in lists for upload in map(self.at, stored.about["inputs"]) if upload}
         for folder in self.root.glob("*"):
             if folder.name not in used and time.time() - folder.stat().st_mtime > UNUSED_SECONDS:
                 shutil.rmtree(folder, ignore_errors=True)
-
-
-def free_name(wanted: str, lists: list[StoredList]) -> str:
-    taken = {name for stored in lists for name in (stored.name, Path(stored.name).name)}
-    names = (f"{wanted} ({number})" if number > 1 else wanted for number in range(1, len(taken) + 2))
-    return next(name for name in names if name not in taken)
-
-
-def preview(upload: Upload, choices: Choices) -> dict[str, Any]:
-    """How the file reads under these choices. If it does not, `problem` says why, beside the columns to pick."""
-    about: dict[str, Any] = {"id": upload.id, "file": upload.file.name, "problem": None, "layout": None, "parsed": []}
-    try:
-        table = read_list(upload.file, choices.options)
-    except BadInput as error:
-        try:
-            cells = read_cells(upload.file, choices.options)
-        except BadInput:
-            cells = pl.DataFrame()
-        return about | _sample(cells) | {"problem": with_bare_names(error.message, upload.file.parent)}
-    parsed = parse_column(table.addresses.head(PREVIEW_ROWS), choices.city)
-    readings = [
-        _reading(parsed, *pair) for pair in zip(parsed.rows.to_dicts(), table.problems.head(PREVIEW_ROWS), strict=True)
-    ]
-    return about | _sample(table.own) | {"layout": vars(table.layout), "parsed": readings}
-
-
-def _reading(parsed: Parsed, row: dict[str, Any], problem: str | None) -> dict[str, Any]:
-    if problem or row["where"] is None:
-        return {"address": row["address"], "problem": decode_note(problem)[0] if problem else Message("web.no_address")}
-    reading = parsed.wheres[row["where"]].best
-    return {
-        "address": row["address"],
-        "problem": None,
-        "region": regions.NAMES.get(reading.region or ""),
-        "place": ", ".join(map(shown, (*reading.districts, *reading.places))) or None,
-        "street": shown(reading.street) if reading.street else None,
-        "house": None if row["house"] is None else str(parsed.houses[row["house"]]),
-    }
-
-
-def _sample(cells: pl.DataFrame) -> dict[str, Any]:
-    sample = list(zip(*(as_text(column).to_list() for column in cells.head(PREVIEW_ROWS)), strict=True))
-    return {"rows": cells.height, "columns": cells.columns, "sample": sample}

@@ -107,7 +107,7 @@ function setUp(canvas) {
       camera.zoomBy(2);
       moved();
     } else if (thing && picking) {
-      pick(thing.building.osm_id, thing.building.house);
+      pick(thing.building.osm_id);
     } else if (thing) {
       const { count, position, lat, lon } = thing.row;
       const query = new URLSearchParams(about.filters);
@@ -116,10 +116,10 @@ function setUp(canvas) {
     }
   }
 
-  function pick(osmId, address) {
+  function pick(osmId) {
     view.picked = osmId;
     view.redraw();
-    document.dispatchEvent(new CustomEvent("picked", { detail: { osmId, address } }));
+    document.dispatchEvent(new CustomEvent("picked", { detail: osmId }));
   }
 
   async function findAddress(event) {
@@ -132,7 +132,7 @@ function setUp(canvas) {
     camera.fit([Math.min(...lons), Math.min(...lats), Math.max(...lons), Math.max(...lats)]);
     view.marks = [...about.marks, ...found.map((place) => ({ ...place, label: "?" }))];
     moved();
-    if (found.length === 1 && found[0].osm_id) pick(found[0].osm_id, found[0].address);
+    if (found.length === 1 && found[0].osm_id) pick(found[0].osm_id);
     else canvas.focus();
   }
 

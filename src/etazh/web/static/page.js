@@ -1,21 +1,28 @@
 // What every page does. Each import sets up its own part, on the pages that have it.
 
+import "./choosing.js";
 import "./deciding.js";
 import "./uploading.js";
 import "./map.js";
-import { post, tell } from "./requests.js";
+import { ask, fetchPage, goTo, send, tell } from "./requests.js";
 
 document.addEventListener("click", async ({ target }) => {
-  const { cookie, slow, post: path } = target.closest("a, button")?.dataset ?? {};
+  const { cookie, slow, post: path, method, body, confirm, next } = target.closest("a, button")?.dataset ?? {};
   if (cookie) {
     document.cookie = `${cookie}; path=/; max-age=31536000; samesite=lax`;
     location.reload();
   } else if (slow) {
     tell(slow);
     setTimeout(() => tell(null), 4000);
-  } else if (path && (await post(path))) {
-    location.reload();
+  } else if (path && (!confirm || (await ask(confirm)))) {
+    const reply = await send(path, JSON.parse(body ?? "{}"), { method });
+    if (reply) goTo(next, reply);
   }
+});
+
+document.getElementById("rename")?.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  if (await send(event.target.dataset.list, Object.fromEntries(new FormData(event.target)), { method: "PATCH" })) location.reload();
 });
 
 document.querySelector("form[data-filters]")?.addEventListener("change", ({ target }) => {
@@ -30,8 +37,7 @@ function keepFresh(part) {
   setTimeout(async () => {
     try {
       if (document.hidden || document.querySelector("a:active, button:active")) return keepFresh(part);
-      const html = await (await fetch(location.origin + location.pathname)).text();
-      const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(part.id);
+      const fresh = (await fetchPage(location.pathname)).getElementById(part.id);
       if (!fresh?.dataset.refresh) return location.reload();
       const focused = document.activeElement.id;
       part.replaceChildren(...fresh.childNodes);

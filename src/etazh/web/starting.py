@@ -1,0 +1,152 @@
+"""From a request to a run: the files that it may name, the list that it updates, and what that list would lose."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from etazh.address.column import parse_column
+from etazh.atlas.cache import digest, indexed_extracts
+from etazh.errors import BadInput
+from etazh.messages import Message
+from etazh.pipeline.job import Job, repeat
+from etazh.review.listing import Listing
+from etazh.settings import Settings
+from etazh.store.lists import StoredList, all_lists
+from etazh.tables.reading import read_list
+from etazh.web.failures import NeedsConsent
+from etazh.web.list_names import free_name, list_title
+from etazh.web.preview import READING, Choices
+from etazh.web.runs import RunRecord
+from etazh.web.state import AppState
+from etazh.web.uploads import Upload
+
+
+class SourceChanges(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    add: list[str] = Field(default=[], description="Ids of uploads, to use as registers")
+    remove: list[str] = Field(default=[], description="Ids of the list's registers")
+    ask_first: bool = Field(default=False, description="Answer 409 if the list's file has lost rows")
+
+
+def by_id(state: AppState, files: Iterable[str | Path]) -> dict[str, Path]:
+    """Files under ids that say nothing of where they lie."""
+    paths = (Path(file).resolve() for file in files)
+    return {upload.id if (upload := state.uploads.at(path)) else digest(str(path)): path for path in paths}
+
+
+def maps_on_offer(state: AppState) -> dict[str, Path]:
+    given = (file for stored in all_lists(state.engine) for file in stored.setup.osm)
+    files = [*state.settings.osm, *given, *indexed_extracts(state.settings.home)]
+    return by_id(state, sorted(map(Path, files), key=lambda path: path.name))
+
+
+def registers_on_offer(state: AppState, asked: Iterable[str] = ()) -> dict[str, Path]:
+    """Those of the settings and of the stored lists, and the uploads among `asked`."""
+    given = (file for stored in all_lists(state.engine) for file in stored.setup.registers)
+    known = by_id(state, [*state.settings.registers, *given])
+    return known | {one: state.uploads.get(one).file for one in asked if one and one not in known}
+
+
+def with_default_sources(state: AppState, choices: Choices) -> Choices:
+    """Where none are chosen, the maps and registers of the list to be replaced, else of the settings."""
+    usual = state.settings if choices.replace is None else state.lists.stored(choices.replace).setup
+    defaults = {"maps": list(by_id(state, usual.osm)), "registers": list(by_id(state, usual.registers))}
+    return choices.model_copy(update={name: ids for name, ids in defaults.items() if getattr(choices, name) is None})
+
+
+def choices_of(stored: StoredList) -> Choices:
+    """Those under which an upload updates this list as it was last read."""
+    options = stored.setup.options
+    reading = {name: str(options[name]) for name in READING if options.get(name) is not None}
+    columns = list(map(str, options.get("address_columns", ())))
+    return Choices.model_validate(
+        reading | {"address_columns": columns, "city": stored.setup.city, "replace": stored.id}
+    )
+
+
+def run_upload(state: AppState, upload: Upload, choices: Choices) -> RunRecord:
+    """A list is replaced only when it is named by its id, never because a file has the same name."""
+    choices = with_default_sources(state, choices)
+    stored = None if choices.replace is None else state.lists.stored(choices.replace)
+    wanted_name = (choices.name or "").strip() or upload.file.name
+    job = Job(
+        upload.file,
+        name=stored.name if stored else free_name(wanted_name, all_lists(state.engine)),
+        osm=_chosen_files(choices.maps, maps_on_offer(state)),
+        registers=_chosen_files(choices.registers, registers_on_offer(state, choices.registers or ())),
+        city=(choices.city or "").strip() or None,
+        options=choices.options,
+        yes=choices.yes,
+    )
+    # The job names all its registers, so the settings' must not come back when it names none.
+    order = tuple((stored.setup if stored else state.settings).merge_order)
+    return _start(
+        state, job, state.settings.model_copy(update={"registers": (), "merge_order": order}), stored, choices
+    )
+
+
+def run_again(state: AppState, stored: StoredList, changes: SourceChanges) -> RunRecord:
+    """Run a list from its own file, as it was last run but for these registers."""
+    registers = by_id(state, stored.setup.registers)
+    _chosen_files(changes.remove, registers)
+    registers |= {one: state.uploads.get(one).file for one in changes.add}
+    job, settings = repeat(stored, state.settings)
+    job = replace(job, registers=[file for one, file in registers.items() if one not in changes.remove])
+    choices = Choices(replace=stored.id)
+    if state.uploads.at(stored.setup.file):
+        choices = choices_of(stored).model_copy(update={"registers": list(by_id(state, job.registers))})
+    return _start(state, job, settings, stored, choices.model_copy(update={"ask_first": changes.ask_first}))
+
+
+def _chosen_files(ids: Iterable[str] | None, offered: Mapping[str, Path]) -> list[Path]:
+    try:
+        return [offered[one] for one in ids or () if one]
+    except KeyError:
+        raise BadInput("web.no_source") from None
+
+
+def _start(state: AppState, job: Job, settings: Settings, stored: StoredList | None, choices: Choices) -> RunRecord:
+    state.runs.check_idle()
+    assert isinstance(job.source, Path)
+    if stored and choices.ask_first:
+        _ask_before_losing_rows(state.lists.get(stored.id).listing, job.source, job)
+    upload = state.uploads.at(job.source)
+    return state.runs.start(job, settings, upload.id if upload else None, choices)
+
+
+def _ask_before_losing_rows(listing: Listing, file: Path, job: Job) -> None:
+    addresses = parse_column(read_list(file, job.options).addresses, job.city).rows["address"]
+    old = listing.rows.drop_nulls("key")
+    lost = old.filter(~old["address"].is_in(addresses.implode()))
+    if lost.height:
+        raise NeedsConsent(
+            Message(
+                "web.rows_will_be_lost",
+                name=list_title(listing.stored.name),
+                rows=listing.rows.height,
+                file_rows=len(addresses),
+                lost=lost.height,
+                with_floors=lost["floors"].count(),
+                corrected=lost["decided"].sum(),
+            )
+        )
+
+
+def list_sources(state: AppState, stored: StoredList) -> dict[str, Any]:
+    """The files and remote sources that a list was last run with."""
+
+    def described(files: Iterable[str]) -> list[dict[str, Any]]:
+        return [{"id": one, "file": path.name, "present": path.is_file()} for one, path in by_id(state, files).items()]
+
+    setup = stored.setup
+    return {
+        "list": described([setup.file])[0] if setup.file else None,
+        "maps": described(stored.about["maps"]),
+        "registers": described(setup.registers),
+        "open_registers": described(stored.about.get("open_registers", ())),
+        "remote": list(setup.remote_sources),
+    }
