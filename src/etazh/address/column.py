@@ -1,14 +1,18 @@
 """Parsing a column of addresses: each distinct "where" text once, and each distinct house text once."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import polars as pl
 
-from etazh.address.cutting import HEAD, MAX_LENGTH, POSTCODE, cut_tail, split_head
+from etazh.address.cleaning import clean
+from etazh.address.cutting import MAX_LENGTH, cut_tail, split_head
 from etazh.address.house_number import House
 from etazh.address.where import Where, read_where
 
+_HALVES = pl.Schema({"names": pl.String(), "context": pl.String()})
+_CUTS = pl.Schema({"rest": pl.String(), "house": pl.UInt32(), "unused": pl.String()})
+_READINGS = pl.Schema({"where": pl.UInt32(), "supplied": pl.Boolean(), "unread": pl.String()})
 _HOUSE_TEXTS = pl.Schema(dict.fromkeys(("code", "base", "key"), pl.String()))
 
 
@@ -51,6 +55,11 @@ class Parsed:
     def regions(self) -> pl.Series:
         return self.by_where([where.region for where in self.wheres])
 
+    def possible_regions(self) -> pl.Series:
+        """A list for each row: its region, else every region with a large town of its name, else null."""
+        possible = [list(where.possible_regions) or None for where in self.wheres]
+        return pl.Series(possible, dtype=pl.List(pl.String)).gather(self.rows["where"])
+
     def keys(self) -> pl.Series:
         """The identity of each address, whatever its spelling; null where the row holds none."""
         houses = self.house_texts["key"].gather(self.rows["house"])
@@ -58,45 +67,54 @@ class Parsed:
 
 
 def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
-    """Parse every address. `city` goes in front of those that name no town."""
-    address = pl.col("address")
-    text = pl.when(address.str.len_chars() <= MAX_LENGTH).then(address.str.replace_all(POSTCODE, "$1,$2"))
-    rows = (
-        addresses.cast(pl.String)
-        .to_frame("address")
-        .lazy()
-        .with_columns(text=text)
-        .with_columns(head=pl.col("text").str.extract(HEAD, 0))
-        .with_columns(tail=pl.col("text").str.strip_prefix(pl.col("head")))
-        .drop("text")
-        .collect()
-    )
-    heads = rows["head"].drop_nulls().unique()
-    halves = pl.DataFrame(
-        [split_head(head) for head in heads.to_list()], {"names": pl.String, "context": pl.String}, orient="row"
-    )
-    rows = rows.join(halves.with_columns(head=heads), on="head", how="left", maintain_order="left")
-    rows = rows.select("address", "names", tail=pl.col("context") + pl.col("tail"))
+    """Parse every address. `city` goes in front of those that name no town.
 
-    tails = rows["tail"].drop_nulls().unique(maintain_order=True)
+    `Тула, ул. Мира, д. 5, кв. 7` is cleaned, and split at its first digit into a head and a tail. The end of the head
+    (`, д. `) goes with the tail, from which the house is cut. What is left of both is the "where" text.
+    """
+    addresses = addresses.cast(pl.String).alias("address")
+    texts = clean(addresses.set(addresses.str.len_chars() > MAX_LENGTH, None))
+    heads = texts.str.extract("^[^0-9]*", 0)
+    names, context = _for_each_distinct(heads, split_head, _HALVES)
+
     houses: dict[House, int] = {}
-    cuts = [
-        (cut.where, houses.setdefault(cut.house, len(houses)) if cut.house else None, cut.unused or None)
-        for cut in map(cut_tail, tails.to_list())
-    ]
-    cut_frame = pl.DataFrame(cuts, {"rest": pl.String, "house": pl.UInt32, "unused": pl.String}, orient="row")
-    rows = rows.join(cut_frame.with_columns(tail=tails), on="tail", how="left", maintain_order="left")
-    rows = rows.select("address", "house", "unused", text=pl.col("names") + pl.col("rest"))
 
-    texts = rows["text"].drop_nulls().unique().sort()  # so that a town's wheres lie together in memory
+    def cut(tail: str) -> tuple[str, int | None, str | None]:
+        where, house, unused = cut_tail(tail)
+        return where, houses.setdefault(house, len(houses)) if house else None, unused or None
+
+    rest, house, unused = _for_each_distinct(context + texts.str.strip_prefix(heads), cut, _CUTS)
+
     wheres: list[Where] = []
-    entries: list[tuple[int | None, bool]] = []
-    for where, supplied in (read_where(text, city) for text in texts.to_list()):
-        entries.append((len(wheres) if where else None, supplied))
-        if where:
-            wheres.append(where)
-    index = pl.DataFrame(entries, {"where": pl.UInt32, "supplied": pl.Boolean}, orient="row")
-    rows = rows.join(index.with_columns(text=texts), on="text", how="left", maintain_order="left")
-    full = pl.when("supplied").then(pl.lit(f"{city}, ") + address).otherwise(address).alias("address")
+
+    def read(text: str) -> tuple[int | None, bool, str | None]:
+        where, supplied = read_where(text, city)
+        if where is None:
+            return None, False, None
+        wheres.append(where)
+        return len(wheres) - 1, supplied, where.unread or None
+
+    where, supplied, unread = _for_each_distinct(names + rest, read, _READINGS)
+    if unread.null_count() < len(unread):
+        house = _doubt_houses(house, unread, houses)
+    if supplied.any():
+        addresses = (f"{city}, " + addresses).zip_with(supplied.fill_null(False), addresses).alias("address")
     house_texts = pl.DataFrame([(house.code, house.base, house.key) for house in houses], _HOUSE_TEXTS, orient="row")
-    return Parsed(rows.select(full, "where", "house", "unused"), wheres, list(houses), house_texts)
+    return Parsed(pl.DataFrame([addresses, where, house, unused]), wheres, list(houses), house_texts)
+
+
+def _for_each_distinct(
+    texts: pl.Series, step: Callable[[str], tuple[object, ...]], schema: pl.Schema
+) -> list[pl.Series]:
+    """The columns of `step`'s results, a row for each text. Sorting keeps a town's wheres together in memory."""
+    distinct = texts.drop_nulls().unique().sort()
+    results = pl.DataFrame(list(map(step, distinct.to_list())), schema, orient="row")
+    return results[texts.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)].get_columns()
+
+
+def _doubt_houses(numbers: pl.Series, unread: pl.Series, houses: dict[House, int]) -> pl.Series:
+    """Give each row with something unread among its names a doubted copy of its house: `Тула, 12, ул. Мира, д. 5`."""
+    plain = list(houses)
+    rows = (unread.is_not_null() & numbers.is_not_null()).arg_true()
+    doubted = (plain[number].with_doubt(words) for number, words in zip(numbers[rows], unread[rows], strict=True))
+    return numbers.scatter(rows, pl.Series([houses.setdefault(one, len(houses)) for one in doubted], dtype=pl.UInt32))

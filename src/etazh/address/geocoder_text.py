@@ -1,16 +1,14 @@
 """An address rewritten the way maps spell it, for a geocoder that knows no abbreviations."""
 
-import re
 from functools import lru_cache
 
 from etazh.address import regions
 from etazh.address.house_number import House
 from etazh.address.names import Name
-from etazh.address.spelling import is_adjective
+from etazh.address.spelling import gender_of, is_adjective
 from etazh.address.vocabulary import DATE_WORDS, MODIFIERS, RANKS, SIDE_WORDS, SILENT, SYNONYMS, TYPE_WORDS, Words
 from etazh.address.where import Where
 
-_MASCULINE = re.compile(r".*[^аяеоь]")
 _ENDINGS = {
     "больш": ("ой", "ая", "ое"),
     "верхн": ("ий", "яя", "ее"),
@@ -55,7 +53,7 @@ def _street(name: Name) -> str:
     last = name.words[-1]
     if type_ == "улица" and len(name.words) > 1 and TYPE_WORDS.get(last) == ("street", last):  # ул. Окский Съезд
         return _street(name._replace(type=last, words=name.words[:-1]))
-    gender = 2 if type_.endswith(("е", "о")) else 0 if _MASCULINE.fullmatch(type_) else 1
+    gender = gender_of(type_)
     written = {SYNONYMS.get(token, token): token for token in name.written}
     numbers, modifiers, words = [], [], []
     for at, word in enumerate(name.words):

@@ -1,18 +1,49 @@
-"""Cutting the text between two commas into names: `г Москва Тверская ул` is a town and a street."""
+"""Cutting the text between two commas into names: `г Москва Тверская ул` is a town and a street.
+
+Every way to cut the text has a cost, which is the sum of the named costs below. The cheapest cut is the reading when no
+map is at hand, and a map may choose one that costs up to MARGIN more.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple
 
 from etazh.address import regions, vocabulary
-from etazh.address.spelling import fold, is_adjective, is_surname, tokens_of, words_of
+from etazh.address.spelling import fold, is_adjective, is_surname, key_of, tokens_of, words_of
+from etazh.address.variants import variants_of
 from etazh.address.vocabulary import TYPE_WORDS, TYPES, Words
 
 STREET_KINDS = ("street", "area", "settlement")  # what may stand where a map has a street
+UNREAD = "unread"  # the kind of a number or a lone letter that is part of no name
 MAX_TOKENS, MAX_NAME, MAX_TYPE = 40, 10, 5
 MAX_CUTS, MARGIN = 8, 2.3
 
-# Costs. The cheapest cut is the reading when no map is at hand.
-KNOWN, TYPED, UNTYPED, UNLIKELY = 0.4, 1.0, 1.6, 3.0
+# What a name costs.
+KNOWN_AND_TYPED = 0.3  # г. Тула, Тульская обл.
+KNOWN = 0.4  # Тула
+TYPED = 1.0  # ул. Мира
+UNTYPED = 1.6  # Мира
+UNLIKELY = 3.0  # added for anything that is hardly ever so, such as a type word with no name
+# What is added for its type word.
+TYPE_AFTER_NAME = 0.01  # Мира ул: this only breaks ties
+TYPE_INSIDE_NAME = 1.7  # Кстово улица Мира
+TYPE_IN_CAPITALS = 0.5  # Д. Ольховка
+TYPE_LIKE_AN_INITIAL = 0.9  # Д. Бедного
+RARE_TYPE = 1.6  # м., у. and ю.; д. А; область with a name of several words
+# What is added for its other words.
+KNOWN_ADJECTIVE = 1.0  # Тверская is a street more often than a region
+ENDS_IN_RANK = 0.5  # ул. Маршала | Жукова
+INITIAL_LIKE_A_TYPE = 1.2  # ул. Д. Бедного
+PLAIN_INITIAL = 0.2  # ул. С.П. Королева, ул. М. Горького
+STREET_TYPE_IN_NAME = 0.3  # ул. Окский Съезд, Ст. Басманная ул.
+OTHER_TYPE_IN_NAME = 1.3  # с. Красная Слобода
+TOWN_IN_TYPED_NAME = 0.5  # ул. Новая Москва
+REGION_IN_PLACE = 0.5  # г. Пущино МО
+EXTRA_WORD_OF_PLACE = 0.3  # for each word after the second
+INITIAL_IN_PLACE = 0.5  # пос. М. Горького
+PLACE_ENDS_LIKE_STREET = 0.2  # с. Белое Садовая
+# What is added for the name that follows a street.
+STREET_AFTER_STREET = 1.0
+PLACE_AFTER_STREET = 0.1
 
 
 class Name(NamedTuple):
@@ -27,8 +58,7 @@ Cut = tuple[float, tuple[Name, ...]]
 
 
 def make_name(kind: str, type_: str, tokens: Words) -> Name:
-    words = words_of(tokens)
-    return Name(kind, type_, words, " ".join(sorted(words)), tokens)
+    return Name(kind, type_, words_of(tokens), key_of(tokens), tokens)
 
 
 def shown(name: Name) -> str:
@@ -40,15 +70,24 @@ def shown(name: Name) -> str:
 def read_name(text: str, kinds: tuple[str, ...]) -> Name:
     """Read text that is known to be a single name of one of these kinds, as on a map."""
     tokens = tokens_of(fold(text).partition("(")[0] or text)[:MAX_TOKENS]
-    typed = [option for option in _typed(tokens) if option[1].kind in kinds]
+    typed = [option for option in _typed_names(tokens) if option[1].kind in kinds]
     return min(typed)[1] if typed else make_name("", "", tokens)
+
+
+@lru_cache(maxsize=1 << 17)
+def _variants(text: str) -> tuple[Words, ...]:
+    return variants_of(tokens_of(text)[:MAX_TOKENS])
+
+
+def has_variants(text: str) -> bool:
+    return len(_variants(text)) > 1
 
 
 @lru_cache(maxsize=1 << 17)
 def best_cut(text: str) -> tuple[Name, ...]:
     """The cheapest cut. Most text between commas is one name, and needs no search."""
-    tokens = tokens_of(text)[:MAX_TOKENS]
-    if 0 < len(tokens) <= MAX_NAME and (options := _names(tokens)):
+    tokens = _variants(text)[0]
+    if 0 < len(tokens) <= MAX_NAME and (options := _single_names(tokens)):
         cost, name = min(options)
         # With no well-known word among them, two names cost more than this.
         if cost < 2 * TYPED and regions.known_words().isdisjoint(name.words + tokens):
@@ -58,8 +97,9 @@ def best_cut(text: str) -> tuple[Name, ...]:
 
 @lru_cache(maxsize=1 << 17)
 def cuts_of(text: str) -> tuple[Cut, ...]:
-    """The plausible ways to cut `text` into names, cheapest first."""
-    return _cuts(tokens_of(text)[:MAX_TOKENS])
+    """The plausible ways to cut `text` into names: the best, then the best of each other variant, then the rest."""
+    (best, *rest), *others = map(_cuts, _variants(text))
+    return (best, *((best[0], cuts[0][1]) for cuts in others), *rest)
 
 
 @lru_cache(maxsize=1 << 17)
@@ -71,39 +111,39 @@ def _cuts(tokens: Words) -> tuple[Cut, ...]:
         head = tokens[:end]
         if head in vocabulary.COUNTRY:
             found.extend(_cuts(tokens[end:]))
-        for cost, name in _names(head):
-            found.extend((cost + more + _clash(name, rest), (name, *rest)) for more, rest in _cuts(tokens[end:]))
-    if not found:  # a type word with no name
-        return tuple((cost + UNLIKELY, names) for cost, names in _cuts(tokens[1:]))
+        for cost, name in _single_names(head):
+            found.extend((cost + more + _order_cost(name, rest), (name, *rest)) for more, rest in _cuts(tokens[end:]))
+    if not found:  # a type word with no name, which says nothing, or a number or a letter, which may
+        unread = () if tokens[0] in vocabulary.TYPE_OPENERS - {"а", "б"} else (make_name(UNREAD, "", tokens[:1]),)
+        return tuple((cost + UNLIKELY, (*unread, *names)) for cost, names in _cuts(tokens[1:]))
     found.sort()
     return tuple(cut for cut in found[:MAX_CUTS] if cut[0] <= found[0][0] + MARGIN)
 
 
-def _clash(name: Name, rest: tuple[Name, ...]) -> float:
-    """Two streets, or a street before the place that holds it, are the less usual reading."""
+def _order_cost(name: Name, rest: tuple[Name, ...]) -> float:
     if not rest or name.kind != "street":
         return 0.0
-    return 1.0 if rest[0].kind == "street" else 0.1
+    return STREET_AFTER_STREET if rest[0].kind == "street" else PLACE_AFTER_STREET
 
 
 @lru_cache(maxsize=1 << 18)
-def _names(tokens: Words) -> tuple[tuple[float, Name], ...]:
+def _single_names(tokens: Words) -> tuple[tuple[float, Name], ...]:
     """What these tokens can be as one name."""
-    options = sorted(_typed(tokens))[:2]
+    options = sorted(_typed_names(tokens))[:2]
     name = make_name("", "", tokens)
     if name.key in vocabulary.SIDE_WORDS:
         return ((UNTYPED, name),)
     region = regions.known_region(name.words)
     if region and name.key not in regions.FEDERAL_CITIES and not regions.TYPE_TOKENS.isdisjoint(name.words):
-        return ((KNOWN - 0.1, name._replace(kind="region")),)
+        return ((KNOWN_AND_TYPED, name._replace(kind="region")),)
     if name.key in regions.large_towns() or region:
-        options.append((KNOWN + is_adjective(name.key), name))
+        options.append((KNOWN + KNOWN_ADJECTIVE * is_adjective(name.key), name))
     elif not all(len(word) == 1 or word.isdecimal() for word in name.words):
-        options.append((UNTYPED + _word_costs(tokens, ""), name))
+        options.append((UNTYPED + _words_cost(tokens, ""), name))
     return tuple(option for option in options if option[0] < UNTYPED + UNLIKELY)
 
 
-def _typed(tokens: Words) -> list[tuple[float, Name]]:
+def _typed_names(tokens: Words) -> list[tuple[float, Name]]:
     """Every way to take a type word from the start or the end of the tokens or, for a street, from the middle."""
     options = []
     for start, token in enumerate(tokens):
@@ -114,39 +154,40 @@ def _typed(tokens: Words) -> list[tuple[float, Name]]:
             meaning = TYPES.get(form) or (TYPES.get((token.lower(),)) if len(form) == 1 else None)
             if meaning is None:
                 continue
-            rest = tuple(word for word in tokens[:start] + tokens[end:] if not _repeats(word, meaning))
+            rest = tuple(word for word in tokens[:start] + tokens[end:] if not _repeats_type(word, meaning))
             middle = start > 0 and end < len(tokens)
             if not rest or (middle and (meaning[0] not in ("street", "area") or len(token) == 1)):
                 continue
             name = make_name(*meaning, rest)
-            cost = KNOWN - 0.1 if meaning[1] == "город" and name.key in regions.large_towns() else TYPED
-            cost += _word_costs(rest, meaning[0]) + _type_cost(form, name) + 0.01 * bool(start)
-            if middle and not _belongs_before_type(tokens[:start], tokens[end:]):
-                cost += UNTYPED + 0.1
+            cost = KNOWN_AND_TYPED if name.type == "город" and name.key in regions.large_towns() else TYPED
+            cost += _words_cost(rest, name.kind) + _type_cost(form, name) + TYPE_AFTER_NAME * bool(start)
+            if middle and not _may_surround_type(tokens[:start], tokens[end:]):
+                cost += TYPE_INSIDE_NAME
             if name.words:
                 options.append((cost, name))
     return options
 
 
-def _repeats(word: str, meaning: tuple[str, str]) -> bool:
+def _repeats_type(word: str, meaning: tuple[str, str]) -> bool:
+    """The second `улица` of `ул. Садовая улица`, but not the name of `ул. Набережная`."""
     return len(word) > 1 and TYPE_WORDS.get(word) == meaning and (word == meaning[1]) == (word in vocabulary.ONLY_TYPES)
 
 
 def _type_cost(form: Words, name: Name) -> float:
-    """A capital letter before a surname is rather an initial, and м., у. and ю. are seldom types."""
     if form[0].lower() in "мую" and len(form) == 1:
-        return UNTYPED
+        return RARE_TYPE
     if form[0].isupper():
-        initial = form[0] == "Ш" or is_surname(name.key)
-        return 0.0 if name.key in regions.large_towns() else 0.9 if initial else 0.5
+        if name.key in regions.large_towns():
+            return 0.0
+        return TYPE_LIKE_AN_INITIAL if form[0] == "Ш" or is_surname(name.key) else TYPE_IN_CAPITALS
     if len(name.key) == 1 and name.key.isalpha():
-        return UNTYPED
-    if name.kind == "region":
-        return 0.0 if len(name.words) == 1 and name.type != "автономный округ" else UNTYPED
+        return RARE_TYPE
+    if name.kind == "region" and (len(name.words) > 1 or name.type == "автономный округ"):
+        return RARE_TYPE
     return 0.0
 
 
-def _belongs_before_type(before: Words, after: Words) -> bool:
+def _may_surround_type(before: Words, after: Words) -> bool:
     """`2-я улица Бебеля` and `Средний проспект В.О.` are one name; `Кстово улица Мира` is two."""
     return any(
         all(
@@ -157,33 +198,41 @@ def _belongs_before_type(before: Words, after: Words) -> bool:
     )
 
 
-def _word_costs(tokens: Words, kind: str) -> float:
-    cost = 0.5 * (tokens[-1] in vocabulary.RANKS)
+def _words_cost(tokens: Words, kind: str) -> float:
+    """What it costs to take these tokens for the name proper, without its type."""
+    cost = ENDS_IN_RANK * (tokens[-1] in vocabulary.RANKS)
     initials = sum(len(token) == 1 and token.isalpha() for token in tokens)
     for token in tokens:
-        if token == "ж/д":
-            cost += UNLIKELY
-        elif token in TYPE_WORDS:
-            if len(token) == 1:
-                cost += UNLIKELY if kind not in ("street", "area") else 0.2 if initials > 1 or token in "мую" else 1.2
-            elif token == "ст" and kind == "street":  # Старая
-                cost += 0.3
-            elif (
-                token in vocabulary.ONLY_TYPES
-                or (len(token) < 4 and token not in (*TYPES[token,], "км"))
-                or "-" in token
-            ):
-                cost += UNLIKELY
-            else:
-                cost += 0.3 if TYPE_WORDS[token][0] == "street" and token != "проспект" else 1.3
+        if token in TYPE_WORDS or token == "ж/д":
+            cost += _type_in_name_cost(token, kind, initials)
         elif len(tokens) > 1 and token in regions.large_towns() and not is_adjective(token):
-            cost += 0.5 if kind else UNTYPED
-    if kind == "district" and len(tokens) > 1 and tokens[0].endswith("кий"):
+            cost += TOWN_IN_TYPED_NAME if kind else UNTYPED
+        elif len(tokens) > 1 and kind == "settlement" and not is_adjective(token) and regions.known_region((token,)):
+            cost += REGION_IN_PLACE
+    return cost if kind in ("street", "area") else cost + _place_cost(tokens, kind, initials)
+
+
+def _type_in_name_cost(token: str, kind: str, initials: int) -> float:
+    """A type written in full may be part of a name, and a one-letter one an initial. Other short forms are neither."""
+    if len(token) == 1 and kind in ("street", "area"):
+        return PLAIN_INITIAL if initials > 1 or token in "мую" else INITIAL_LIKE_A_TYPE
+    if token == "ст" and kind == "street":  # Старая
+        return STREET_TYPE_IN_NAME
+    abbreviated = token == "ж/д" or "-" in token or (len(token) < 4 and token not in (*TYPE_WORDS[token], "км"))
+    if abbreviated or token in vocabulary.ONLY_TYPES:
+        return UNLIKELY
+    return STREET_TYPE_IN_NAME if TYPE_WORDS[token][0] == "street" and token != "проспект" else OTHER_TYPE_IN_NAME
+
+
+def _place_cost(tokens: Words, kind: str, initials: int) -> float:
+    """Places have short names, and seldom take in the word that follows them."""
+    cost = EXTRA_WORD_OF_PLACE * max(0, len(tokens) - 2) + INITIAL_IN_PLACE * bool(initials and kind)
+    if len(tokens) == 1:
+        return cost
+    if kind == "district" and tokens[0].endswith("кий"):  # р-н Борский | Линда
         cost += UNTYPED * (len(tokens) - 1)
-    if kind == "settlement" and len(tokens) > 1 and TYPE_WORDS.get(tokens[0], ("",))[0] == "street":
-        cost += UNTYPED  # проезд Олимпийской Деревни is no village
-    if kind not in ("street", "area"):
-        cost += 0.3 * max(0, len(tokens) - 2) + 0.5 * bool(initials and kind)
-        if len(tokens) > 1 and tokens[-1].endswith(("ая", "яя")) and tokens[0] not in vocabulary.SYNONYMS:
-            cost += 0.2
+    if kind == "settlement" and TYPE_WORDS.get(tokens[0], ("",))[0] == "street":  # проезд Олимпийской Деревни
+        cost += UNTYPED
+    if tokens[-1].endswith(("ая", "яя")) and tokens[0] not in vocabulary.SYNONYMS:
+        cost += PLACE_ENDS_LIKE_STREET
     return cost

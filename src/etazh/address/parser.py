@@ -1,12 +1,13 @@
-"""One address, through the same steps as a column of them."""
+"""One address, read as a column of one."""
 
-import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from etazh.address.cutting import HEAD, MAX_LENGTH, POSTCODE, cut_tail, split_head
+import polars as pl
+
+from etazh.address.column import parse_column
 from etazh.address.house_number import House
-from etazh.address.where import Where, read_where
+from etazh.address.where import Where
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,11 @@ class Address:
 
 @lru_cache(maxsize=1 << 12)
 def parse(text: str, city: str | None = None) -> Address:
-    text = re.sub(POSTCODE, r"\1,\2", text) if len(text) <= MAX_LENGTH else ""
-    tail = re.sub(HEAD, "", text)
-    names, context = split_head(text.removesuffix(tail))
-    rest, house, unused = cut_tail(context + tail)
-    where, _ = read_where(names + rest, city)
-    key = f"{where.key}|{house.key if house else ''}" if where else None
-    return Address(where or Where(""), house, unused, key)
+    parsed = parse_column(pl.Series([text], dtype=pl.String), city)
+    _, where, house, unused = parsed.rows.row(0)
+    return Address(
+        Where("") if where is None else parsed.wheres[where],
+        None if house is None else parsed.houses[house],
+        unused or "",
+        parsed.keys().item(),
+    )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rapidfuzz.distance import OSA
 
 from etazh.address.spelling import fold, tokens_of, words_of
-from etazh.address.vocabulary import COUNTRY, TOWN_ALIASES, TYPES, Words
+from etazh.address.vocabulary import COUNTRY, OKRUG_PLACES, TOWN_ALIASES, TYPES, Words
 
 if TYPE_CHECKING:
     import polars as pl
@@ -33,17 +33,29 @@ def _key_of(text: str) -> str:
 
 _REGIONS = _rows("regions.csv")
 NAMES = {row["code"]: row["name"] for row in _REGIONS}
+BY_NUMBER = {row["number"]: row["code"] for row in _REGIONS}  # the tax service's numbers, as in КЛАДР
+OKRUG_OF_PLACE = {_key_of(" ".join(words)): code for words, code in OKRUG_PLACES.items()}
 _CODES = {_key_of(name): row["code"] for row in _REGIONS for name in [row["name"], *row["aliases"].split("|")] if name}
+
+
+@cache
+def _regions_by_town() -> dict[str, tuple[str, ...]]:
+    towns: dict[str, tuple[str, ...]] = {}
+    for row in _rows("towns.csv"):
+        key = _key_of(row["name"])
+        towns[key] = (*towns.get(key, ()), row["region"])
+    return towns
+
+
+def regions_of_town(key: str) -> tuple[str, ...]:
+    """The regions that have a town named like this large one."""
+    return _regions_by_town().get(key, ())
 
 
 @cache
 def large_towns() -> dict[str, str | None]:
     """The region of each large town, by the key of its name; None where two regions have one."""
-    towns: dict[str, str | None] = {}
-    for row in _rows("towns.csv"):
-        key = _key_of(row["name"])
-        towns[key] = row["region"] if towns.get(key, row["region"]) == row["region"] else None
-    return towns
+    return {key: codes[0] if len(codes) == 1 else None for key, codes in _regions_by_town().items()}
 
 
 @cache

@@ -7,9 +7,10 @@ from functools import lru_cache
 from etazh.address import vocabulary
 from etazh.address.vocabulary import Words
 
+MASCULINE, FEMININE, NEUTER = range(3)
 _LOOK_ALIKES = str.maketrans("ABCEHKMOPTXYacekmopxyËë", "АВСЕНКМОРТХУасекморхуЕе")
 _PLAIN = str.maketrans("ёЁ–—−‑\\\u00a0\t", "еЕ----/  ", "\u00ad\u200b\u200c\u200d\u200e\u200f\ufeff\u0301")
-_ODD = re.compile(r"[^а-яА-Я0-9 .,/№()~-]")
+_ODD = re.compile(r"[^а-яА-Я0-9 .,/№()~^-]")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _CYRILLIC = re.compile(r"[а-яА-Я]")
 _ROMAN = re.compile(r"(X{0,3})(IX|IV|V?I{0,3})")
@@ -52,7 +53,7 @@ def tokens_of(text: str) -> Words:
             tokens.append(str(roman))
         elif len(token) == 1:
             tokens.append(token if cased else lower)
-        elif lower in vocabulary.TYPE_TOKENS or ("-" not in lower and "/" not in lower):
+        elif lower.isalpha() or lower in vocabulary.TYPE_TOKENS or lower in vocabulary.OBLIQUE_TYPES:
             tokens.append(lower)
         else:
             tokens.extend(_JOINTS.split(lower))
@@ -67,7 +68,7 @@ def words_of(tokens: Words) -> Words:
     words: list[str] = []
     for place, token in enumerate(lower):
         before = lower[place - 1] if place else ""
-        if (side := vocabulary.SIDES.get((before, token))) and not _initials(lower, place):
+        if (side := vocabulary.SIDES.get((before, token))) and not _are_initials(lower, place):
             words[-1] = side
         elif (value := vocabulary.ORDINALS.get(token)) and value < 10 and before in vocabulary.TENS:
             words[-1] = str(vocabulary.TENS[before] + value)
@@ -84,7 +85,13 @@ def words_of(tokens: Words) -> Words:
     return _with_modifiers(tuple(words))
 
 
-def _initials(tokens: Words, place: int) -> bool:
+@lru_cache(maxsize=1 << 17)
+def key_of(tokens: Words) -> str:
+    """A name's words, in an order that does not depend on the writer."""
+    return " ".join(sorted(words_of(tokens)))
+
+
+def _are_initials(tokens: Words, place: int) -> bool:
     """В.О. and П.С. before a surname are initials."""
     return len(tokens[place]) == 1 and place + 1 < len(tokens) and not tokens[place + 1].isdecimal() and place == 1
 
@@ -95,6 +102,17 @@ def _with_modifiers(words: Words) -> Words:
     if len(letters) != 1 or letters[0] not in _SHORT_MODIFIERS or not any(is_adjective(word) for word in words):
         return words
     return tuple(_SHORT_MODIFIERS.get(word, word) for word in words)
+
+
+def gender_of(type_: str) -> int:
+    """Of a type in full: переулок, улица, шоссе."""
+    return (
+        NEUTER
+        if type_.endswith(("е", "о"))
+        else FEMININE
+        if type_.endswith(("а", "я", "ь")) or not type_
+        else MASCULINE
+    )
 
 
 def is_surname(word: str) -> bool:

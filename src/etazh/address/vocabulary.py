@@ -1,6 +1,8 @@
 """The word lists of data/vocabulary.toml, as lookups."""
 
+import re
 import tomllib
+from collections.abc import Iterable
 from importlib.resources import files
 
 Words = tuple[str, ...]
@@ -20,13 +22,22 @@ def _words(*lists: str) -> frozenset[str]:
     return frozenset(word for name in lists for word in _listed(_DATA["words"][name]))
 
 
-ONLY_TYPES, TYPE_PREFIXES, SILENT, DATE_WORDS, RANKS, FIRST_NAMES, MODIFIERS = map(
-    _words, ("only_types", "type_prefixes", "silent", "months", "ranks", "first_names", "modifiers")
+def any_of(words: Iterable[str]) -> str:
+    """A regular expression for any of these words, the longest first."""
+    return "(?:" + "|".join(map(re.escape, sorted(words, key=lambda word: (-len(word), word)))) + ")"
+
+
+ONLY_TYPES, TYPE_PREFIXES, SILENT, DATE_WORDS, RANKS, FIRST_NAMES, MODIFIERS, METRO_CITIES = map(
+    _words, ("only_types", "type_prefixes", "silent", "months", "ranks", "first_names", "modifiers", "metro_cities")
 )
-ORGANISATIONS, ANNEXES, NEAR, NEAR_PREPOSITIONS, DIRECTIONS, LANDMARKS = map(
-    _words, ("organisations", "annexes", "near", "near_prepositions", "directions", "landmarks")
+ORGANISATIONS, ANNEXES, NEAR, NEAR_PREPOSITIONS, DIRECTIONS, LANDMARKS, SITE_PLAN = map(
+    _words, ("organisations", "annexes", "near", "near_prepositions", "directions", "landmarks", "site_plan")
 )
-INTERIOR, METRO_CITIES = _words("interior", "organisations"), _words("metro_cities")
+LABEL_STEMS, LABEL_WORDS, PREPOSITIONS, STRESSED_ADJECTIVES, NUMBER_SIGNS = map(
+    _words, ("label_stems", "label_words", "prepositions", "stressed_adjectives", "number_signs")
+)
+FLATS, PREMISES, ROOMS, PHONES = map(_words, ("flats", "premises", "rooms", "phones"))
+REMARK_OPENERS = FLATS | PREMISES | ROOMS | PHONES | ORGANISATIONS | _words("remarks")
 COUNTRY = frozenset(tuple(name.split()) for name in _listed(_DATA["words"]["country"]))
 
 # Spelling -> (kind, canonical type). The kinds are region, district, settlement, area and street.
@@ -46,11 +57,17 @@ TYPE_WORDS = {form[0]: meaning for form, meaning in TYPES.items() if len(form) =
 TYPE_TOKENS = frozenset(token for form in TYPES for token in form)
 TYPE_OPENERS = frozenset(form[0] for form in TYPES)
 
+OBLIQUE_TYPES = {form[0]: word for form, word in _phrases("oblique_types").items()}
+
 SYNONYMS = {form[0]: word for form, word in _phrases("synonyms").items()}
 SIDES = _phrases("sides")
 SIDE_WORDS = frozenset(SIDES.values())
 TOWN_ALIASES = {form: tuple(name.split()) for form, name in _phrases("town_aliases").items()}
-HOUSE_MARKERS = {form: role for role, forms in _DATA["house"].items() for form in _listed(forms)}
+HOUSE_MARKERS: dict[str, str] = {form: role for role, forms in _DATA["house"].items() for form in _listed(forms)}
+HOUSE_MARKERS |= dict.fromkeys(NUMBER_SIGNS, "number")
+OKRUG_PLACES = _phrases("okrugs")
+ENGLISH_WORDS = _phrases("english")
+HARD_TO_TRANSLITERATE = _listed(_DATA["transliteration"]["words"])
 
 _NUMERALS = {name: _listed(text) for name, text in _DATA["numerals"].items()}
 TENS = {word: 10 * place for place, word in enumerate(_NUMERALS["tens"], 2)}
@@ -60,3 +77,8 @@ ORDINALS = {
     for stem, value in zip(stems, values, strict=True)
     for ending in _NUMERALS["endings"]
 }
+
+
+def type_pattern(*kinds: str) -> str:
+    """A regular expression for a one-word type of these kinds."""
+    return rf"(?<![а-я]){any_of(word for word, (kind, _) in TYPE_WORDS.items() if kind in kinds)}(?![а-я])"

@@ -3,36 +3,45 @@
 import re
 import sys
 from collections.abc import Iterator
+from itertools import chain
 
 from etazh.address import regions, vocabulary
-from etazh.address.house_number import any_of
-from etazh.address.names import best_cut, cuts_of
-from etazh.address.reading import BRACKETED, EARLY, LATE, Placed, Reading, reading_of
+from etazh.address.names import STREET_KINDS, UNREAD, best_cut, cuts_of, has_variants, read_name
+from etazh.address.reading import Placed, Position, Reading, is_large_town, reading_of
 from etazh.address.spelling import fold
 
 AFTER_HOUSE = "|"
 BY_KORPUS = "#"  # the house is numbered within its town, as in Zelenograd, whatever street is named
 MAX_SEGMENTS, MAX_READINGS = 16, 12
 _SEGMENT = re.compile(r"\(([^()]*)\)?|[^,;()\n\r]+")
-_FIRST_WORD = re.compile(r"[а-я]+")
-_ORGANISATION = re.compile(rf"(?<![а-я]){any_of(vocabulary.ORGANISATIONS)}(?![а-я])", re.IGNORECASE)
+_WORD = re.compile(r"[а-я]+")
+_ORGANISATION = re.compile(rf"(?<![а-я]){vocabulary.any_of(vocabulary.ORGANISATIONS)}(?![а-я])", re.IGNORECASE)
+_INITIAL_OR_TYPE = re.compile(r"[ДСПХ]\.")
+
+Segment = tuple[str, Position]  # the text between two commas
 
 
 class Where:
-    """`best` is the reading that needs no map; `readings` adds the others, for a map to choose from."""
+    """`best` is the reading that needs no map; `readings` adds the others, for a map to choose from.
 
-    __slots__ = ("_segments", "best", "text")
+    `unread` has the numbers and lone letters before the house that are part of no name.
+    """
+
+    __slots__ = ("_segments", "best", "text", "unread")
 
     def __init__(self, text: str) -> None:
         self.text = text
-        early, _, late = text.partition(AFTER_HOUSE)
-        self._segments = [*_segments(early, EARLY), *_segments(late, LATE)][:MAX_SEGMENTS]
-        if _ORGANISATION.search(early):
-            self._segments = _without_organisations(self._segments)
-        self.best = self._reading([(name, at) for text, at in self._segments for name in best_cut(text)], True)
+        before, _, after = text.partition(AFTER_HOUSE)
+        segments = [*_split(before, Position.BEFORE_HOUSE), *_split(after, Position.AFTER_HOUSE)][:MAX_SEGMENTS]
+        self._segments = _without_organisations(segments) if _ORGANISATION.search(before) else segments
+        names = [(name, at) for text, at in self._segments for name in best_cut(text)]
+        self.best = self._reading(names, guess_street=True)
+        self.unread = " ".join(
+            [name.written[0] for name, at in names if name.kind == UNREAD and at != Position.AFTER_HOUSE]
+        )
 
-    def _reading(self, names: list[Placed], guess_street: bool) -> Reading:
-        reading = reading_of(names, guess_street, corner="/" in self.text)
+    def _reading(self, names: list[Placed], *, guess_street: bool) -> Reading:
+        reading = reading_of(names, guess_street=guess_street, corner="/" in self.text)
         if BY_KORPUS in self.text and reading.street and reading.street.kind:
             return reading._replace(street=None)
         return reading
@@ -42,40 +51,60 @@ class Where:
         yield from self.other_readings()
 
     def other_readings(self) -> Iterator[Reading]:
-        plain = all(len(best_cut(text)) <= 1 for text, _ in self._segments)
-        if plain and self.best.places and self.best.street and not self.is_loose:
-            return  # commas and type words leave no doubt
         seen = {self.best}
-        options = [cuts_of(text) for text, _ in self._segments]
-        changes = sorted(
-            (cuts[choice][0] - cuts[0][0], place, choice)
-            for place, cuts in enumerate(options)
-            for choice in range(1, len(cuts))
-        )
-        for _, changed, choice in [(0.0, 0, 0), *changes[:MAX_READINGS]]:
-            names = [
-                (name, at)
-                for place, (_, at) in enumerate(self._segments)
-                for name in options[place][choice if place == changed else 0][1]
-            ]
+        for names in self._other_cuts():
             for guess_street in (True, False):
-                if (reading := self._reading(names, guess_street)) not in seen:
+                if (reading := self._reading(names, guess_street=guess_street)) not in seen:
                     seen.add(reading)
                     yield reading
 
+    def _other_cuts(self) -> Iterator[list[Placed]]:
+        """The best cuts with one segment cut in another way, cheapest first. Commas and types may leave no doubt."""
+        one_name_each = all(len(best_cut(text)) <= 1 for text, _ in self._segments)
+        if not (one_name_each and self.best.places and self.best.street) or self.is_loose:
+            options = [cuts_of(text) for text, _ in self._segments]
+            changes = sorted(
+                (cuts[choice][0] - cuts[0][0], place, choice)
+                for place, cuts in enumerate(options)
+                for choice in range(1, len(cuts))
+            )
+            for _, changed, choice in [(0.0, 0, 0), *changes[:MAX_READINGS]]:
+                yield [
+                    (name, at)
+                    for place, (_, at) in enumerate(self._segments)
+                    for name in options[place][choice if place == changed else 0][1]
+                ]
+        yield from self._street_with_a_comma()
+
+    def _street_with_a_comma(self) -> Iterator[list[Placed]]:
+        """`улица Мичуринский Проспект, Олимпийская Деревня` is one street, and no village."""
+        cuts: list[list[Placed]] = [[(name, at) for name in best_cut(text)] for text, at in self._segments]
+        for place in range(len(cuts) - 1):
+            (first, _), (second, at) = self._segments[place : place + 2]
+            if at == Position.BEFORE_HOUSE and cuts[place + 1] and [name.kind for name, _ in cuts[place]] == ["street"]:
+                street: list[Placed] = [(read_name(f"{first}, {second}", STREET_KINDS[:1]), at)]
+                yield list(chain(*cuts[:place], street, *cuts[place + 2 :]))
+
     @property
     def is_loose(self) -> bool:
-        """Whether some name lacks a type word, or has one that may be an initial."""
-        names = (name for text, _ in self._segments for name in best_cut(text))
-        return any(not name.kind for name in names) or any(re.match(r"[ДСПХ]\.", text) for text, _ in self._segments)
+        """Whether some name lacks a type word, has one that may be an initial, or may be spelt in another way."""
+        return any(
+            has_variants(text) or _INITIAL_OR_TYPE.match(text) or not all(name.kind for name in best_cut(text))
+            for text, _ in self._segments
+        )
+
+    @property
+    def possible_regions(self) -> tuple[str, ...]:
+        """The code of the region as written, else those of the regions that have a large town of the name."""
+        if self.best.region:
+            return (self.best.region,) if self.best.region in regions.NAMES else ()
+        towns = (name.key.lstrip("0123456789 ") for name in self.best.places if name.type in ("", "город"))  # Тула-5
+        return next(filter(None, map(regions.regions_of_town, towns)), ())
 
     @property
     def region(self) -> str | None:
-        """The code of the region as written, else that of a large town."""
-        if self.best.region:
-            return self.best.region if self.best.region in regions.NAMES else None
-        towns = (regions.large_towns().get(name.key) for name in self.best.places if name.type in ("", "город"))
-        return next(filter(None, towns), None)
+        possible = self.possible_regions
+        return possible[0] if len(possible) == 1 else None
 
     @property
     def names_a_town(self) -> bool:
@@ -85,42 +114,40 @@ class Where:
 
     @property
     def key(self) -> str:
-        """The same for every spelling of the same place and street."""
-        best = self.best
-        large = len(best.places) == 1 and best.places[0].key in regions.large_towns()
-        large = (
-            large and best.places[0].type in ("", "город") and self.region == regions.large_towns()[best.places[0].key]
-        )
+        """The same for every spelling of the same place and street. A large town's districts are no part of it."""
+        best, region = self.best, self.best.region or self.region or ""
+        town = best.places[0] if len(best.places) == 1 and is_large_town(best.places[0]) else None
+        large = town and region in regions.regions_of_town(town.key)
         street = f"{best.street.type} {best.street.key}" if best.street else ""
         places = [name.key if name.type in ("", "город") else f"{name.type} {name.key}" for name in best.places]
         districts = [] if large else [name.key for name in best.districts]
         around = sorted([*districts, *places, *(name.key for name in best.hints)])
-        return f"{best.region or self.region or ''}|{','.join(around)}|{street}"
+        return f"{region}|{','.join(around)}|{street}"
 
 
 def read_where(text: str, city: str | None) -> tuple[Where | None, bool]:
     """None where the text names nothing; and whether `city` was put in front, for want of a town."""
     where = Where(text)
-    if not any(where.best) or not _FIRST_WORD.search(text.lower()):
+    if not any(where.best) or not _WORD.search(text.lower()):
         return None, False
     if city and not where.names_a_town and (where.best.street or where.best.places):
         return Where(f"{fold(city)}, {text}"), True
     return where, False
 
 
-def _segments(text: str, position: int) -> Iterator[tuple[str, int]]:
+def _split(text: str, position: Position) -> Iterator[Segment]:
     for found in _SEGMENT.finditer(text):
         if found[1] is None:
             yield sys.intern(found[0].strip()), position
-        elif (word := _FIRST_WORD.search(found[1].lower())) and word[0] not in vocabulary.INTERIOR:
-            yield found[1], position or BRACKETED
+        elif not (word := _WORD.search(found[1].lower())) or word[0] not in vocabulary.REMARK_OPENERS:
+            yield found[1], max(position, Position.IN_BRACKETS)
 
 
-def _without_organisations(segments: list[tuple[str, int]]) -> list[tuple[str, int]]:
+def _without_organisations(segments: list[Segment]) -> list[Segment]:
     """`ООО Ромашка` between commas is a remark, provided that the street is named elsewhere."""
     kept = [
         (text, at)
         for text, at in segments
-        if not _ORGANISATION.match(text) or any(name.kind for name in best_cut(text))
+        if not _ORGANISATION.match(text) or any(name.kind not in ("", UNREAD) for name in best_cut(text))
     ]
     return kept if any(name.kind == "street" for text, _ in kept for name in best_cut(text)) else segments
