@@ -2,8 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from etazh.messages import Message
+
+
+@dataclass(frozen=True)
+class RemoteProgress:
+    """How far a run's remote stage has got, in distinct addresses."""
+
+    answered: int
+    unanswered: int  # their sources failed on them, or were given up for this run
+    waiting: int
+    seconds_left: int | None  # unknown while no source is answering
+    troubles: list[Message]  # of the sources that do not answer, are paused or were given up
 
 
 class Reporter:
@@ -18,6 +30,9 @@ class Reporter:
     def confirm(self, question: Message | str) -> bool:
         """Ask before something costly. With nobody to ask, the answer is no."""
         return False
+
+    def remote_progress(self, progress: RemoteProgress) -> None:
+        """Called about once a second within the remote stage's task, and once more as it ends."""
 
     @contextmanager
     def task(self, title: Message | str, total: int | None = None) -> Iterator[Callable[[int], None]]:

@@ -6,7 +6,7 @@ import pytest
 
 from etazh.match.verify import Candidate, verify
 from etazh.sources.remote.nominatim import Nominatim
-from etazh.sources.remote.records import Question
+from etazh.sources.remote.protocol import Question
 from etazh.sources.remote.replies import Reply
 from tests.remote import services
 from tests.remote.services import House

@@ -9,13 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etazh.cli.probe import recommendation
 from etazh.lanes.stopping import Stop
-from etazh.lanes.windows import seconds_allowed
-from etazh.schedule.advice import advise
-from etazh.schedule.forecast import Forecast
+from etazh.messages import ENGLISH
+from etazh.schedule.forecast import Forecast, Requests
 from etazh.schedule.hours import DAY, HOUR, done_within, reply_by_hour, seconds_needed
-from etazh.schedule.nights import announce_nights
+from etazh.schedule.planner import Planner, advise, fit_to_window
 from etazh.settings import Settings, load_settings
 from etazh.settings.lanes import Lane
 from etazh.sources.remote.limits import Limits
@@ -23,7 +21,7 @@ from etazh.store.database import open_store
 from etazh.store.reply_times import record_replies
 from tests.remote.processes import write_list, write_settings
 from tests.remote.services import Nominatim, town
-from tests.remote.stages import Notes
+from tests.remote.stages import Notes, ask, settings_for, unlocated
 
 MOSCOW = ZoneInfo("Europe/Moscow")
 # Twice as slow before 01:00, and best from 02:00 to 06:00.
@@ -96,8 +94,8 @@ def test_work_that_no_day_holds_is_spread_over_nights():
     ],
 )
 def test_the_advice_ends_with_what_to_do(replies, requests, words):
-    *_, last = recommendation(advise(replies, requests, Limits(), 30, 0.25), requests, 0.25)
-    assert last.startswith(words)
+    *_, last = advise(replies, requests, Limits(), 30, 0.25).sentences()
+    assert ENGLISH.word(last).startswith(words)
 
 
 @given(st.lists(st.floats(0.01, 100), min_size=24, max_size=24), st.integers(0, DAY - 1), st.integers(1, 10**7))
@@ -115,29 +113,38 @@ def test_one_busy_night_does_not_outweigh_other_days_and_old_times_are_dropped()
     assert reply_by_hour(engine, settings, "nominatim", three + HOUR) == {3: 2}
 
 
-class Warnings(Notes):
-    def warn(self, text):
-        self.say(f"warning: {text}")
-
-
 @pytest.mark.parametrize(
-    ("start", "requests", "limits", "warned", "words"),
+    ("hour", "requests", "limits", "words"),
     [
-        ("02:00", 680_000, Limits(), False, "79% of the 4h left in its window: it should take 1 night"),
-        ("02:00", 700_000, Limits(), True, "81% of the 4h left in its window: it should take 1 night"),
-        ("02:00", 2_000_000, Limits(), True, "it should take 3 nights"),
-        ("05:00", 1_000_000, Limits(), True, "of the 1h left in its window: it should take 2 nights"),
-        ("02:00", 3_500, Limits(budgets={"day": 1_000}), True, "it should take 4 nights within the daily budget"),
+        (2, 680_000, Limits(), "79% of the 4h left in its window: it should take 1 night"),
+        (2, 2_000_000, Limits(), "it should take 3 nights"),
+        (5, 1_000_000, Limits(), "of the 1h left in its window: it should take 2 nights"),
+        (2, 3_500, Limits(budgets={"day": 1_000}), "it should take 4 nights within the daily budget"),
     ],
 )
-def test_a_run_warns_above_80_percent_of_its_window_and_counts_the_nights(start, requests, limits, warned, words):
-    settings, lane, notes = Settings(), Lane(window="02:00-06:00"), Warnings()
-    engine, stop = record_day(settings, A_DAY), Stop()
-    stop.began = datetime.fromisoformat(f"{datetime.now(MOSCOW).date()} {start}+03").timestamp()
-    stop.allow(seconds_allowed(settings, lane, stop.began) + 0.4)
-    announce_nights(engine, settings, [Forecast("nominatim", requests, requests, 9, limits, 30)], lane, stop, 0, notes)
-    [line] = notes.lines
-    assert line.endswith(words) and line.startswith("warning") == warned
+def test_the_nights_of_a_job_are_counted(hour, requests, limits, words):
+    planner = Planner([Forecast("nominatim", Requests(requests, requests), limits, 30, 9, A_DAY)])
+    fit = fit_to_window(planner, Lane(window="02:00-06:00"), hour * HOUR, (6 - hour) * HOUR, 0)
+    assert ENGLISH.word(fit.description).endswith(words)
+
+
+class StopsAtOnce(Notes):
+    def __init__(self, stop):
+        super().__init__()
+        self.remote_progress = lambda progress: stop.request()
+
+    def warn(self, message):
+        self.say(f"warning: {ENGLISH.word(message)}")
+
+
+@pytest.mark.parametrize(("rows", "warned"), [(46, False), (48, True)])
+def test_a_run_warns_above_80_percent_of_its_window(rows, warned):
+    stop = Stop(HOUR)
+    notes = StopsAtOnce(stop)
+    with Nominatim() as server:
+        ask(settings_for(server, limits={"rate": "1/min"}), unlocated(town(rows)), stop=stop, notes=notes)
+    [line] = [line for line in notes.lines if "should take 1 night" in line]
+    assert line.startswith("warning") == warned
 
 
 def test_a_real_run_warns_at_its_start_and_its_reply_times_reach_the_chart(commands, etazh):

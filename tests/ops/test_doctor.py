@@ -14,6 +14,7 @@ from redis import Redis as RedisClient
 from etazh.doctor import database as database_checks
 from etazh.doctor.examine import examine
 from etazh.doctor.network import SWARM_PORTS, Network, Port
+from etazh.messages import ENGLISH
 from etazh.settings import Settings
 from etazh.store.database import open_store
 from etazh.store.source_state import load_states
@@ -37,7 +38,7 @@ def troubles(settings, subject, timeout=10, resolver=unknown_name, ports=(), **n
     assert SECRET not in str(findings) and KEY not in str(findings)
     assert any(finding.subject == subject for finding in findings)
     unwell = [each for each in findings if each.subject == subject and each.level != "ok"]
-    return "\n".join(f"{each.level}: {each.text} -> {each.remedy}" for each in unwell)
+    return "\n".join(f"{each.level}: {ENGLISH.word(each.text)} -> {ENGLISH.word(each.remedy)}" for each in unwell)
 
 
 @contextmanager
@@ -142,7 +143,8 @@ def test_servers_that_are_down_or_silent_fail_without_a_hang(subject, listening)
             "Redis": {"broker_url": f"redis://:{SECRET}@127.0.0.1:{port}"},
             "nominatim": {"sources": {"nominatim": {"url": f"http://127.0.0.1:{port}/?token={SECRET}"}}},
         }
-        assert "firewall" in troubles(Settings(**settings[subject]), subject, timeout=0.5)
+        found = troubles(Settings(**settings[subject]), subject, timeout=0.5)
+    assert "firewall" in found and ("4789/udp" in found) == (subject == "Redis" and listening)
 
 
 def test_redis_needs_its_password_and_must_not_evict(redis):

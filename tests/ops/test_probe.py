@@ -31,7 +31,7 @@ class Calendar:
     def sleep(self, seconds):
         self.now += seconds
         if self.stops_at and self.now >= self.stops_at:
-            self.stop.request("SIGTERM")
+            self.stop.request()
 
     def probe(self, settings, source="nominatim", transport=None):
         engine, notes = open_store(settings), Notes()
@@ -42,7 +42,7 @@ class Calendar:
 def test_ten_requests_every_half_hour_for_a_day_and_a_restart_makes_up_what_it_missed(database):
     with Nominatim() as server:
         settings = settings_for(server, timezone="UTC")
-        with pytest.raises(WorkLeft, match="SIGTERM with 41 rounds left"):
+        with pytest.raises(WorkLeft, match="request with 41 rounds left"):
             Calendar(stops_at=MIDNIGHT + 3.2 * HOUR).probe(settings)
         spells, said = Calendar(MIDNIGHT + 5 * HOUR).probe(settings)
     assert "410 requests, 10 every 30m; 7 of 48 rounds are done" in said
@@ -88,6 +88,13 @@ def test_a_public_server_is_held_to_its_rule_for_recurring_scripts():
     assert load_states(open_store(settings))["nominatim"].limits.rate == 4 / 60
 
 
+def test_a_probe_that_outgrows_the_public_overpasss_day_is_refused():
+    settings = Settings(sources={"overpass": {"url": "https://overpass-api.de"}}, contact="ops@example.org")
+    transport = httpx.MockTransport(lambda request: httpx.Response(500))
+    with pytest.raises(BadInput, match=r"480 requests a day .* 100"):
+        Calendar().probe(settings, "overpass", transport)
+
+
 def test_it_leaves_a_limited_source_to_the_run_that_is_asking_it(commands):
     write_list(town(20))
     with Nominatim(faults=always("hang")) as server:
@@ -109,7 +116,7 @@ def test_the_command_survives_kill_9_runs_alone_and_stops_softly(commands, etazh
         first.wait()
         second = commands.start(*probe).says("1 of 2 rounds are done")
         second.terminate()
-        assert "1 rounds left" in second.ends(75) and len(server.requests) == 3
+        assert "1 round left" in second.ends(75) and len(server.requests) == 3
         assert "median reply time by hour" in etazh("probe", "--every", "2s", "--for", "2s").stdout
 
 

@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -76,6 +77,19 @@ def test_the_scheduler_runs_open_lanes_stops_softly_and_carries_on(commands, eta
     assert server.repeats == 0
     runs = json.loads(etazh("status", "--json").stdout)["work"]["runs"][::-1]
     assert [(run["lane"], run["outcome"]) for run in runs] == [("night", "stopped"), *[("night", "finished")] * 2]
+
+
+def test_a_run_is_stopped_softly_where_terminate_kills_as_on_windows(monkeypatch):
+    monkeypatch.setattr(subprocess.Popen, "terminate", subprocess.Popen.kill)
+    write_list(HOUSES, "a.csv")
+    with Nominatim(HOUSES, latency=0.2) as server, ThreadPoolExecutor() as pool:
+        write_lanes(server, night=(window(-1, 1), "a.csv"))
+        runner = LaneRunner(load_settings(), None, Notes())
+        running = pool.submit(runner.work, "night")
+        wait_until(lambda: server.requests)
+        runner.stop()
+        assert running.result() == 75
+    assert [row["remote"] for row in read_result("outa.csv")].count("done") == len(server.requests) < len(HOUSES)
 
 
 def test_a_failed_run_is_tried_again_and_a_bad_list_does_not_hold_up_the_next():

@@ -8,9 +8,10 @@ from etazh.dispatch.gaps import find_gaps, remote_states
 from etazh.lanes.locks import lane_lock
 from etazh.lanes.stopping import Stop
 from etazh.lanes.windows import lane_of
+from etazh.messages import ENGLISH, Message
 from etazh.model.frames import ANSWER, RESULT, ROW, side_by_side
 from etazh.model.sources import MAP, REGISTER
-from etazh.pipeline.remote import Terms, run_remote
+from etazh.pipeline.remote import RemoteStage
 from etazh.reporting import Reporter
 from etazh.settings import Settings
 from etazh.store.answers import load_answers
@@ -21,12 +22,15 @@ QUICK = {"first_pause": 0.005, "longest_pause": 0.05}
 
 class Notes(Reporter):
     def __init__(self):
-        self.lines = []
+        self.lines, self.progress = [], []
 
-    def say(self, text):
-        self.lines.append(text)
+    def say(self, message):
+        self.lines.append(ENGLISH.word(message))
 
     warn = say
+
+    def remote_progress(self, progress):
+        self.progress.append(progress)
 
 
 def settings_for(*servers, limits=None, remote=None, **more):
@@ -50,21 +54,21 @@ class Asked:
     answers: pl.DataFrame
     states: list
     said: str
-    stopped_by: str | None
+    stopped_by: Message | None
 
     def floors(self, source):
         """By address, for the buildings that `source` matched."""
         return dict(self.answers.filter(source=source, status="matched").select("key", "floors").rows())
 
 
-def ask(settings, local, *, atlas=None, lane="default", stop=None, **terms):
-    engine, notes, stop = open_store(settings), Notes(), stop or Stop()
+def ask(settings, local, *, atlas=None, lane="default", stop=None, notes=None, **terms):
+    engine, notes, stop = open_store(settings), notes or Notes(), stop or Stop()
     merged = RESULT.to_frame().clear(local.height)
     try:
         with lane_lock(engine, settings, lane, "list", stop) as run:
-            terms = Terms(run, lane_of(settings, lane), stop, **terms)
-            cause = run_remote(engine, settings, find_gaps(local, merged), atlas, notes, terms)
-        states = remote_states(engine, list(settings.sources.enabled), settings.merge_order, local, merged)[
+            stage = RemoteStage(engine, settings, notes, run, lane_of(settings, lane), stop, **terms)
+            cause = stage.ask(find_gaps(local, merged), atlas)
+        states = remote_states(engine, settings.sources.enabled, settings.merge_order, local, merged)[
             "remote"
         ].to_list()
         return Asked(load_answers(engine, local["key"]).sort("key", "source"), states, "\n".join(notes.lines), cause)

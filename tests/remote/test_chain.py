@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import polars as pl
 
-from etazh.address.parser import parse
 from etazh.store.answers import forget_source, load_answers
 from etazh.store.database import open_store
 from etazh.store.source_state import FLOORS_TRIAL
@@ -111,8 +110,7 @@ def test_forgetting_a_source_removes_what_was_found_through_it(database):
         assert len(ask(settings, unlocated(houses)).floors("overpass")) == 4
     engine = open_store(settings)
     assert forget_source(engine, "2gis") == 10
-    keys = [parse(house.address).key for house in houses]
-    assert load_answers(engine, keys)["source"].to_list() == ["nominatim"] * 6
+    assert load_answers(engine, unlocated(houses)["key"])["source"].to_list() == ["nominatim"] * 6
 
 
 def test_a_row_that_one_geocoder_fails_on_passes_to_the_next():

@@ -9,12 +9,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etazh.dispatch.batch import retry_pause
+from etazh.dispatch.gaps import remote_states
 from etazh.dispatch.status import remote_status
+from etazh.lanes.stopping import Stop
+from etazh.messages import ENGLISH
+from etazh.model.frames import RESULT
+from etazh.reporting import RemoteProgress
 from etazh.settings.remote import RemoteSettings
 from etazh.store.database import open_store
 from etazh.store.schema import metadata
 from tests.remote.services import KEY, Nominatim, Overpass, Service, TwoGis, always, at, randomly, town
-from tests.remote.stages import ask, floors_of, settings_for, unlocated
+from tests.remote.stages import Notes, ask, floors_of, settings_for, unlocated
 from tests.servers import Postgres, free_port, wait_until
 
 
@@ -127,6 +132,43 @@ def test_a_source_that_stays_dead_leaves_its_rows_pending_and_the_next_source_go
         asked = ask(settings_for(twogis, nominatim, remote={"patience": 0.01, "attempts": 1}), unlocated(houses))
     assert asked.states == ["done"] * 15 + ["pending"] * 5
     assert "2gis is stopped for this run" in asked.said
+
+
+def test_a_source_that_never_replies_is_said_not_to_answer_by_the_first_timeout(database):
+    houses, notes, stop = town(10), Notes(), Stop()
+    with Nominatim(houses, faults=at(hang=[1, 2])) as server, ThreadPoolExecutor() as pool:
+        settings = settings_for(server, limits={"timeout": 3})
+        running = pool.submit(ask, settings, unlocated(houses), notes=notes, stop=stop)
+        silent = wait_until(lambda: next((progress for progress in notes.progress if progress.troubles), None))
+        status, requests = remote_status(open_store(settings), settings), len(server.requests)
+        asked = running.result()
+    assert requests <= 2 and "nominatim does not answer" in ENGLISH.word(silent.troubles[0])
+    assert silent.seconds_left is status["seconds_left"] is None
+    assert status["queues"][0]["pace_note"] == "the source does not answer"
+    assert asked.states == ["done"] * 10 and notes.progress[-1] == RemoteProgress(10, 0, 0, None, [])
+
+
+@pytest.mark.parametrize("fault", ["http_403", "http_400"])
+def test_failed_rows_are_reported_as_such_and_stay_failed_while_another_list_runs(database, fault):
+    houses, notes = town(20), Notes()
+    with Nominatim(houses, faults=always(fault, "Тула")) as server:
+        settings, local = settings_for(server), unlocated(houses[:12])
+        ask(settings, local, notes=notes)
+        server.faults = None
+        ask(settings, unlocated(houses[12:]))
+    assert (notes.progress[-1].answered, notes.progress[-1].unanswered) == (0, 12)
+    merged = RESULT.to_frame().clear(local.height)
+    states = remote_states(open_store(settings), ["nominatim"], settings.merge_order, local, merged)
+    assert set(states["remote"]) == {"failed"}
+    assert all(f"nominatim failed: HTTP {fault[5:]}" in ENGLISH.note(note) for note in states["failure"])
+
+
+def test_a_request_that_found_no_connection_is_not_charged():
+    with TwoGis() as server:
+        server.url = f"http://127.0.0.1:{free_port()}"
+        settings = settings_for(server, remote={"patience": 0.01, "attempts": 1})
+    assert ask(settings, unlocated(town(1))).states == ["pending"]
+    assert remote_status(open_store(settings), settings)["sources"]["2gis"]["budgets"]["total"]["used"] == 0
 
 
 def test_a_restart_of_postgresql_loses_nothing(monkeypatch):

@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import httpx
 import pytest
@@ -123,10 +124,10 @@ def test_lanes_keep_their_own_connection_limits_and_ask_no_row_twice(database):
 
 def test_slow_replies_slow_the_asking_until_they_pass_or_become_usual():
     def slowdown_after(*spells):
-        strain, times = LatencyBackoff(), [seconds for seconds, count in spells for _ in range(count)]
+        backoff, times = LatencyBackoff(), [seconds for seconds, count in spells for _ in range(count)]
         for moment, seconds in enumerate(times):
-            strain.note(seconds, moment)
-        return strain.slowdown
+            backoff.note(seconds, moment)
+        return backoff.slowdown
 
     assert slowdown_after((0.5, 50), (0.9, 50)) == slowdown_after((0.01, 50), (0.2, 50)) == 1
     assert slowdown_after((0.5, 50), (3, 30)) > 2
@@ -139,6 +140,7 @@ def test_no_setting_raises_a_public_servers_ceilings():
     assert limits_of("nominatim", nominatim) == Limits(1, 1, {"day": 5_760})
     assert limits_of("nominatim", nominatim, recurring=True).rate == 4 / 60
     assert limits_of("overpass", overpass) == Limits(1, 1, {"day": 10_000}, 10**9)
+    assert limits_of("overpass", overpass, recurring=True) == Limits(1, 1, {"day": 100}, 10**7)
     assert limits_of("overpass", SourceSettings(url="https://LZ4.Overpass-API.de.:443/api")).connections == 1
     assert limits_of("nominatim", SourceSettings(url="http://127.0.0.1/openstreetmap.org", **greedy)).rate == 100
 
@@ -151,11 +153,27 @@ def test_a_public_server_needs_a_contact_and_takes_no_cluster(name):
         check_policy(name, SourceSettings(url=PUBLIC[name]), "ops@example.org", cluster=True)
 
 
+def test_a_scheduled_lane_keeps_to_the_public_overpasss_limit_for_regular_use():
+    houses, sent = [replace(house, floors=None) for house in town(3)], []
+    transport = httpx.MockTransport(lambda request: sent.append(request) or httpx.Response(200, json={"elements": []}))
+    with Nominatim(houses) as server:
+        ask(settings_for(server), unlocated(houses))
+    lanes, sources = {"night": {"lists": ["list.csv"]}}, {"overpass": {"url": PUBLIC["overpass"]}}
+    settings = Settings(contact="ops@example.org", sources=sources, lanes=lanes, remote={"batch_size": 1})
+    engine = open_store(settings)
+    source_state.enrol(engine, "overpass")
+    for _ in range(99):
+        source_state.reserve(engine, "overpass", 0, 0, {"day": 100})
+    night = ask(settings, unlocated(houses), lane="night", transport=transport)
+    assert len(sent) == 1 and night.states.count("pending") == 2 and "100 requests a day is spent" in night.said
+    assert ask(settings, unlocated(houses), transport=transport).states == ["done"] * 3
+
+
 def test_the_public_nominatim_gets_a_small_job_slowly_and_a_large_one_not_at_all():
     times = []
     transport = httpx.MockTransport(lambda request: times.append(time.monotonic()) or httpx.Response(200, json=[]))
     settings = Settings(contact="ops@example.org", sources={"nominatim": {"url": PUBLIC["nominatim"], "rate": 99}})
-    with pytest.raises(BadInput, match=r"6,000 requests .* host your own Nominatim"):
+    with pytest.raises(BadInput, match=r"6,000 requests .* host your own server"):
         ask(settings, unlocated(town(6_000)), transport=transport, stop=Stop(5))
     assert ask(settings, unlocated(town(2)), transport=transport).states == ["done"] * 2
     assert len(times) == 2 and busiest(times, 0.7) == 1

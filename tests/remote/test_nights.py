@@ -13,7 +13,7 @@ import pytest
 
 from etazh.errors import Locked
 from etazh.lanes.locks import lane_lock
-from etazh.lanes.stopping import ECHO_SECONDS, Stop
+from etazh.lanes.stopping import ECHO_SECONDS, REQUEST, Stop
 from etazh.settings import Settings
 from etazh.store.database import open_store
 from tests.remote.processes import assert_complete, read_result, write_list, write_settings
@@ -134,9 +134,9 @@ def test_a_thread_can_stop_a_run_softly(server):
     with ThreadPoolExecutor() as pool:
         running = pool.submit(ask, settings_for(server, remote={"threads": 2}), unlocated(HOUSES), stop=stop)
         wait_until(lambda: server.requests)
-        stop.request("the stop button")
+        stop.request()
         asked = running.result()
-    assert asked.stopped_by == "the stop button"
+    assert asked.stopped_by == REQUEST
     assert asked.states.count("done") == len(server.requests) < 120
 
 

@@ -13,4 +13,4 @@ def test_an_https_source_is_reached_through_the_machines_proxy(monkeypatch):
         monkeypatch.setenv("no_proxy", "")
         client = Client("nominatim", Settings(sources={"nominatim": {"url": f"https://127.0.0.1:{free_port()}"}}))
         with pytest.raises(TryLater, match="501"):
-            client.ask([client.source.probe])
+            client.ask([client.source.test_question])

@@ -15,7 +15,7 @@ from etazh.sources.remote.client import Client
 from etazh.sources.remote.faults import Fault, Refused, Rejected, Throttled, TryLater
 from etazh.sources.remote.nominatim import Nominatim
 from etazh.sources.remote.overpass import Overpass
-from etazh.sources.remote.records import Point, Question
+from etazh.sources.remote.protocol import Point, Question
 from etazh.sources.remote.replies import Reply, read_retry_after
 from etazh.sources.remote.twogis import TwoGis
 from tests.remote import services
@@ -101,6 +101,37 @@ def test_moscow_may_come_as_a_state_with_a_district_for_its_city():
     assert (answer.status, answer.settlement) == ("matched", "Москва")
 
 
+@pytest.mark.parametrize("city", ["Москва", "Санкт-Петербург", "Севастополь"])
+@pytest.mark.parametrize("long", ["{} город федерального значения", "Город федерального значения {}"])
+def test_2gis_may_call_a_federal_city_by_its_long_name(city, long):
+    for town in (city, long.format(city)):
+        answer = twogis([item(replace(HOUSE, town=town, region=long.format(city)))], f"{city}, Лесная ул., 17 к3")
+        assert (answer.status, answer.settlement, answer.region) == ("matched", city, city)
+
+
+@pytest.mark.parametrize(
+    ("town", "parts"),
+    [
+        ("Ялта", {"country_code": "ru", "state": "Республика Крым"}),
+        ("Ялта", {"country_code": "ua", "state": "Автономная Республика Крым"}),
+        ("Ялта", {"country_code": "ua", "state": "Автономна Республіка Крим", "ISO3166-2-lvl4": "UA-43"}),
+        ("Севастополь", {"country_code": "ua"}),
+    ],
+)
+def test_a_crimean_house_is_found_under_either_country(town, parts):
+    found = place(replace(HOUSE, town=town))
+    found["address"] = {name: part for name, part in found["address"].items() if name != "state"} | parts
+    region = "Республика Крым, " if town == "Ялта" else ""
+    assert nominatim([found], f"{region}г. {town}, Лесная ул., 17 к3").floors == 9
+    assert "ua" in Nominatim().request([Nominatim.test_question]).parameters["countrycodes"]
+
+
+def test_a_namesake_elsewhere_in_ukraine_is_not_taken():
+    found = place(replace(HOUSE, town="Первомайск", region="Николаевская область"))
+    found["address"]["country_code"] = "ua"
+    assert nominatim([found], "г. Первомайск, Лесная ул., 17 к3").status == "not_found"
+
+
 def test_a_shop_at_the_address_is_not_the_building_unless_it_is_one():
     shop = place(HOUSE) | {"category": "shop", "type": "bakery", "osm_type": "node"}
     assert (nominatim([shop]).status, nominatim([shop]).floors) == ("probable", None)
@@ -174,7 +205,7 @@ def test_overpass_takes_floors_from_a_buildings_own_parts():
         part(replace(HOUSE, lat=54.2003, floors=25)),
     ]
     assert (overpass(ways).floors, overpass(ways).osm_id) == (12, f"way/{ways[0]['id']}")
-    assert "building:part" in Overpass().request([Overpass.probe]).form["data"]
+    assert "building:part" in Overpass().request([Overpass.test_question]).form["data"]
 
 
 def test_overpass_takes_the_block_and_not_its_taller_ruin():
@@ -216,12 +247,12 @@ SOURCES = [Nominatim(), TwoGis(), Overpass()]
 )
 def test_statuses_are_told_apart(source, status, fault):
     with pytest.raises(fault):
-        source.read([source.probe], Reply(status, b"<html></html>"))
+        source.read([source.test_question], Reply(status, b"<html></html>"))
 
 
 def test_overpass_waits_half_a_minute_for_a_slot():
     with pytest.raises(Throttled) as raised:
-        Overpass().read([Overpass.probe], Reply(429, b""))
+        Overpass().read([Overpass.test_question], Reply(429, b""))
     assert raised.value.seconds == 30
 
 
@@ -233,7 +264,7 @@ def test_no_piece_of_a_reply_passes_for_an_answer(data):
         st.integers(0, len(body) - 1).map(lambda end: body[:end]) | st.sampled_from(["{}", "null", "[1]"])
     )
     with pytest.raises(TryLater):
-        source.read([source.probe], Reply(200, broken.encode()))
+        source.read([source.test_question], Reply(200, broken.encode()))
 
 
 def test_retry_after_is_seconds_or_a_date():
@@ -248,7 +279,7 @@ def sent_to(name, table, question, **settings):
     transport = httpx.MockTransport(lambda request: seen.append(request) or httpx.Response(500))
     client = Client(name, Settings(sources={name: table}, **settings), transport)
     with pytest.raises(Fault):
-        client.ask([question or client.source.probe])
+        client.ask([question or client.source.test_question])
     return seen[0]
 
 

@@ -1,13 +1,12 @@
 """etazh doctor."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from etazh.cli.options import Config, Json, settings_from
-from etazh.cli.terminal import print_json, printable
+from etazh.cli.options import Config, Json, Lang, settings_from
+from etazh.cli.terminal import language, print_json, printable
 from etazh.errors import BadInput, EtazhError
 
 if TYPE_CHECKING:
@@ -24,6 +23,7 @@ def doctor(
     timeout: Annotated[float, typer.Option(min=0.1, max=600, help="Seconds to wait for each answer.")] = 10,
     as_json: Json = False,
     config: Config = None,
+    lang: Lang = None,
 ) -> None:
     """Check the settings, database, Redis, workers, sources and named nodes, with a remedy for each fault."""
     from etazh.doctor.examine import examine
@@ -34,20 +34,22 @@ def doctor(
     try:
         settings = settings_from(config)
     except BadInput as error:
-        _show([Finding("failed", SUBJECT, str(error), REMEDY)], as_json)
+        _show([Finding("failed", SUBJECT, error.message, REMEDY)], as_json)
         raise typer.Exit(error.exit_code) from None
     if failed := _show(examine(settings, Network(timeout), manager or (), node or ()), as_json):
-        raise EtazhError(f"checks that failed: {failed}")
+        raise EtazhError("doctor.checks_failed", checks=failed)
 
 
 def _show(findings: Iterable["Finding"], as_json: bool) -> int:
     """Print each as it comes, and count those that failed."""
-    shown = []
+    shown, words = [], language()
     for finding in findings:
-        shown.append(finding)
+        text, remedy = words.word(finding.text), finding.remedy and words.word(finding.remedy)
+        shown.append({"level": finding.level, "subject": finding.subject, "text": text, "remedy": remedy})
         if not as_json:
-            remedy = f"\n{'':9}remedy: {finding.remedy}" if finding.remedy else ""
-            print(printable(f"{finding.level:9}{finding.subject}: {finding.text}{remedy}"), flush=True)
+            level = words.text(f"doctor.level_{finding.level}")
+            advice = f"\n{'':9}{words.text('doctor.remedy', remedy=remedy)}" if remedy else ""
+            print(printable(f"{level:9}{finding.subject}: {text}{advice}"), flush=True)
     if as_json:
-        print_json([asdict(finding) for finding in shown])
-    return sum(finding.level == "failed" for finding in shown)
+        print_json(shown)
+    return sum(finding["level"] == "failed" for finding in shown)

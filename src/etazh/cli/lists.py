@@ -90,7 +90,7 @@ def forget(
     from etazh.store.answers import count_answers
     from etazh.store.database import open_store
 
-    remote = {name: one for name, one in SOURCES.items() if one.module}
+    remote = {name: one for name, one in SOURCES.items() if one.service}
     if (name := source.lower()) not in remote:
         raise BadInput("lists.no_such_source", source=source, sources=list(remote))
     settings = settings_from(config)

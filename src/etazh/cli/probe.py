@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from etazh.cli.options import Config, settings_from
-from etazh.cli.terminal import reporter
+from etazh.cli.options import Config, Lang, settings_from
+from etazh.cli.terminal import language, reporter
 from etazh.errors import BadInput
 from etazh.lanes.stopping import obeying_signals
+from etazh.model.sources import SERVICES
 
 if TYPE_CHECKING:
-    from etazh.schedule.advice import Advice
     from etazh.settings import Settings
 
 BAR_WIDTH = 50
 
 
 def probe(
-    source: Annotated[str | None, typer.Argument(help="2gis, nominatim or overpass, if several are set up.")] = None,
+    source: Annotated[str | None, typer.Argument(help=f"One of {', '.join(SERVICES)}, if several are set up.")] = None,
     report: Annotated[bool, typer.Option("--report", help="Send nothing; draw and advise from what is known.")] = False,
     requests: Annotated[int | None, typer.Option(min=1, max=1000, help="Requests in a round. [default: 10]")] = None,
     every: Annotated[str | None, typer.Option(metavar="30m", help="Time between rounds.")] = None,
@@ -29,13 +29,14 @@ def probe(
     waiting: Annotated[int | None, typer.Option(min=0, max=10**9, help="Advise for so many requests.")] = None,
     lane: Annotated[str, typer.Option(metavar="NAME", help="Advise within this lane's limits.")] = "default",
     config: Config = None,
+    lang: Lang = None,
 ) -> None:
     """Time a source's replies round the clock, and recommend a window for the work that is waiting."""
     from etazh.lanes.windows import lane_of, local_time
     from etazh.pipeline.waiting import requests_waiting
-    from etazh.schedule.advice import advise
     from etazh.schedule.forecast import limits_in_lane, threads_at_hand
     from etazh.schedule.hours import reply_by_hour
+    from etazh.schedule.planner import advise
     from etazh.schedule.probe import Probe
     from etazh.sources.remote.limits import limits_of
     from etazh.store.database import open_store
@@ -47,45 +48,40 @@ def probe(
     if name:
         find_list(engine, name)  # a wrong name is better refused now than in a day
     if not report:
-        with obeying_signals() as stop:
+        with obeying_signals(language) as stop:
             Probe(engine, settings, sources[0], reporter()).run(stop)
     work = requests_waiting(engine, settings, name) if waiting is None else dict.fromkeys(sources, waiting)
     for each in sources:
         if not (replies := reply_by_hour(engine, settings, each, time.time())):
-            print(f"{each}: no reply has been timed yet; `etazh probe {each}` and ordinary runs do that")
+            print(language().text("schedule.nothing_timed", source=each))
             continue
         limits = limits_in_lane(limits_of(each, settings.sources.enabled[each], recurring=True), terms)
         threads, count = threads_at_hand(engine, settings, terms.cluster), work.get(each, 0)
         advice = advise(replies, count, limits, threads, settings.probe.spare)
-        print(f"{each}: median reply time by hour ({zone})", *chart(replies), sep="\n")
-        print(*recommendation(advice, count, settings.probe.spare), sep="\n")
+        print(language().text("schedule.chart", source=each, zone=zone), *chart(replies), sep="\n")
+        print(*map(language().word, advice.sentences()), sep="\n")
         if len(replies) < 24:
-            print(f"Only {len(replies)} of 24 hours are measured; the others are taken to be slow.")
+            print(language().text("schedule.few_hours", hours=len(replies)))
 
 
 def _with_flags(settings: "Settings", requests: int | None, every: str | None, length: str | None) -> "Settings":
-    from etazh.settings.durations import parse_duration
+    from etazh.settings.durations import duration_flag
 
     changes: dict[str, float] = {"requests": requests} if requests else {}
     for key, flag, text in (("every", "--every", every), ("length", "--for", length)):
-        try:
-            if text is not None:
-                changes[key] = parse_duration(text)
-        except ValueError as error:
-            raise BadInput(f"{flag}: {error}") from None
-        if changes.get(key) == 0:
-            raise BadInput(f"{flag} must be longer than 0s")
+        if text is not None:
+            changes[key] = duration_flag(flag, text)
     return settings.model_copy(update={"probe": settings.probe.model_copy(update=changes)})
 
 
 def _chosen(settings: "Settings", source: str | None, *, several: bool) -> list[str]:
     names = list(settings.sources.enabled)
     if not names:
-        raise BadInput("no source is set up: add one under [sources] in etazh.toml")
+        raise BadInput("schedule.no_source")
     if source is None and (several or len(names) == 1):
         return names
     if source is None or source.lower() not in names:
-        raise BadInput(f"name a source that is set up: {', '.join(names)}")
+        raise BadInput("schedule.name_a_source", sources=names)
     return [source.lower()]
 
 
@@ -96,29 +92,5 @@ def chart(replies: Mapping[int, float]) -> Iterator[str]:
         if (reply := replies.get(hour)) is None:
             yield f"  {hour:02}:00 {'-':>7}"
         else:
-            yield f"  {hour:02}:00 {reply * 1000:7,.0f} ms  {block * max(1, round(BAR_WIDTH * reply / slowest))}"
-
-
-def recommendation(advice: "Advice", requests: int, spare: float) -> Iterator[str]:
-    from etazh.schedule.hours import DAY
-    from etazh.settings.durations import format_duration
-
-    quiet, at_once = advice.quiet, advice.at_once
-    if requests:
-        yield f"{requests:,} requests are waiting: about {format_duration(max(advice.expected_seconds, 1))} of work."
-    else:
-        yield "No work is waiting; --waiting N advises for N requests."
-    if at_once:
-        yield (
-            f"Start at {at_once.hour:02}:00 and allow {format_duration(at_once.seconds)}, "
-            f'which has {spare:.0%} to spare: window = "{at_once.window}"'
-        )
-    if quiet.seconds == DAY:
-        yield f"No hour is much better than another{', so the work needs no window' if requests else ''}."
-    elif not requests:
-        yield f"Start at {quiet.hour:02}:00: the best hours are {quiet.window}."
-    elif at_once is None or quiet.nights > 1:
-        yield (
-            f"{'Or start' if at_once else 'Start'} at {quiet.hour:02}:00 and keep to the best hours for "
-            f'{quiet.nights:,} nights, with {spare:.0%} to spare: window = "{quiet.window}"'
-        )
+            bar = block * max(1, round(BAR_WIDTH * reply / slowest))
+            yield "  " + language().text("schedule.chart_row", hour=hour, milliseconds=reply * 1000, bar=bar)

@@ -4,56 +4,59 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from etazh.cli.terminal import printable
-from etazh.settings.durations import format_duration
+from etazh.cli.terminal import language, printable
+from etazh.messages import Message
+from etazh.settings.durations import duration
+
+Line = tuple[int, Message | str]  # how deep it is indented, and its text; a heading is not indented
 
 
 def show(status: dict[str, Any]) -> None:
-    """Print what `remote.status.remote_status` gives."""
-    for line in (*_queues(status), *_sources(status), *_workers(status), *_runs(status)):
-        print(printable(line))
+    """Print what `dispatch.status.remote_status` gives."""
+    for depth, text in (*_queues(status), *_sources(status), *_workers(status), *_runs(status)):
+        print(printable(("  " * depth or "\n") + (text if isinstance(text, str) else language().word(text))))
 
 
-def _queues(status: dict[str, Any]) -> Iterator[str]:
+def _queues(status: dict[str, Any]) -> Iterator[Line]:
     for queue in status["queues"]:
-        batches = ", ".join(f"{count:,} {state.replace('_', ' ')}" for state, count in queue["batches"].items())
-        yield f"\n{queue['source']} in lane {queue['lane']} ({'running' if queue['running'] else 'last run'})"
-        yield f"  batches: {batches}"
-        if queue["rows_per_second"]:
-            yield f"  rate: {queue['rows_per_second']:g} rows/s, {format_duration(queue['seconds_left'])} left"
+        heading = "dispatch.queue_running" if queue["running"] else "dispatch.queue_last_run"
+        yield 0, Message(heading, source=queue["source"], lane=queue["lane"])
+        yield 1, Message("dispatch.batches", **queue["batches"])
+        if rate := queue["rows_per_second"]:
+            yield 1, Message("dispatch.rate", rate=rate, time=duration(queue["seconds_left"]))
         if queue["pace_note"]:
-            yield f"  pace: {queue['pace_note']}"
+            yield 1, Message("dispatch.what_sets_pace", pace=queue["pace_note"])
         if queue["errors"]:
-            counts = ", ".join(f"{count:,} {kind}" for kind, count in sorted(queue["errors"].items()))
-            yield f"  errors: {counts}; the last: {queue['last_error']}"
+            yield 1, Message("dispatch.errors", counts=queue["errors_note"], last=queue["last_error"])
 
 
-def _sources(status: dict[str, Any]) -> Iterator[str]:
+def _sources(status: dict[str, Any]) -> Iterator[Line]:
     lines = []
     for name, source in status["sources"].items():
-        for period, budget in source["budgets"].items():
-            span = {"day": "today", "month": "this month", "total": "in all"}[period]
-            lines.append(f"  {name}: {budget['used']:,} of {budget['of']:,} requests used {span}")
+        lines += [Message(f"dispatch.used_{per}", source=name, **budget) for per, budget in source["budgets"].items()]
         if source["trouble"]:
-            pause = f" (paused for {format_duration(source['paused_seconds'])})" if source["paused_seconds"] else ""
-            lines.append(f"  {name}: {source['message']}{pause}")
+            line, pause = Message("common.about", subject=name, message=source["message"]), source["paused_seconds"]
+            lines.append(Message("dispatch.paused_for", trouble=line, time=duration(pause)) if pause else line)
     if lines:
-        yield from ("\nSources", *lines)
+        yield 0, Message("dispatch.sources")
+        yield from ((1, line) for line in lines)
 
 
-def _workers(status: dict[str, Any]) -> Iterator[str]:
+def _workers(status: dict[str, Any]) -> Iterator[Line]:
     if status["workers"] or any(run["cluster"] and run["outcome"] == "running" for run in status["runs"]):
-        yield f"\nLive workers: {len(status['workers'])}"
+        yield 0, Message("dispatch.workers", workers=len(status["workers"]))
     for worker in status["workers"]:
-        restarts = f", restarts after a stall: {worker['restarts']}" if worker["restarts"] else ""
-        yield f"  {worker['name']}: {worker['state']}, {worker['busy']} of {worker['threads']} threads busy{restarts}"
+        state = Message(f"dispatch.worker_is_{worker['state']}")
+        line = Message("dispatch.worker", name=worker["name"], state=state, busy=worker["busy"], of=worker["threads"])
+        yield 1, Message("dispatch.restarts", worker=line, times=worker["restarts"]) if worker["restarts"] else line
 
 
-def _runs(status: dict[str, Any]) -> Iterator[str]:
+def _runs(status: dict[str, Any]) -> Iterator[Line]:
     if status["runs"]:
-        yield "\nLast runs"
+        yield 0, Message("dispatch.last_runs")
     for run in status["runs"]:
-        started, took = datetime.fromisoformat(run["started_at"]), format_duration(run["seconds"])
-        yield f"  {started:%Y-%m-%d %H:%M %z}  {took:>6}  {run['outcome']:<9}  {run['lane']}  {run['list']}"
+        started, took = datetime.fromisoformat(run["started_at"]), language().word(duration(run["seconds"]))
+        outcome = language().text(f"dispatch.outcome_{run['outcome']}")
+        yield 1, f"{started:%Y-%m-%d %H:%M %z}  {took:>6}  {outcome:<9}  {run['lane']}  {run['list']}"
         if run["message"]:
-            yield f"      {run['message']}"
+            yield 3, run["message"]

@@ -39,7 +39,7 @@ def status(name: Name = None, as_json: Json = False, lang: Lang = None, config: 
     engine = open_store(settings)
     names = [stored.name for stored in all_lists(engine)]
     stored = find_list(engine, name) if names or name else None
-    work = remote_status(engine, settings)
+    work = remote_status(engine, settings, language())
     if as_json:
         fields = ("rows", "status", "with_floors", "with_estimate", "remote")
         about = {**_heading(stored), **{field: stored.summary[field] for field in fields}} if stored else {"list": None}

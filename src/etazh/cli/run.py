@@ -48,11 +48,12 @@ def run(
     deadline: Annotated[str | None, typer.Option(metavar="4h30m", help="Be out after this long.")] = None,
     window: Annotated[str | None, typer.Option(metavar="02:00-07:00", help="Run only between these times.")] = None,
     lang: Lang = None,
+    stop_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Stop softly once this file exists.")] = None,
     config: Config = None,
 ) -> None:
     """Find each address's building, and write the list with coordinates and floors."""
     # Before the heavy imports, whose time counts against the deadline.
-    with obeying_signals() as stop:
+    with obeying_signals(language, stop_file) as stop:
         from etazh.pipeline.job import Job, run_list
         from etazh.tables.options import ReadOptions
         from etazh.tables.writing import default_output

@@ -4,16 +4,28 @@ import time
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Protocol
 
+import polars as pl
 import sqlalchemy as sa
 
-from etazh.dispatch.chain import Chain, Gap
-from etazh.dispatch.survey import Buildings, survey_atlas
-from etazh.sources.remote.records import GEOCODERS, Point, Question
+from etazh.dispatch.chain import Chain, Gap, survey_question
+from etazh.model.fields import Answer
+from etazh.model.sources import ATLAS, GEOCODERS
+from etazh.sources.remote.nearby import RADIUS_M, pick_buildings, points_of
+from etazh.sources.remote.protocol import Point, Question
 from etazh.store.answers import Heard, load_heard, replace_answers
 
 SURVEY_SIZE, SURVEY_SECONDS = 2_000, 10  # the atlas is read in few, large passes
 RECHECK_SECONDS = 0.5
+
+
+class Buildings(Protocol):
+    """What the remote stage needs of the atlas."""
+
+    def covers(self, points: pl.DataFrame) -> pl.Series: ...
+
+    def near(self, points: pl.DataFrame, metres: int = ...) -> pl.DataFrame: ...
 
 
 class Backlog:
@@ -21,11 +33,11 @@ class Backlog:
 
     def __init__(self, engine: sa.Engine, chain: Chain, gaps: Mapping[str, Gap], atlas: Buildings | None) -> None:
         self._engine, self.chain, self._gaps, self._atlas = engine, chain, gaps, atlas
-        names = chain.geocoders + (("overpass",) if chain.overpass else ())
-        self.waiting: dict[str, deque[Question]] = {name: deque() for name in names}
-        self.shelved: dict[str, set[str]] = {}  # the sources given up for this run, and whom they leave unanswered
-        self.failed: set[tuple[str, str]] = set()
+        self.waiting: dict[str, deque[Question]] = {name: deque() for name in chain.geocoders + chain.surveyors}
+        self.dropped: dict[str, set[str]] = {}  # the sources given up for this run, and whom they leave unanswered
+        self.failed: set[tuple[str, str]] = set()  # each a key and a source
         self.open: set[str] = set()
+        self.unanswered: set[str] = set()  # no longer open, since their sources failed on them or were given up
         self._to_survey: list[Question] = []
         self._surveyed: dict[str, Point | None] = {}
         self._put_off: list[str] = []
@@ -36,28 +48,30 @@ class Backlog:
         if heard is None:
             heard = load_heard(self._engine, keys) if keys else {}
         for key in keys:
-            if self._place(self._gaps[key], heard.get(key, {})):
+            if self._enqueue(self._gaps[key], heard.get(key, {})):
                 self.open.add(key)
             else:
                 self.open.discard(key)
 
-    def _place(self, gap: Gap, heard: Mapping[str, Heard]) -> bool:
-        step = None
-        for source, question in self.chain.steps(gap, heard):
-            if source in self.shelved:
-                self.shelved[source].add(gap.key)
+    def _enqueue(self, gap: Gap, heard: Mapping[str, Heard]) -> bool:
+        steps, due = list(self.chain.steps(gap, heard)), None
+        for source, question in steps:
+            if source in self.dropped:
+                self.dropped[source].add(gap.key)
             elif (gap.key, source) not in self.failed:
-                step = source, question
+                due = source, question
                 break
         # The atlas is looked at anew in each run, since the map may have changed.
-        if self._atlas is not None and (step is None or step[0] not in GEOCODERS):
-            survey = self.chain.survey(gap, heard)
+        if self._atlas is not None and (due is None or due[0] not in GEOCODERS):
+            survey = survey_question(gap, heard)
             if survey and self._surveyed.get(gap.key) != survey.point:
                 self._to_survey.append(survey)
                 return True
-        if step:
-            self.waiting[step[0]].append(step[1])
-        return step is not None
+        if due:
+            self.waiting[due[0]].append(due[1])
+        elif steps:
+            self.unanswered.add(gap.key)
+        return due is not None
 
     def take(self, source: str, batches: int, size: int, *, partial: bool) -> list[list[Question]]:
         line, taken = self.waiting[source], list[list[Question]]()
@@ -72,14 +86,15 @@ class Backlog:
         """For addresses that another lane is asking about."""
         self._put_off += keys
 
-    def shelve(self, source: str) -> None:
+    def drop_source(self, source: str) -> None:
         """Go on without `source`: its addresses pass down the chain."""
-        self.shelved[source] = set()
+        self.dropped[source] = set()
         self._plan_again(source)
 
-    def drop_floors_only(self) -> None:
-        self.chain = replace(self.chain, floorless=True)
-        self._plan_again("2gis")
+    def mark_floorless(self, source: str) -> None:
+        """Stop asking `source` about addresses that lack only floors."""
+        self.chain = replace(self.chain, floorless=self.chain.floorless | {source})
+        self._plan_again(source)
 
     def _plan_again(self, source: str) -> None:
         keys = [question.key for question in self.waiting[source]]
@@ -96,7 +111,18 @@ class Backlog:
         if self._atlas is not None and self._to_survey and ripe:
             questions, self._to_survey = self._to_survey, []
             keys = [question.key for question in questions]
-            replace_answers(self._engine, "atlas", keys, survey_atlas(self._atlas, questions))
+            replace_answers(self._engine, ATLAS.name, keys, _survey_atlas(self._atlas, questions))
             self._surveyed |= {question.key: question.point for question in questions}
             self._surveyed_at = time.monotonic()
             self.plan(keys)
+
+
+def _survey_atlas(atlas: Buildings, questions: Sequence[Question]) -> list[tuple[Question, Answer]]:
+    """Answers for the points that the atlas covers. The others are left to a remote source."""
+    points = points_of(questions)
+    points = points.filter(atlas.covers(points))
+    if points.is_empty():
+        return []
+    keys = set(points["key"])
+    covered = [question for question in questions if question.key in keys]
+    return list(zip(covered, pick_buildings(covered, atlas.near(points, RADIUS_M)), strict=True))

@@ -4,8 +4,14 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from etazh.sources.remote.records import GEOCODERS, SURVEYORS, Point, Question
+from etazh.model.sources import GEOCODERS, SOURCES, SURVEYORS, Ability, ranked
+from etazh.model.status import Status
+from etazh.sources.remote.protocol import Point, Question
 from etazh.store.answers import Heard
+from etazh.store.source_state import SourceState
+
+# These hold the map's own data, so of an address that the map has they know no more than it does.
+_MAP_GEOCODERS = frozenset(name for name in GEOCODERS if Ability.READS_MAP in SOURCES[name].abilities)
 
 
 class Gap(NamedTuple):
@@ -21,52 +27,64 @@ class Gap(NamedTuple):
 
 @dataclass(frozen=True)
 class Chain:
-    geocoders: tuple[str, ...]  # those that are on, in the order they are asked
-    overpass: bool
-    floorless: bool = False  # 2GIS has shown that it gives no floors
+    """The sources that are on, in the order in which they are asked."""
+
+    geocoders: tuple[str, ...]
+    surveyors: tuple[str, ...]
+    floorless: frozenset[str] = frozenset()  # those that have shown that they give no floors
 
     @classmethod
-    def of(cls, enabled: Collection[str], order: Sequence[str], *, floorless: bool = False) -> Self:
-        """The geocoder that ranks higher in the merge is asked first."""
-        ranked = GEOCODERS if order.index("2gis") < order.index("osm") else GEOCODERS[::-1]
-        return cls(tuple(name for name in ranked if name in enabled), "overpass" in enabled, floorless)
+    def of(cls, enabled: Collection[str], merge_order: Sequence[str], states: Mapping[str, SourceState]) -> Self:
+        """A source that ranks higher in the merge is asked first."""
+        names = [source.name for source in ranked(merge_order) if source.name in enabled]
+        return cls(
+            tuple(name for name in names if name in GEOCODERS),
+            tuple(name for name in names if name in SURVEYORS),
+            frozenset(name for name in names if name in states and states[name].floorless),
+        )
 
     def steps(self, gap: Gap, heard: Mapping[str, Heard]) -> Iterator[tuple[str, Question]]:
         """The sources that could still add something, each with its question. Only the first is due now."""
         heard = _relevant(gap, heard)
-        matches = [answer for answer in heard.values() if answer.status == "matched"]
+        matches = [answer for answer in heard.values() if answer.status == Status.MATCHED]
         located = gap.located or bool(matches)
         has_floors = gap.has_floors or any(answer.floors is not None for answer in matches)
         for source in self.geocoders:
-            if source == "nominatim" and (gap.located or gap.ambiguous):
-                continue  # it holds the same map, so it knows no more of these
+            if source in _MAP_GEOCODERS and (gap.located or gap.ambiguous):
+                continue
+            may_add_floors = not has_floors and source not in _MAP_GEOCODERS and source not in self.floorless
             if source in heard:
                 if heard[source].stale:
                     yield source, Question(gap.key, gap.address, gap.query)
-            elif not located or (source == "2gis" and not has_floors and not self.floorless):
+            elif not located or may_add_floors:
                 yield source, Question(gap.key, gap.address, gap.query, floors_only=located)
-        if self.overpass and (question := self.survey(gap, heard)):
-            surveys = (heard[source] for source in SURVEYORS if source in heard)
-            if not any(not done.stale and question.point and done.via == question.point.via for done in surveys):
-                yield "overpass", question
+        if self.surveyors and (question := survey_question(gap, heard)) and not _is_surveyed(question, heard):
+            yield from ((source, question) for source in self.surveyors)
 
-    def survey(self, gap: Gap, heard: Mapping[str, Heard]) -> Question | None:
-        """The question about the buildings around a geocoder's point, where that may give the floors."""
-        if gap.located or gap.has_floors:
-            return None
-        found = [(source, heard[source]) for source in GEOCODERS if source in _relevant(gap, heard)]
-        if any(answer.status == "matched" and answer.floors is not None for _, answer in found):
-            return None
-        for status in ("matched", "probable"):
-            for source, answer in found:
-                if answer.status == status and answer.lat is not None and answer.lon is not None:
-                    point = Point(source, answer.lat, answer.lon, status == "matched", answer.region, answer.settlement)
-                    return Question(gap.key, gap.address, gap.query, point=point)
+
+def survey_question(gap: Gap, heard: Mapping[str, Heard]) -> Question | None:
+    """The question about the buildings around a geocoder's point, where that may give the floors."""
+    if gap.located or gap.has_floors:
         return None
+    found = [(source, heard[source]) for source in GEOCODERS if source in _relevant(gap, heard)]
+    if any(answer.status == Status.MATCHED and answer.floors is not None for _, answer in found):
+        return None
+    for status in (Status.MATCHED, Status.PROBABLE):
+        for source, answer in found:
+            if answer.status == status and answer.lat is not None and answer.lon is not None:
+                exact = status == Status.MATCHED
+                point = Point(source, answer.lat, answer.lon, exact, answer.region, answer.settlement)
+                return Question(gap.key, gap.address, gap.query, point=point)
+    return None
+
+
+def _is_surveyed(question: Question, heard: Mapping[str, Heard]) -> bool:
+    assert question.point is not None
+    return any(not answer.stale and answer.via == question.point.via for answer in heard.values())
 
 
 def _relevant(gap: Gap, heard: Mapping[str, Heard]) -> Mapping[str, Heard]:
-    """Nominatim's pick among the map's own twins, made in a run without that map, settles nothing."""
+    """A geocoder's pick among the map's own twins, made in a run without that map, settles nothing."""
     if not gap.ambiguous:
         return heard
-    return {source: answer for source, answer in heard.items() if "nominatim" not in (source, answer.via)}
+    return {source: answer for source, answer in heard.items() if _MAP_GEOCODERS.isdisjoint((source, answer.via))}

@@ -5,8 +5,10 @@ from collections.abc import Collection, Sequence
 import polars as pl
 
 from etazh.dispatch.chain import Chain, Gap
+from etazh.messages import Message, decode_note, encode_note
 from etazh.model.frames import column_of, is_stated
-from etazh.model.sources import MAP
+from etazh.model.sources import CORRECTION, MAP
+from etazh.model.status import RemoteState, Status
 from etazh.store.answers import has_answers, load_failures, load_heard
 from etazh.store.durable import Database
 from etazh.store.source_state import load_states
@@ -14,23 +16,23 @@ from etazh.store.source_state import load_states
 _STATES = pl.Schema(dict.fromkeys(("key", "remote", "failure"), pl.String()))
 
 
-def _flagged(local: pl.DataFrame, merged: pl.DataFrame) -> pl.DataFrame:
+def _flag_gaps(local: pl.DataFrame, merged: pl.DataFrame) -> pl.DataFrame:
     """Each row with what is known of it apart from the remote sources."""
-    located = is_stated(local, "lat") | (merged["point_source"] == "correction")
-    has_floors = is_stated(local, "floors") | (merged["floors_source"] == "correction")
+    located = is_stated(local, "lat") | (merged["point_source"] == CORRECTION.name)
+    has_floors = is_stated(local, "floors") | (merged["floors_source"] == CORRECTION.name)
     return local.select(
         "key",
         "address",
         "query",
         located=located.fill_null(False),
         has_floors=has_floors.fill_null(False),
-        ambiguous=pl.col(column_of(MAP, "status")).eq_missing("ambiguous"),
+        ambiguous=pl.col(column_of(MAP, "status")).eq_missing(Status.AMBIGUOUS),
     ).with_columns(
         gap=pl.col("key").is_not_null() & pl.col("query").is_not_null() & ~(pl.col("located") & pl.col("has_floors"))
     )
 
 
-def _gaps(flagged: pl.DataFrame) -> dict[str, Gap]:
+def _distinct_gaps(flagged: pl.DataFrame) -> dict[str, Gap]:
     # Where spellings of one address fared differently, the one that lacks most speaks for all.
     rows = flagged.filter("gap").drop("gap").sort("located", "has_floors", maintain_order=True)
     return {row[0]: Gap._make(row) for row in rows.unique("key", keep="first", maintain_order=True).iter_rows()}
@@ -38,30 +40,31 @@ def _gaps(flagged: pl.DataFrame) -> dict[str, Gap]:
 
 def find_gaps(local: pl.DataFrame, merged: pl.DataFrame) -> dict[str, Gap]:
     """The distinct addresses that lack a building or floors, by key. Those without a building come first."""
-    return _gaps(_flagged(local, merged))
+    return _distinct_gaps(_flag_gaps(local, merged))
 
 
 def remote_states(
     database: Database, sources: Collection[str], merge_order: Sequence[str], local: pl.DataFrame, merged: pl.DataFrame
 ) -> pl.DataFrame:
-    """For each row, `remote` (null where no source is needed, else pending, done or failed) and its `failure`."""
+    """For each row, `remote` (a `RemoteState`, or null where none of `sources` is needed) and its `failure`, a note."""
     if not sources and not has_answers(database):
         return _STATES.to_frame().drop("key").clear(local.height)
-    states = load_states(database)
-    chain = Chain.of(sources, merge_order, floorless="2gis" in states and states["2gis"].floorless)
-    refusals = {source: state.message for source, state in states.items() if state.trouble == "refused"}
-    heard, failures = load_heard(database, local["key"]), load_failures(database, local["key"])
+    flagged = _flag_gaps(local, merged)
+    gaps, chain = _distinct_gaps(flagged), Chain.of(sources, merge_order, load_states(database))
+    heard, failures = load_heard(database, list(gaps)), load_failures(database, list(gaps))
 
-    def progress(gap: Gap) -> tuple[str, str | None, str | None]:
+    def state_of(gap: Gap) -> tuple[str, RemoteState | None, str | None]:
         due = [source for source, _ in chain.steps(gap, heard.get(gap.key, {}))]
         if not due:
-            return gap.key, "done" if gap.key in heard else None, None
-        if not all(source in refusals or (gap.key, source) in failures for source in due):
-            return gap.key, "pending", None
-        reasons = (f"{source} failed: {failures.get((gap.key, source)) or refusals.get(source)}" for source in due)
-        return gap.key, "failed", "; ".join(reasons)
+            return gap.key, RemoteState.DONE if gap.key in heard else None, None
+        if not all((gap.key, source) in failures for source in due):
+            return gap.key, RemoteState.PENDING, None
+        notes = (
+            Message("dispatch.source_failed", source=source, errors=decode_note(failures[gap.key, source]))
+            for source in due
+        )
+        return gap.key, RemoteState.FAILED, encode_note(*notes)
 
-    flagged = _flagged(local, merged)
-    known = pl.DataFrame(list(map(progress, _gaps(flagged).values())), _STATES, orient="row")
+    known = pl.DataFrame(list(map(state_of, gaps.values())), _STATES, orient="row")
     rows = flagged.join(known, on="key", how="left", maintain_order="left")
     return rows.select(pl.when("gap").then(pl.col("remote", "failure")))

@@ -1,4 +1,4 @@
-"""A process's line to one source: requests through the gate, and what their outcomes say of the source's health."""
+"""Asking a source within its limits, and judging its health by how the requests fare."""
 
 import random
 import threading
@@ -8,23 +8,27 @@ from collections.abc import Sequence
 import httpx
 import sqlalchemy as sa
 
-from etazh.dispatch.lease import STEP, BatchLease, HandBack
+from etazh.dispatch.lease import TICK, BatchLease, HandBack
 from etazh.dispatch.rate_limiter import RateLimiter
+from etazh.messages import Message
+from etazh.model.fields import Answer
+from etazh.model.sources import SERVICES
+from etazh.model.status import Status
 from etazh.settings import Settings
 from etazh.sources.remote.client import Client, Exchange
-from etazh.sources.remote.faults import Refused, Rejected, Throttled, TryLater
-from etazh.sources.remote.limits import limits_of
-from etazh.sources.remote.records import Answer, Question
-from etazh.store.source_state import add_counts, report_recovery
+from etazh.sources.remote.faults import FaultKind, NotSent, Refused, Rejected, Throttled, TryLater
+from etazh.sources.remote.limits import Limits
+from etazh.sources.remote.protocol import Question
+from etazh.store.source_state import Trouble, add_counts, report_recovery
 
-STREAK = 5  # faults in a row that call for a probe
+SUSPECT_STREAK = 5  # faults in a row that call for a test question
 MOST_SLOWDOWN = 4
-QUICK = 0.25  # seconds; replies faster than this are never a sign of strain
+QUICK_REPLY = 0.25  # seconds; faster replies never call for slowing down
 USUAL_DRIFT = 600  # seconds over which slower replies come to count as usual
 
 
 class LatencyBackoff:
-    """How much slower than usual a source is answering."""
+    """How much more slowly to ask a source that answers slower than usual."""
 
     def __init__(self) -> None:
         self.recent = self._usual = self._noted_at = 0.0
@@ -38,89 +42,95 @@ class LatencyBackoff:
     @property
     def slowdown(self) -> float:
         """1 until replies take twice as long as usual; then it grows with them."""
-        return min(max(1, self.recent / (2 * max(self._usual, QUICK))), MOST_SLOWDOWN)
+        return min(max(1, self.recent / (2 * max(self._usual, QUICK_REPLY))), MOST_SLOWDOWN)
 
 
 class MonitoredSource:
     """Shared by all the process's threads."""
 
     def __init__(
-        self, engine: sa.Engine, settings: Settings, name: str, transport: httpx.BaseTransport | None = None
+        self, engine: sa.Engine, settings: Settings, name: str, limits: Limits, transport: httpx.BaseTransport | None
     ) -> None:
         self.name, self._engine, self._remote = name, engine, settings.remote
         self.client = Client(name, settings, transport)
-        self.gate = RateLimiter(engine, name, limits_of(name, settings.sources.enabled[name]))
-        self._strain = LatencyBackoff()
+        self.limiter = RateLimiter(engine, name, limits)
+        self._backoff = LatencyBackoff()
         self._probing = threading.Lock()
         self._answered_at = 0.0
-        self._streak = 0
+        self._faults_in_a_row = 0
 
     @property
     def suspect(self) -> bool:
         """Whether faults may be the source's rather than the questions'."""
-        return self._streak >= STREAK or self.gate.state.trouble == "down"
+        return self._faults_in_a_row >= SUSPECT_STREAK or self.limiter.state.trouble == Trouble.DOWN
 
-    def ask(self, questions: Sequence[Question], permit: BatchLease, *, probing: bool = False) -> Exchange:
+    def ask(self, questions: Sequence[Question], lease: BatchLease, *, probing: bool = False) -> Exchange:
         """One request, within the source's limits. Raises a `Fault`, or `HandBack` if it is not to be sent."""
-        strain = self._strain
-        if self.gate.limits.rate is None:
-            permit.sleep_until(time.monotonic() + min(strain.recent * (strain.slowdown - 1), 5), idle=True)
+        backoff, limiter, prepared = self._backoff, self.limiter, self.client.prepare(questions)
+        if limiter.limits.rate is None:
+            lease.sleep_until(time.monotonic() + min(backoff.recent * (backoff.slowdown - 1), 5), idle=True)
         # A request that is cut off is wasted, and may have been paid for.
-        needs = STEP + min(2 * strain.recent, self._remote.stop_grace / 2)
+        needs = TICK + min(2 * backoff.recent, self._remote.stop_grace / 2)
+        slot = limiter.acquire(lease, backoff.slowdown, probing=probing, needs=needs)
+        sent_at = time.monotonic()
         try:
-            with self.gate.turn(permit, strain.slowdown, probing=probing, needs=needs) as go:
-                exchange = self.client.ask(questions, max(permit.seconds_left, STEP), go)
+            exchange = self.client.send(prepared, max(lease.seconds_left, TICK))
         except Throttled as fault:
             pause = self._growing_pause() if fault.seconds is None else max(fault.seconds, self._remote.first_pause)
-            self.gate.report("throttled", fault.message, pause)
+            limiter.report(Trouble.THROTTLED, fault.message, pause)
             raise
         except Refused as fault:
-            self.gate.report("refused", fault.message)
+            limiter.report(Trouble.REFUSED, fault.message)
             raise
-        except (TryLater, Rejected):
-            if permit.seconds_left < STEP:
+        except (TryLater, Rejected) as fault:
+            if isinstance(fault, NotSent):
+                limiter.refund(slot)
+            if lease.seconds_left < TICK:  # it was the run's deadline that cut the request off
                 raise HandBack from None
-            self._streak += 1
+            self._faults_in_a_row += 1
+            if fault.kind == FaultKind.TIMEOUT and self._answered_at < sent_at and not limiter.state.trouble:
+                limiter.report(Trouble.SILENT, fault.message)
             raise
-        self._streak, self._answered_at = 0, time.monotonic()
-        strain.note(exchange.seconds, self._answered_at)
+        self._faults_in_a_row, self._answered_at = 0, time.monotonic()
+        backoff.note(exchange.seconds, self._answered_at)
         self._note_success(exchange, probing)
         return exchange
 
-    def confirm_alive(self, permit: BatchLease) -> None:
+    def confirm_alive(self, lease: BatchLease) -> None:
         """Ask a question that cannot be at fault. If that fails too, pause the source and raise the fault."""
         since = time.monotonic()
-        while not self._probing.acquire(timeout=STEP):
-            permit.sleep_until(0)
+        while not self._probing.acquire(timeout=TICK):
+            lease.check()
         try:
             if self._answered_at < since:
-                self.ask([self.client.source.probe], permit, probing=True)
+                self.ask([self.client.source.test_question], lease, probing=True)
         except TryLater as fault:
-            self.gate.report("down", fault.message, self._growing_pause())
+            self.limiter.report(Trouble.DOWN, fault.message, self._growing_pause())
             raise
         except Rejected as fault:
-            self.gate.report("refused", f"{fault.message}: it rejects every question; check `url`")
+            self.limiter.report(Trouble.REFUSED, Message("dispatch.rejects_everything", error=fault.message))
             raise
         finally:
             self._probing.release()
 
     def _growing_pause(self) -> float:
         """As long as the trouble has lasted, so that each pause doubles the last."""
-        state, remote = self.gate.state, self._remote
+        state, remote = self.limiter.state, self._remote
         lasted = state.now - state.trouble_since if state.trouble_since else 0
         return min(max(lasted, 2 * remote.first_pause), remote.longest_pause) * random.uniform(0.8, 1)
 
     def _note_success(self, exchange: Exchange, probing: bool) -> None:
-        state, counts = self.gate.state, {}
-        if self.gate.limits.bytes_a_day:
+        state, counts = self.limiter.state, {}
+        if self.limiter.limits.bytes_a_day:
             counts["bytes_day"] = exchange.size
         answer = exchange.answers[0]
-        on_trial = self.name == "2gis" and not (probing or state.floors_seen)
-        if on_trial and isinstance(answer, Answer) and answer.status == "matched":
+        # A paid source may sell floors apart, so its first buildings show whether this key has them.
+        on_trial = SERVICES[self.name].paid and not (probing or state.floors_seen)
+        if on_trial and isinstance(answer, Answer) and answer.status == Status.MATCHED:
             counts["floors_seen" if answer.floors else "buildings_seen"] = 1
         if counts:
             add_counts(self._engine, self.name, **counts)
-        if recovered := state.trouble in ("down", "throttled"):
+        if recovered := state.trouble in (Trouble.SILENT, Trouble.DOWN, Trouble.THROTTLED):
             report_recovery(self._engine, self.name)
         if counts or recovered:
-            self.gate.refresh()
+            self.limiter.refresh()

@@ -3,7 +3,7 @@
 import math
 import time
 
-STEP = 0.05
+TICK = 0.05  # seconds within which a waiting thread notices a change
 
 
 class HandBack(Exception):
@@ -14,25 +14,30 @@ class BatchLease:
     """Moments are by `time.monotonic`. Another thread may move them at any time."""
 
     def __init__(self, seconds_left: float | None = None) -> None:
-        self.ends = math.inf if seconds_left is None else time.monotonic() + seconds_left
-        self.lease_ends = math.inf
+        self.deadline = math.inf if seconds_left is None else time.monotonic() + seconds_left  # the run's
+        self.expires = math.inf  # unless it is renewed, after which the batch may be another worker's
         self.stopping = False
 
     def shorten(self, seconds_left: float | None, stopping: bool) -> None:
         if seconds_left is not None:
-            self.ends = min(self.ends, time.monotonic() + seconds_left)
+            self.deadline = min(self.deadline, time.monotonic() + seconds_left)
         self.stopping |= stopping
 
     @property
     def seconds_left(self) -> float:
-        return self.ends - time.monotonic()
+        return self.deadline - time.monotonic()
+
+    def check(self) -> None:
+        """Raise `HandBack` if the time is up."""
+        self.sleep_until(0)
 
     def sleep_until(self, moment: float, *, idle: bool = False) -> None:
         """Raises `HandBack` as soon as the wait is in vain. A stopping run sits out no long `idle` wait."""
         while True:
             now = time.monotonic()
-            if max(now, moment) >= self.ends or now >= self.lease_ends or (idle and self.stopping and moment > now + 1):
+            too_late = max(now, moment) >= self.deadline or now >= self.expires
+            if too_late or (idle and self.stopping and moment > now + 1):
                 raise HandBack
             if now >= moment:
                 return
-            time.sleep(min(moment - now, STEP))
+            time.sleep(min(moment - now, TICK))

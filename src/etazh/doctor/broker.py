@@ -3,28 +3,31 @@
 from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
+from pydantic import SecretStr
+
+from etazh.dispatch.cluster import check_broker_url
 from etazh.doctor.findings import Finding, reason_of, within
 from etazh.doctor.network import Network
+from etazh.doctor.setup import REMEDY
+from etazh.errors import BadInput
+from etazh.messages import Message
 
 SUBJECT = "Redis"
 
 
-def check_broker(url: str, network: Network) -> Iterator[Finding]:
+def check_broker(url: SecretStr, network: Network) -> Iterator[Finding]:
+    if find_spec("redis") is None:
+        yield Finding("failed", SUBJECT, Message("doctor.no_redis_client"), Message("doctor.install_cluster"))
+        return
     try:
-        parts = urlsplit(url)
-        # A stray @, / or # in the password would make a piece of it pass for the host.
-        usable = parts.scheme in ("redis", "rediss") and parts.port != 0 and url.count("@") == parts.netloc.count("@")
-    except ValueError:
-        usable = False
-    if not usable or not parts.hostname:
-        remedy = "write redis://:password@host:6379/0, with any @ / # ? % in the password percent-encoded"
-        yield Finding("failed", SUBJECT, "broker_url is not a Redis URL", remedy)
-    elif find_spec("redis") is None:
-        yield Finding("failed", SUBJECT, "its client is not installed", "install etazh with its `cluster` extra")
-    elif (yield from network.resolve(SUBJECT, parts.hostname)):
-        yield from _check_server(url, parts.password, network.timeout)
+        parts = check_broker_url(url)
+    except BadInput as error:
+        yield Finding("failed", SUBJECT, error.message, REMEDY)
+        return
+    if (yield from network.resolve(SUBJECT, parts.hostname or "")):
+        yield from _check_server(url.get_secret_value(), parts.password, network.timeout)
 
 
 def _check_server(url: str, password: str | None, timeout: float) -> Iterator[Finding]:
@@ -35,28 +38,30 @@ def _check_server(url: str, password: str | None, timeout: float) -> Iterator[Fi
         client = redis.Redis.from_url(url, socket_timeout=timeout, socket_connect_timeout=timeout, retry=None)
         within(timeout, client.ping)
     except redis.AuthenticationError as error:
-        remedy = "put the server's `requirepass` in broker_url: redis://:password@host:6379/0"
-        yield Finding("failed", SUBJECT, f"the password is missing or wrong: {reason_of(error, *secrets)}", remedy)
+        text = Message("doctor.wrong_password", reason=reason_of(error, *secrets))
+        yield Finding("failed", SUBJECT, text, Message("doctor.give_redis_password"))
         return
-    except (redis.RedisError, OSError, ValueError, TypeError) as error:
-        remedy = "start Redis, and check the host and port in broker_url, its `bind` setting and the firewall"
-        yield Finding("failed", SUBJECT, f"it does not answer: {reason_of(error, *secrets)}", remedy)
+    except (redis.RedisError, OSError) as error:
+        text = Message("doctor.does_not_answer", reason=reason_of(error, *secrets))
+        remedy = Message("doctor.start_redis")
+        if isinstance(error, TimeoutError | redis.TimeoutError):
+            remedy = Message("common.several", messages=[remedy, Message("doctor.open_overlay")])
+        yield Finding("failed", SUBJECT, text, remedy)
         return
     if _lets_anyone_in(client, timeout):
-        remedy = "set `requirepass` in its configuration, and put that password in broker_url"
-        yield Finding("failed", SUBJECT, "it needs no password, so whoever reaches it commands the workers", remedy)
+        yield Finding("failed", SUBJECT, Message("doctor.no_password"), Message("doctor.set_redis_password"))
     else:
-        yield Finding("ok", SUBJECT, "it answers, and only with the password")
-    keep = "set `maxmemory-policy noeviction` in its configuration and restart it"
+        yield Finding("ok", SUBJECT, Message("doctor.answers_with_password"))
+    remedy = Message("doctor.set_noeviction")
     try:
         policy = within(timeout, lambda: client.info("memory"))["maxmemory_policy"]
     except (redis.RedisError, OSError, KeyError) as error:
-        yield Finding("unknown", SUBJECT, f"its eviction policy is hidden: {reason_of(error, *secrets)}", keep)
+        yield Finding("unknown", SUBJECT, Message("doctor.eviction_hidden", reason=reason_of(error, *secrets)), remedy)
     else:
         if policy == "noeviction":
-            yield Finding("ok", SUBJECT, "it evicts no keys")
+            yield Finding("ok", SUBJECT, Message("doctor.evicts_nothing"))
         else:
-            yield Finding("failed", SUBJECT, f"its eviction policy is {policy}, which may drop queues", keep)
+            yield Finding("failed", SUBJECT, Message("doctor.evicts", policy=policy), remedy)
     client.close()
 
 

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from etazh.doctor.findings import Finding, in_background, reason_of, within
+from etazh.doctor.findings import Finding, reason_of, within
+from etazh.messages import Message
+from etazh.threads import in_background
 
 UDP_WAIT = 1  # seconds in which a refusal would come back
 
@@ -17,15 +19,15 @@ UDP_WAIT = 1  # seconds in which a refusal would come back
 class Port:
     number: int
     protocol: Literal["tcp", "udp"]
-    use: str
+    use: Message
     managers_only: bool = False
 
 
 SWARM_PORTS = (
-    Port(2377, "tcp", "cluster management", managers_only=True),
-    Port(7946, "tcp", "node discovery"),
-    Port(7946, "udp", "node discovery"),
-    Port(4789, "udp", "overlay traffic"),
+    Port(2377, "tcp", Message("doctor.for_management"), managers_only=True),
+    Port(7946, "tcp", Message("doctor.for_discovery")),
+    Port(7946, "udp", Message("doctor.for_discovery")),
+    Port(4789, "udp", Message("doctor.for_overlay")),
 )
 
 
@@ -46,13 +48,10 @@ class Network:
         try:
             addresses = within(self.timeout, partial(self.resolver, host))
         except (OSError, ValueError) as error:
-            remedy = (
-                "check its spelling, and this machine's DNS or /etc/hosts; a stack's service has a name only inside "
-                "the stack's network, and only while it is healthy (docker service ps)"
-            )
-            yield Finding("failed", subject, f"the name {host} does not resolve: {reason_of(error)}", remedy)
+            text = Message("doctor.unresolved", host=host, reason=reason_of(error))
+            yield Finding("failed", subject, text, Message("doctor.check_dns"))
             return []
-        yield Finding("ok", subject, f"{host} resolves to {', '.join(addresses)}")
+        yield Finding("ok", subject, Message("doctor.resolved", host=host, addresses=addresses))
         return addresses
 
     def check_node(self, node: str, *, manager: bool) -> Iterator[Finding]:
@@ -61,12 +60,12 @@ class Network:
             return
         address = min(addresses, key=lambda each: ":" in each)  # Swarm's nodes usually advertise IPv4
         ports = [port for port in self.ports if manager or not port.managers_only]
-        for knock in [in_background(partial(self._knock, subject, address, port)) for port in ports]:
-            yield knock.result()
+        for check in [in_background(partial(self._check_port, subject, address, port)) for port in ports]:
+            yield check.result()
 
-    def _knock(self, subject: str, address: str, port: Port) -> Finding:
+    def _check_port(self, subject: str, address: str, port: Port) -> Finding:
         name = f"{port.number}/{port.protocol}"
-        label, allow = f"{name} ({port.use})", f"allow {name} between the nodes, in their firewalls and the provider's"
+        label, allow = Message("doctor.port", port=name, use=port.use), Message("doctor.allow_port", port=name)
         family = socket.AF_INET6 if ":" in address else socket.AF_INET
         try:
             with socket.socket(family, socket.SOCK_STREAM if port.protocol == "tcp" else socket.SOCK_DGRAM) as link:
@@ -76,12 +75,12 @@ class Network:
                     link.send(b"\0")
                     link.recv(1)
         except ConnectionRefusedError:
-            role = "is a manager" if port.managers_only else "has joined the swarm and runs a task of the stack"
-            return Finding("failed", subject, f"{label} is closed", f"check that the node {role}, and {allow}")
+            remedy = Message("doctor.check_manager" if port.managers_only else "doctor.check_joined", allow=allow)
+            return Finding("failed", subject, Message("doctor.port_closed", port=label), remedy)
         except OSError as error:
             if port.protocol == "udp" and isinstance(error, TimeoutError):
-                text = f"{label} is not refused, but an open UDP port and a filtered one are both silent"
-                remedy = f"if a worker on that node cannot reach Redis, {allow}, and IP protocol 50 too"
-                return Finding("unknown", subject, text, remedy)
-            return Finding("failed", subject, f"{label} cannot be reached: {reason_of(error)}", allow)
-        return Finding("ok", subject, f"{label} is open")
+                remedy = Message("doctor.allow_if_cut_off", allow=allow)
+                return Finding("unknown", subject, Message("doctor.port_silent", port=label), remedy)
+            text = Message("doctor.port_unreachable", port=label, reason=reason_of(error))
+            return Finding("failed", subject, text, allow)
+        return Finding("ok", subject, Message("doctor.port_open", port=label))

@@ -4,10 +4,10 @@ import hashlib
 import math
 import os
 import socket
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 import sqlalchemy as sa
@@ -16,9 +16,11 @@ from filelock import FileLock, Timeout
 from etazh.errors import EtazhError, Locked, WorkLeft
 from etazh.lanes.stopping import DEADLINE, Stop
 from etazh.lanes.windows import local_time
+from etazh.messages import Message, decode_note
 from etazh.settings import Settings
 from etazh.store.durable import retried, single
-from etazh.store.runs import begin_run, end_run, lane_holder, touch_run
+from etazh.store.runs import RunOutcome, begin_run, end_run, lane_holder, touch_run
+from etazh.threads import repeating
 
 # With these the server notices that the holder's machine is gone: in half a minute, or in two through a pooler.
 HOLDER_TIMEOUTS = {
@@ -30,17 +32,17 @@ HOLDER_TIMEOUTS = {
 
 
 @dataclass
-class Run:
+class LaneRun:
     """A run that holds its lane. Set `outcome` and `message` before the lock's block ends."""
 
     id: int
     lane: str
     cluster: bool
-    outcome: str = "finished"
-    message: str | None = None
+    outcome: RunOutcome = RunOutcome.FINISHED
+    message: Message | None = None
 
-    def stopped(self, cause: str | None, message: str | None) -> None:
-        self.outcome, self.message = "deadline" if cause == DEADLINE else "stopped", message
+    def mark_stopped(self, cause: Message | None, message: Message | None) -> None:
+        self.outcome, self.message = RunOutcome.DEADLINE if cause == DEADLINE else RunOutcome.STOPPED, message
 
 
 class Lock(Protocol):
@@ -99,70 +101,63 @@ class AdvisoryLaneLock:
 @contextmanager
 def lane_lock(
     engine: sa.Engine, settings: Settings, lane: str, name: str, stop: Stop, *, cluster: bool = False
-) -> Iterator[Run]:
+) -> Iterator[LaneRun]:
     """Hold `lane` for a run of the list `name`, or raise `Locked` at once."""
     digest = hashlib.sha256(f"etazh lane {lane}".encode()).digest()[:8]
     lock: Lock = (FileLaneLock if engine.dialect.name == "sqlite" else AdvisoryLaneLock)(engine, digest)
     try:
         if not retried(lock.hold):
-            raise Locked(f"the lane {lane} is held by {_holder(engine, settings, lane)}")
-        holder = f"process {os.getpid()} on {socket.gethostname()}"
+            raise _describe_holder(engine, settings, lane)
+        holder = Message("lanes.holder", process=os.getpid(), host=socket.gethostname())
         left = stop.seconds_left if math.isfinite(stop.seconds_left) else None
-        run = Run(begin_run(engine, lane, name, holder, cluster, left), lane, cluster)
-        with _recorded(engine, run, stop), _kept(engine, settings, lock, run, stop):
+        run = LaneRun(begin_run(engine, lane, name, holder, cluster, left), lane, cluster)
+        heartbeat = partial(_show_alive, engine, lock, run, stop)
+        with _recording_end(engine, run, stop), repeating(heartbeat, settings.remote.heartbeat, "lane-lock"):
             yield run
     finally:
         lock.release()
 
 
-def _holder(engine: sa.Engine, settings: Settings, lane: str) -> str:
+def _describe_holder(engine: sa.Engine, settings: Settings, lane: str) -> Locked:
     if (run := lane_holder(engine, lane)) is None:
-        return "a run that is just starting or ending"
-    return f"{run['holder']} since {local_time(run['started_at'], settings):%Y-%m-%d %H:%M:%S %Z}, for {run['list']}"
+        return Locked("lanes.held_briefly", lane=lane)
+    since = f"{local_time(run['started_at'], settings):%Y-%m-%d %H:%M:%S %Z}"
+    return Locked("lanes.held", lane=lane, holder=decode_note(run["holder"]), since=since, list=run["list"])
 
 
-def _record_end(engine: sa.Engine, run: Run) -> None:
+def _show_alive(engine: sa.Engine, lock: Lock, run: LaneRun, stop: Stop) -> None:
+    """Also stops the run if another took the lock during an outage."""
+    with suppress(sa.exc.SQLAlchemyError):
+        if not lock.hold():
+            stop.request(Message("lanes.lock_lost"))
+        with single(engine) as connection:
+            touch_run(connection, run.id)
+
+
+def _record_end(engine: sa.Engine, run: LaneRun) -> None:
     """One attempt: a run whose end is not recorded shows as killed, which is no reason to wait or fail."""
     with suppress(sa.exc.SQLAlchemyError), single(engine) as connection:
         end_run(connection, run.id, run.outcome, run.message)
 
 
 @contextmanager
-def _recorded(engine: sa.Engine, run: Run, stop: Stop) -> Iterator[None]:
-    def last_words(cause: str, message: str) -> None:
-        run.stopped(cause, message)
+def _recording_end(engine: sa.Engine, run: LaneRun, stop: Stop) -> Iterator[None]:
+    def record_abrupt_end(cause: Message, message: Message) -> None:
+        run.mark_stopped(cause, message)
         _record_end(engine, run)
 
-    stop.last_words = last_words
+    stop.before_exit = record_abrupt_end
     try:
         yield
-    except (WorkLeft, KeyboardInterrupt) as error:
-        run.stopped(stop.reason, str(error) or None)
+    except WorkLeft as error:
+        run.mark_stopped(stop.reason, error.message)
         raise
-    except BaseException as error:
-        run.outcome, run.message = "failed", str(error) if isinstance(error, EtazhError) else type(error).__name__
+    except Exception as error:
+        unforeseen = Message("common.verbatim", text=type(error).__name__)  # its text could hold a secret
+        run.outcome, run.message = RunOutcome.FAILED, error.message if isinstance(error, EtazhError) else unforeseen
+        raise
+    except BaseException:  # the program that called etazh is ending
+        run.mark_stopped(None, None)
         raise
     finally:
         _record_end(engine, run)
-
-
-@contextmanager
-def _kept(engine: sa.Engine, settings: Settings, lock: Lock, run: Run, stop: Stop) -> Iterator[None]:
-    """Show that the run is alive, and stop it if another took the lock during an outage."""
-    over = threading.Event()
-
-    def keep() -> None:
-        while not over.wait(min(2, settings.remote.lease / 6)):
-            with suppress(sa.exc.SQLAlchemyError):
-                if not lock.hold():
-                    stop.request("the loss of the lane's lock to another run")
-                with single(engine) as connection:
-                    touch_run(connection, run.id)
-
-    keeper = threading.Thread(target=keep, name="lane-lock", daemon=True)
-    keeper.start()
-    try:
-        yield
-    finally:
-        over.set()
-        keeper.join()

@@ -1,19 +1,24 @@
-"""Soft stops: by a deadline, by a signal, or from another thread."""
+"""Soft stops: by a deadline, by a signal, by a file that appears, or from another thread."""
 
 import math
 import os
 import signal
-import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
 
 from etazh.errors import WorkLeft
+from etazh.messages import ENGLISH, Language, Message
+from etazh.reporting import Reporter
+from etazh.threads import in_background, repeating
 
-# `timeout` signals its child and then the child's group, so one signal can come twice.
-ECHO_SECONDS = 0.2
-OVERRUN_SECONDS = 1
-DEADLINE = "the deadline"
+ECHO_SECONDS = 0.2  # `timeout` signals its child and then the child's group, so one signal can come twice
+OVERRUN_SECONDS = 1  # after which a command that should have ended is ended by force
+WATCH_SECONDS = 0.1
+DEADLINE, REQUEST = Message("lanes.deadline"), Message("lanes.request")
 SHOW_CURSOR = "\x1b[?25h"
 
 
@@ -25,11 +30,11 @@ class Stop:
 
     def __init__(self, seconds: float | None = None) -> None:
         self.began, self._began = time.time(), time.monotonic()
-        self._deadline = math.inf
-        self.reason: str | None = None
-        self.interrupts = False
+        self._deadline = self._requested_at = math.inf
+        self._interruptible = False
+        self.reason: Message | None = None
         # Called with the cause and a message if the process is about to end without unwinding.
-        self.last_words: Callable[[str, str], None] = lambda cause, message: None
+        self.before_exit: Callable[[Message, Message], None] = lambda cause, message: None
         self.allow(seconds)
 
     def allow(self, seconds: float | None) -> None:
@@ -37,13 +42,18 @@ class Stop:
         if seconds is not None:
             self._deadline = min(self._deadline, self._began + seconds)
 
-    def request(self, reason: str = "request") -> None:
-        """Have the run finish the batches in hand, write its result and return. It reports "stopped on `reason`"."""
-        self.reason = self.reason or reason
+    def request(self, reason: Message = REQUEST) -> None:
+        """Have the run finish the batches in hand, write its result and return."""
+        if self.reason is None:
+            self.reason, self._requested_at = reason, time.monotonic()
 
     @property
     def requested(self) -> bool:
         return self.reason is not None
+
+    @property
+    def since_request(self) -> float:
+        return time.monotonic() - self._requested_at
 
     @property
     def elapsed(self) -> float:
@@ -54,64 +64,89 @@ class Stop:
         """Until the deadline, by which the result must be written; infinite without one."""
         return self._deadline - time.monotonic()
 
+    @property
+    def interruption_overdue(self) -> bool:
+        return self._interruptible and self.since_request > OVERRUN_SECONDS
+
     @contextmanager
-    def interruptible(self) -> Iterator[None]:
-        """For long work that has nothing to commit, such as indexing: a signal ends it with `WorkLeft`."""
-        self.interrupts = True
+    def interruptible(self, reporter: Reporter) -> Iterator[Reporter]:
+        """For long work that has nothing to commit, such as indexing.
+
+        After a request to stop, the work ends with `WorkLeft` when it next reports progress to the yielded reporter.
+        """
+        self._interruptible = True
         try:
-            if self.requested:
-                raise KeyboardInterrupt
-            yield
-        except KeyboardInterrupt:
-            if not self.requested:
-                raise
-            raise WorkLeft(
-                f"stopped on {self.reason} before the list was matched; the same command carries on"
-            ) from None
+            yield _InterruptingReporter(reporter, self)
         finally:
-            self.interrupts = False
+            self._interruptible = False
 
 
-def _leave(stop: Stop, cause: str, message: str) -> None:
-    """End the process now. Commits and atomic files make that safe at any moment."""
-    recording = threading.Thread(target=stop.last_words, args=(cause, message), daemon=True)
-    recording.start()
-    recording.join(0.4)
-    with suppress(OSError):
-        start = f"{SHOW_CURSOR}\n" if os.isatty(2) else ""
-        os.write(2, f"{start}etazh: {message}; nothing committed is lost, and the same command carries on\n".encode())
-    os._exit(WorkLeft.exit_code)
+class _InterruptingReporter(Reporter):
+    def __init__(self, reporter: Reporter, stop: Stop) -> None:
+        self._reporter, self._stop = reporter, stop
+
+    def say(self, message: Message | str) -> None:
+        self._reporter.say(message)
+
+    def warn(self, message: Message | str) -> None:
+        self._reporter.warn(message)
+
+    def confirm(self, question: Message | str) -> bool:
+        return self._reporter.confirm(question)
+
+    @contextmanager
+    def task(self, title: Message | str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+        self._advance(lambda count: None, 0)
+        with self._reporter.task(title, total) as advance:
+            yield partial(self._advance, advance)
+
+    def _advance(self, advance: Callable[[int], None], count: int) -> None:
+        if self._stop.requested:
+            raise WorkLeft("lanes.interrupted", cause=self._stop.reason)
+        advance(count)
 
 
 @contextmanager
-def obeying_signals() -> Iterator[Stop]:
+def obeying_signals(language: Callable[[], Language] = lambda: ENGLISH, file: Path | None = None) -> Iterator[Stop]:
     """For the main thread of a command: a first SIGINT or SIGTERM stops softly, and a second at once.
 
-    The process also ends just after the deadline, whatever it is stuck in.
+    Once `file` exists, that counts as the first signal: Windows has none that one process can send another softly.
+    The process also ends just after the deadline or an interruption, whatever it is stuck in.
     """
-    stop, over = Stop(), threading.Event()
-    first: list[float] = []
+    stop = Stop()
+    second_signals: list[Message] = []
 
     def on_signal(number: int, _: object) -> None:
-        name = signal.Signals(number).name
-        if not first:
-            first.append(time.monotonic())
-            stop.request(name)
-            if stop.interrupts:
-                raise KeyboardInterrupt
-        elif time.monotonic() - first[0] > ECHO_SECONDS:
-            _leave(stop, name, "stopped at once by a second signal")
+        cause = Message("lanes.signal", name=signal.Signals(number).name)
+        if stop.since_request > ECHO_SECONDS:
+            second_signals.append(cause)
+        stop.request(cause)
 
     def watch() -> None:
-        while not over.wait(0.1):
-            if stop.seconds_left < -OVERRUN_SECONDS:
-                _leave(stop, DEADLINE, "the deadline came before the result was written")
+        if file and os.path.exists(file):  # noqa: PTH110  (it never raises)
+            stop.request()
+        if second_signals:
+            _exit_now(stop, second_signals[0], Message("lanes.second_signal"), language())
+        elif stop.seconds_left < -OVERRUN_SECONDS:
+            _exit_now(stop, DEADLINE, Message("lanes.deadline_overrun"), language())
+        elif stop.reason and stop.interruption_overdue:
+            _exit_now(stop, stop.reason, Message("lanes.cut_short", cause=stop.reason), language())
 
-    threading.Thread(target=watch, name="deadline", daemon=True).start()
     previous = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        yield stop
+        with repeating(watch, WATCH_SECONDS, "watchdog"):
+            yield stop
     finally:
-        over.set()
         for number, handler in previous.items():
             signal.signal(number, handler)
+
+
+def _exit_now(stop: Stop, cause: Message, message: Message, language: Language) -> None:
+    """Commits and atomic files make this safe at any moment."""
+    try:
+        wait([in_background(partial(stop.before_exit, cause, message))], 0.4)
+        start = f"{SHOW_CURSOR}\n" if os.isatty(2) else ""
+        with suppress(OSError):
+            os.write(2, f"{start}etazh: {language.text('lanes.nothing_lost', message=message)}\n".encode())
+    finally:
+        os._exit(WorkLeft.exit_code)

@@ -6,8 +6,9 @@ from zoneinfo import ZoneInfo
 
 from etazh.errors import BadInput, WorkLeft
 from etazh.settings import Settings
-from etazh.settings.durations import format_duration, parse_duration
+from etazh.settings.durations import duration, duration_flag
 from etazh.settings.lanes import LANE_NAME, Lane, Window
+from etazh.settings.section import InvalidValue
 
 
 def zone_of(settings: Settings) -> ZoneInfo | None:
@@ -15,7 +16,7 @@ def zone_of(settings: Settings) -> ZoneInfo | None:
     try:
         return ZoneInfo(settings.timezone) if settings.timezone else None
     except (KeyError, ValueError, OSError):
-        raise BadInput(f"bad settings: timezone: {settings.timezone!r} is not a name like Europe/Moscow") from None
+        raise BadInput("lanes.bad_timezone", name=settings.timezone) from None
 
 
 def local_time(moment: float, settings: Settings) -> datetime:
@@ -25,16 +26,13 @@ def local_time(moment: float, settings: Settings) -> datetime:
 def lane_of(settings: Settings, name: str, deadline: str | None = None, window: str | None = None) -> Lane:
     """The lane's settings under the flags. A lane needs no table in etazh.toml."""
     if not LANE_NAME.fullmatch(name):
-        raise BadInput("--lane takes up to 40 letters, digits, hyphens and underscores")
+        raise BadInput("lanes.bad_name")
     flags: dict[str, object] = {}
-    for flag, text, parse in (("deadline", deadline, parse_duration), ("window", window, Window.parse)):
-        try:
-            if text is not None:
-                flags[flag] = parse(text)
-        except ValueError as error:
-            raise BadInput(f"--{flag}: {error}") from None
-    if flags.get("deadline") == 0:
-        raise BadInput("--deadline must be longer than 0s")
+    if deadline is not None:
+        flags["deadline"] = duration_flag("--deadline", deadline)
+    if window is not None:
+        with InvalidValue.about("--window"):
+            flags["window"] = Window.parse(window)
     return settings.lanes.get(name, Lane()).model_copy(update=flags)
 
 
@@ -45,8 +43,6 @@ def seconds_allowed(settings: Settings, lane: Lane, now: float | None = None) ->
     now = time.time() if now is None else now
     opens, closes = lane.window.span(now, zone_of(settings))
     if now < opens:
-        raise WorkLeft(
-            f"outside the window {lane.window}: it opens at {local_time(opens, settings):%Y-%m-%d %H:%M %Z}, "
-            f"in {format_duration(opens - now)}"
-        )
+        moment = f"{local_time(opens, settings):%Y-%m-%d %H:%M %Z}"
+        raise WorkLeft("lanes.outside_window", window=str(lane.window), opens=moment, wait=duration(opens - now))
     return min(closes - now, lane.deadline or closes)

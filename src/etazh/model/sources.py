@@ -24,13 +24,23 @@ class Ability(Flag):
 
 
 @dataclass(frozen=True)
+class Service:
+    """How a remote source is reached."""
+
+    implementation: str  # module:class, in `sources.remote`
+    url: str | None = None  # the defaults of its settings
+    rate: str | None = None
+    paid: bool = False  # it needs a key and a budget
+
+
+@dataclass(frozen=True)
 class Source:
     name: str
     rank: str  # the name under which `merge_order` places it
     abilities: Ability
     credit: str | None = None
     shown_as: str | None = None  # in the result, if not by its name
-    module: str | None = None  # of a remote source
+    service: Service | None = None
 
 
 CORRECTION = Source("correction", "correction", Ability.KEYED_BY_ADDRESS | Ability.CORRECTS)  # typed floors
@@ -49,17 +59,30 @@ SOURCES = {
     for source in (
         CORRECTION,
         REGISTER,
-        Source("2gis", "2gis", Ability.GEOCODES, "© 2GIS", module="twogis"),
+        Source(
+            "2gis",
+            "2gis",
+            Ability.GEOCODES,
+            "© 2GIS",
+            service=Service("twogis:TwoGis", "https://catalog.api.2gis.com", "10/s", paid=True),
+        ),
         MAP,
         CHOSEN,
-        Source("nominatim", "osm", Ability.GEOCODES | Ability.READS_MAP, OSM_CREDIT, module="nominatim"),
+        Source(
+            "nominatim", "osm", Ability.GEOCODES | Ability.READS_MAP, OSM_CREDIT, service=Service("nominatim:Nominatim")
+        ),
         OUTLINE,
         ATLAS,
-        Source("overpass", "osm", Ability.SURVEYS | Ability.READS_MAP, OSM_CREDIT, module="overpass"),
+        Source(
+            "overpass", "osm", Ability.SURVEYS | Ability.READS_MAP, OSM_CREDIT, service=Service("overpass:Overpass")
+        ),
         LAYER,
         *OF_CHOSEN_BUILDING.values(),
     )
 }
+SERVICES = {name: source.service for name, source in SOURCES.items() if source.service}
+GEOCODERS = tuple(name for name in SERVICES if Ability.GEOCODES in SOURCES[name].abilities)
+SURVEYORS = tuple(name for name in SERVICES if Ability.SURVEYS in SOURCES[name].abilities)
 DEFAULT_ORDER = tuple(dict.fromkeys(source.rank for source in SOURCES.values()))
 
 

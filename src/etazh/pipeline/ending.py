@@ -5,8 +5,11 @@ from pathlib import Path
 import polars as pl
 
 from etazh.errors import EtazhError, WorkLeft
-from etazh.lanes.locks import Run
+from etazh.lanes.locks import LaneRun
+from etazh.messages import Message
 from etazh.model.frames import RESULT
+from etazh.model.status import RemoteState
+from etazh.store.runs import RunOutcome
 
 # Several times what two cores need, since a result that is late is not written at all.
 SECONDS_A_CELL = {".xlsx": 2e-6, ".geojson": 1e-6}
@@ -20,15 +23,18 @@ def writing_seconds(own: pl.DataFrame, out: Path | None, gaps: int, storing_took
     return SECONDS_AT_LEAST + 3 * storing_took + gaps * SECONDS_AN_ANSWER + cells * a_cell
 
 
-def conclude(run: Run, remote: pl.Series, stopped_by: str | None) -> EtazhError | None:
+def conclude(run: LaneRun, remote: pl.Series, stopped_by: Message | None) -> EtazhError | None:
     """Note on `run` how it ended. Gives what is left undone, if anything, as the error that a command ends with."""
-    pending, failed = (int((remote == state).sum()) for state in ("pending", "failed"))
-    counts = [f"{count:,} rows {state}" for count, state in ((pending, "are pending"), (failed, "failed")) if count]
-    if not counts:
+    pending, failed = (int((remote == state).sum()) for state in (RemoteState.PENDING, RemoteState.FAILED))
+    if not (pending or failed):
         return None
-    message = f"{' and '.join(counts)}; the same command carries on"
+    rows = Message("lanes.rows_pending", count=pending) if pending else Message("lanes.rows_failed", count=failed)
+    if pending and failed:
+        rows = Message("lanes.both", first=rows, second=Message("lanes.rows_failed", count=failed))
+    message = Message("lanes.work_left", rows=rows)
     if pending and stopped_by:
-        run.stopped(stopped_by, f"stopped on {stopped_by}: {message}")
+        message = Message("lanes.stopped", cause=stopped_by, left=message)
+        run.mark_stopped(stopped_by, message)
     else:
-        run.outcome, run.message = "failed" if failed else "work_left", message
-    return (EtazhError if run.outcome == "failed" else WorkLeft)(run.message)
+        run.outcome, run.message = RunOutcome.FAILED if failed else RunOutcome.WORK_LEFT, message
+    return (EtazhError if run.outcome == RunOutcome.FAILED else WorkLeft)(message)

@@ -18,10 +18,11 @@ from etazh.dispatch.cluster import check_cluster
 from etazh.dispatch.gaps import find_gaps
 from etazh.downloads.fetching import Fetched, fetch
 from etazh.errors import BadInput, EtazhError
-from etazh.lanes.locks import Run, lane_lock
+from etazh.lanes.locks import LaneRun, lane_lock
 from etazh.lanes.stopping import Stop
 from etazh.lanes.windows import lane_of, seconds_allowed
 from etazh.messages import Message
+from etazh.model.sources import SERVICES
 from etazh.pipeline.changes import Changes, load_changes
 from etazh.pipeline.chosen import chosen_answers
 from etazh.pipeline.ending import conclude, writing_seconds
@@ -31,7 +32,6 @@ from etazh.pipeline.results import Draft, Published, publish, write
 from etazh.reporting import SILENT, Reporter
 from etazh.settings import Settings
 from etazh.settings.lanes import DEFAULT_LANE, Lane
-from etazh.settings.remote import SOURCE_NAMES
 from etazh.sources.local.register_entries import regions_named
 from etazh.sources.remote.limits import check_policy
 from etazh.store.database import open_store
@@ -113,21 +113,21 @@ def repeat(stored: StoredList, settings: Settings) -> tuple[Job, Settings]:
 
 
 def _run(
-    job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter, run: Run, lane: Lane, stop: Stop
+    job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter, run: LaneRun, lane: Lane, stop: Stop
 ) -> Outcome:
-    with stop.interruptible():
-        draft, sources = _draft(job, engine, settings, reporter)
+    with stop.interruptible(reporter) as interrupting:
+        draft, sources = _draft(job, engine, settings, interrupting)
     stopped_by, follower = None, None
     if settings.sources.enabled:
-        from etazh.pipeline.remote import Terms, run_remote
+        from etazh.pipeline.remote import RemoteStage
 
         # The list is stored first, so that it can be seen and exported while the sources are asked.
         started, follower = time.monotonic(), AnswerFollower(engine)
         gaps = find_gaps(draft.local, publish(engine, draft).result)
         reserve = writing_seconds(draft.own, job.out, len(gaps), time.monotonic() - started)
-        terms = Terms(run, lane, stop, job.refresh, reserve)
+        stage = RemoteStage(engine, settings, reporter, run, lane, stop, job.refresh, reserve)
         with follower.following():
-            stopped_by = run_remote(engine, settings, gaps, sources.atlas, reporter, terms)
+            stopped_by = stage.ask(gaps, sources.atlas)
     with reporter.task(Message("job.saving")):
         published = _save(job, engine, draft)
         if follower:
@@ -163,8 +163,8 @@ def _check_remote(job: Job, settings: Settings, cluster: bool) -> None:
     if cluster:
         check_cluster(settings)
     for name in job.refresh:
-        if name not in SOURCE_NAMES:
-            raise BadInput("job.refresh_unknown", sources=list(SOURCE_NAMES))
+        if name not in SERVICES:
+            raise BadInput("job.refresh_unknown", sources=list(SERVICES))
         if name not in settings.sources.enabled:
             raise BadInput("job.refresh_not_set_up", source=name)
     for name, source in settings.sources.enabled.items():

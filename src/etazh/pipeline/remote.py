@@ -1,101 +1,125 @@
 """The remote stage of a run, from the forecast to the last batch."""
 
-from collections.abc import Collection, Mapping
-from contextlib import AbstractContextManager
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import httpx
 import sqlalchemy as sa
 
-from etazh.dispatch.backlog import Backlog
+from etazh.dispatch.backlog import Backlog, Buildings
 from etazh.dispatch.chain import Chain, Gap
-from etazh.dispatch.dispatcher import Dispatcher
-from etazh.dispatch.executors import Executor, local_threads
-from etazh.dispatch.survey import Buildings
-from etazh.dispatch.watch import floorless_message
-from etazh.dispatch.worker import BatchWorker
-from etazh.lanes.locks import Run
+from etazh.dispatch.dispatcher import Dispatcher, Executor
+from etazh.dispatch.worker import BatchWorker, LocalExecutor
+from etazh.lanes.locks import LaneRun
 from etazh.lanes.stopping import Stop
+from etazh.lanes.windows import local_time
+from etazh.messages import Message
 from etazh.reporting import Reporter
-from etazh.schedule.forecast import Forecast, count_rows, limits_in_lane, requests_for, threads_at_hand, usual_reply
-from etazh.schedule.nights import announce_nights
+from etazh.schedule.forecast import Forecast, count_requests, limits_in_lane, threads_at_hand
+from etazh.schedule.hours import reply_by_hour, second_of_day
+from etazh.schedule.planner import Planner, fit_to_window
 from etazh.settings import Settings
 from etazh.settings.lanes import Lane
 from etazh.sources.remote.limits import Limits, check_policy, least, limits_of
 from etazh.store.answers import Heard, clear_failures, load_failures, load_heard, mark_stale
-from etazh.store.source_state import load_states, reopen
+from etazh.store.reply_times import usual_reply_seconds
+from etazh.store.source_state import FLOORS_TRIAL, load_states, reopen
 
 
 @dataclass(frozen=True)
-class Terms:
-    """The conditions under which a run asks."""
-
-    run: Run
+class RemoteStage:
+    engine: sa.Engine
+    settings: Settings
+    reporter: Reporter
+    run: LaneRun
     lane: Lane
     stop: Stop
-    refresh: Collection[str] = ()
+    refresh: Collection[str] = ()  # sources to ask again
     reserve: float = 0  # seconds before the deadline that writing the result needs
     transport: httpx.BaseTransport | None = None
 
+    def ask(self, gaps: Mapping[str, Gap], atlas: Buildings | None) -> Message | None:
+        """Ask the sources about `gaps` and store their answers. Returns what stopped it early, if anything did."""
+        engine, settings, sources = self.engine, self.settings, self.settings.sources.enabled
+        recurring = self.lane.window is not None or bool(self.lane.lists)
+        limits = {name: limits_of(name, source, recurring=recurring) for name, source in sources.items()}
+        states = {name: state for name, state in load_states(engine).items() if name not in self.refresh}
+        chain = Chain.of(sources, settings.merge_order, states)
+        heard, failures = load_heard(engine, list(gaps)), load_failures(engine, list(gaps))
+        stale = {name: _mark_for_refresh(name, chain, gaps, heard, failures) for name in self.refresh}
 
-def run_remote(
-    engine: sa.Engine,
-    settings: Settings,
-    gaps: Mapping[str, Gap],
-    atlas: Buildings | None,
-    reporter: Reporter,
-    terms: Terms,
-) -> str | None:
-    """Ask the sources about `gaps` and store their answers. Returns what stopped it early, if anything did."""
-    recurring = terms.lane.window is not None or bool(terms.lane.lists)
-    limits = {name: limits_of(name, source, recurring=recurring) for name, source in settings.sources.enabled.items()}
-    states, heard, failures = load_states(engine), load_heard(engine, list(gaps)), load_failures(engine, list(gaps))
-    floorless = "2gis" in limits and "2gis" in states and states["2gis"].floorless and "2gis" not in terms.refresh
-    chain = Chain.of(settings.sources.enabled, settings.merge_order, floorless=floorless)
-    stale = {source: _go_stale(source, chain, gaps, heard, failures) for source in terms.refresh}
+        forecasts = self._forecast(chain, gaps, heard, limits)
+        for forecast in forecasts:
+            name, requests = forecast.source, forecast.requests.at_most
+            check_policy(name, sources[name], settings.contact, requests=requests, cluster=self.run.cluster)
+        for name, keys in stale.items():
+            mark_stale(engine, name, keys)
+        clear_failures(engine, [key for key, _ in failures])
+        for name, own in limits.items():
+            reopen(engine, name, own)
+        for name in chain.floorless if any(gap.located for gap in gaps.values()) else ():
+            self.reporter.say(Message("dispatch.floorless", source=name, buildings=FLOORS_TRIAL))
+        self._announce_requests(forecasts)
+        self._announce_nights([forecast for forecast in forecasts if forecast.requests.certain])
 
-    forecasts = _forecast(engine, settings, count_rows(chain, gaps, heard), limits, terms)
-    for forecast in forecasts:
-        source = settings.sources.enabled[forecast.source]
-        check_policy(forecast.source, source, settings.contact, requests=forecast.at_most, cluster=terms.run.cluster)
-    for name, keys in stale.items():
-        mark_stale(engine, name, keys)
-    clear_failures(engine, [key for key, _ in failures if key in gaps])
-    for name, limit in limits.items():
-        reopen(engine, name, limit)
-    if floorless and any(gap.located for gap in gaps.values()):
-        reporter.say(floorless_message())
-    _announce(engine, forecasts, limits, reporter)
-    announce_nights(engine, settings, forecasts, terms.lane, terms.stop, terms.reserve, reporter)
+        backlog = Backlog(engine, chain, gaps, atlas)
+        backlog.plan(list(gaps), heard)
+        backlog.catch_up(flush=True)
+        if not backlog.open:
+            return None
+        executor, connections = self._executor(limits), self.lane.connections
+        return Dispatcher(
+            engine, settings.remote, self.run.id, backlog, executor, limits, connections, self.stop, self.reporter
+        ).run(self.reserve)
 
-    backlog = Backlog(engine, chain, gaps, atlas)
-    backlog.plan(list(gaps), heard)
-    backlog.catch_up(flush=True)
-    if not backlog.open:
-        return None
-    with (
-        _executor(engine, settings, reporter, terms) as executor,
-        reporter.task("Asking remote sources", len(backlog.open)) as advance,
-    ):
-        loop = Dispatcher(
-            engine,
-            settings.remote,
-            terms.run.id,
-            backlog,
-            executor,
-            limits,
-            terms.lane.connections,
-            terms.stop,
-            reporter,
-        )
-        cause = loop.turn(terms.reserve, advance)
-    for name, tally in loop.tallies.items():
-        if failed := tally.counts["rows_failed"]:
-            reporter.warn(f"{name}: {failed:,} addresses failed, and the next run asks again: {tally.last_error}")
-    return cause
+    @property
+    def _now(self) -> float:
+        return self.stop.began + self.stop.elapsed
+
+    def _forecast(
+        self, chain: Chain, gaps: Mapping[str, Gap], heard: dict[str, dict[str, Heard]], limits: Mapping[str, Limits]
+    ) -> list[Forecast]:
+        threads = threads_at_hand(self.engine, self.settings, self.run.cluster)
+        return [
+            Forecast(
+                name,
+                requests,
+                limits_in_lane(limits[name], self.lane),
+                threads,
+                usual_reply_seconds(self.engine, name),
+                reply_by_hour(self.engine, self.settings, name, self._now),
+            )
+            for name, requests in count_requests(chain, gaps, heard, self.settings.remote.batch_size).items()
+        ]
+
+    def _announce_requests(self, forecasts: Sequence[Forecast]) -> None:
+        states = load_states(self.engine)
+        for forecast in forecasts:
+            self.reporter.say(forecast.description)
+            used = states[forecast.source].used
+            left = least(*(most - used[period] for period, most in forecast.limits.budgets.items()))
+            if left is not None and left < forecast.requests.at_most:
+                self.reporter.warn(Message("schedule.budget_short", source=forecast.source, requests=max(left, 0)))
+
+    def _announce_nights(self, due: Sequence[Forecast]) -> None:
+        if not due or not math.isfinite(self.stop.seconds_left):
+            return
+        start, available = second_of_day(local_time(self._now, self.settings)), self.stop.seconds_left - self.reserve
+        fit = fit_to_window(Planner(due), self.lane, start, max(available, 1), self.stop.elapsed + self.reserve)
+        tight = fit.nights > 1 or fit.needed > self.settings.probe.warn_above * fit.available
+        (self.reporter.warn if tight else self.reporter.say)(fit.description)
+
+    def _executor(self, limits: Mapping[str, Limits]) -> Executor:
+        if self.run.cluster:
+            from etazh.dispatch.cluster.executor import ClusterExecutor
+
+            return ClusterExecutor(self.engine, self.settings, self.run.lane, self.reporter)
+        worker = BatchWorker(self.engine, self.settings, limits, self.transport)
+        return LocalExecutor(worker, self.settings.remote.threads)
 
 
-def _go_stale(
+def _mark_for_refresh(
     source: str,
     chain: Chain,
     gaps: Mapping[str, Gap],
@@ -111,39 +135,3 @@ def _go_stale(
     for key in keys:
         heard[key][source] = heard[key][source]._replace(stale=True)
     return keys
-
-
-def _forecast(
-    engine: sa.Engine,
-    settings: Settings,
-    rows: Mapping[str, tuple[int, int]],
-    limits: Mapping[str, Limits],
-    terms: Terms,
-) -> list[Forecast]:
-    remote, forecasts = settings.remote, []
-    threads = threads_at_hand(engine, settings, terms.run.cluster)
-    for name, counts in rows.items():
-        certain, at_most = (requests_for(name, count, remote.batch_size) for count in counts)
-        in_lane = limits_in_lane(limits[name], terms.lane)
-        forecasts.append(Forecast(name, certain, at_most, usual_reply(engine, name), in_lane, threads))
-    return forecasts
-
-
-def _announce(engine: sa.Engine, forecasts: list[Forecast], limits: Mapping[str, Limits], reporter: Reporter) -> None:
-    states = load_states(engine)
-    for forecast in forecasts:
-        reporter.say(str(forecast))
-        used = states[forecast.source].used
-        left = least(*(most - used[period] for period, most in limits[forecast.source].budgets.items()))
-        if left is not None and left < forecast.at_most:
-            reporter.warn(f"{forecast.source}: the budget has room for only {max(left, 0):,} more requests")
-
-
-def _executor(
-    engine: sa.Engine, settings: Settings, reporter: Reporter, terms: Terms
-) -> AbstractContextManager[Executor]:
-    if not terms.run.cluster:
-        return local_threads(BatchWorker(engine, settings, terms.transport), settings.remote.threads)
-    from etazh.dispatch.cluster.executor import cluster_executor
-
-    return cluster_executor(engine, settings, terms.run.lane, reporter)

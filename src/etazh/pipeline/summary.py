@@ -63,6 +63,6 @@ def summary_lines(summary: dict[str, Any]) -> list[tuple[Message, int]]:
 
 def _floors_from(source: str) -> Message:
     """A remote source goes by its name in every language."""
-    if SOURCES[source].module:
+    if SOURCES[source].service:
         return Message("summary.floors_from", source=source)
     return Message(f"summary.floors_from_{source}")

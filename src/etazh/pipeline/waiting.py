@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from etazh.dispatch.chain import Chain, Gap
 from etazh.dispatch.gaps import find_gaps
 from etazh.review.listing import load_listing
-from etazh.schedule.forecast import count_rows, requests_for
+from etazh.schedule.forecast import count_requests
 from etazh.settings import Settings
 from etazh.store.answers import load_heard
 from etazh.store.lists import all_lists, find_list
@@ -18,7 +18,6 @@ def requests_waiting(engine: sa.Engine, settings: Settings, name: str | None = N
     for stored in [find_list(engine, name)] if name else all_lists(engine):
         listing = load_listing(engine, stored)
         gaps |= find_gaps(listing.local, listing.rows)
-    twogis = load_states(engine).get("2gis")
-    chain = Chain.of(settings.sources.enabled, settings.merge_order, floorless=bool(twogis and twogis.floorless))
-    rows = count_rows(chain, gaps, load_heard(engine, list(gaps)))
-    return {source: requests_for(source, most, settings.remote.batch_size) for source, (_, most) in rows.items()}
+    chain = Chain.of(settings.sources.enabled, settings.merge_order, load_states(engine))
+    counts = count_requests(chain, gaps, load_heard(engine, list(gaps)), settings.remote.batch_size)
+    return {source: requests.at_most for source, requests in counts.items()}

@@ -11,6 +11,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
 from etazh.lanes.windows import local_time, zone_of
+from etazh.messages import Message
 from etazh.reporting import Reporter
 from etazh.schedule.lane_runner import LaneRunner
 from etazh.settings import Settings
@@ -33,30 +34,30 @@ class WindowTrigger(BaseTrigger):  # type: ignore[misc]
         return datetime.fromtimestamp(max(opens, moment), UTC)
 
 
-def serve(settings: Settings, windows: Mapping[str, Window], shifts: LaneRunner, reporter: Reporter) -> None:
-    """Work each lane in each of its windows until `shifts` is stopped, then wait for the runs in hand."""
+def serve(settings: Settings, windows: Mapping[str, Window], runner: LaneRunner, reporter: Reporter) -> None:
+    """Work each lane in each of its windows until `runner` is stopped, then wait for the runs in hand."""
     triggers = {lane: WindowTrigger(window, zone_of(settings)) for lane, window in windows.items()}
     scheduler = BackgroundScheduler(
         timezone=UTC,
         executors={"default": ThreadPoolExecutor(2 * len(windows) + 1)},
         # A start that is late, as after a suspend, still has the rest of its window. Where a window opens as the
-        # last one closes, two shifts may touch, and the lane's lock keeps them apart.
+        # last one closes, two runs may touch, and the lane's lock keeps them apart.
         job_defaults={"misfire_grace_time": None, "coalesce": True, "max_instances": 2},
     )
     for lane, trigger in triggers.items():
-        scheduler.add_job(shifts.work, trigger, args=[lane], name=lane)
+        scheduler.add_job(runner.work, trigger, args=[lane], name=lane)
         first = local_time(trigger.get_next_fire_time(None, datetime.now(UTC)).timestamp(), settings)
-        reporter.say(f"{lane}: every day {windows[lane]}; the next start is at {first:%Y-%m-%d %H:%M %Z}")
+        reporter.say(Message("schedule.every_day", lane=lane, window=windows[lane], first=f"{first:%Y-%m-%d %H:%M %Z}"))
     # The pulse also wakes the scheduler, so that it notices when the clock has been set.
     scheduler.add_job(_pulse, "interval", [settings.home], seconds=PULSE_SECONDS, next_run_time=datetime.now(UTC))
     scheduler.start()
     try:
         # Not `wait`: a signal's handler sets the event from this very thread, and could find its lock held.
-        while not shifts.stopping.is_set():
+        while not runner.stopping.is_set():
             time.sleep(0.2)
     finally:
         scheduler.shutdown()
-    reporter.say("The scheduler has stopped")
+    reporter.say(Message("schedule.stopped"))
 
 
 def _pulse(home: Path) -> None:

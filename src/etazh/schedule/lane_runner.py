@@ -2,24 +2,31 @@
 
 import subprocess
 import sys
+import tempfile
 import threading
-from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from etazh.errors import BadInput, EtazhError, Locked, WorkLeft
 from etazh.lanes.windows import lane_of, seconds_allowed, zone_of
+from etazh.messages import Message
 from etazh.reporting import Reporter
 from etazh.settings import Settings
 from etazh.settings.lanes import LaneList, Window
 
 # A database that is still starting, or the lock of a machine that has just died, should not cost a whole night.
 TRIES, RETRY_SECONDS = 3, 60
+# So that a run does not get the terminal's Ctrl-C as well as the scheduler's stop.
+APART_FROM_TERMINAL: dict[str, Any] = {"start_new_session": True}
+if sys.platform == "win32":
+    APART_FROM_TERMINAL = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 ENDINGS = {
-    0: "finished",
-    EtazhError.exit_code: "failed",
-    BadInput.exit_code: "was refused",
-    Locked.exit_code: "found the lane locked",
-    WorkLeft.exit_code: "has work left",
+    0: "schedule.run_finished",
+    EtazhError.exit_code: "schedule.run_failed",
+    BadInput.exit_code: "schedule.run_refused",
+    Locked.exit_code: "schedule.run_locked_out",
+    WorkLeft.exit_code: "schedule.run_has_work_left",
 }
 
 
@@ -28,14 +35,14 @@ def scheduled_windows(settings: Settings, chosen: list[str] | None) -> dict[str,
     zone_of(settings)
     names = chosen or [name for name, lane in settings.lanes.items() if lane.lists]
     if not names:
-        raise BadInput('nothing to schedule: add [lanes.night] with window = "02:00-07:00" and lists = ["FILE"]')
+        raise BadInput("schedule.no_lanes")
     windows = {}
     for name in names:
         lane = lane_of(settings, name)
         if not lane.lists:
-            raise BadInput(f'the lane {name} has nothing to run: add lists = ["FILE"] under [lanes.{name}]')
+            raise BadInput("schedule.no_lists", lane=name)
         if lane.window is None:
-            raise BadInput(f'the lane {name} has no time to start: add window = "02:00-07:00" under [lanes.{name}]')
+            raise BadInput("schedule.no_window", lane=name)
         windows[name] = lane.window
     return windows
 
@@ -45,9 +52,9 @@ def etazh_command(config: Path | None, *arguments: str) -> list[str]:
     return [sys.executable, "-P", "-m", "etazh", *([f"--config={config.absolute()}"] if config else []), *arguments]
 
 
-def run_arguments(lane: str, entry: LaneList) -> list[str]:
+def run_arguments(lane: str, entry: LaneList, stop_file: Path) -> list[str]:
     """No value can be taken for a flag."""
-    values: Mapping[str, object] = {"lane": lane, "out": entry.out, "name": entry.name, "city": entry.city}
+    values = {"lane": lane, "out": entry.out, "name": entry.name, "city": entry.city, "stop-file": stop_file}
     flags = [f"--{flag}={value}" for flag, value in values.items() if value is not None]
     return ["run", *flags, *(["--no-osm"] if entry.no_osm else []), "--", str(entry.file)]
 
@@ -59,7 +66,7 @@ class LaneRunner:
         self, settings: Settings, config: Path | None, reporter: Reporter, retry_seconds: float = RETRY_SECONDS
     ) -> None:
         self._settings, self._config, self._reporter, self._retry_seconds = settings, config, reporter, retry_seconds
-        self._children: dict[str, subprocess.Popen[bytes]] = {}
+        self._children: dict[Path, subprocess.Popen[bytes]] = {}  # by their stop files
         self.stopping = threading.Event()
 
     def work(self, lane: str) -> int:
@@ -68,10 +75,17 @@ class LaneRunner:
         return min({code if code in ENDINGS else EtazhError.exit_code for code in codes} - {0}, default=0)
 
     def stop(self) -> None:
-        """Start nothing more, and pass SIGTERM on. As with a run, the first call is soft and the second is not."""
+        """Start nothing more, and stop the runs. As with a run, the first call is soft and the second is not.
+
+        The soft stop goes by a file, since on Windows `terminate` kills.
+        """
+        again = self.stopping.is_set()
         self.stopping.set()
-        for child in list(self._children.values()):
-            child.terminate()
+        for stop_file, child in list(self._children.items()):
+            with suppress(OSError):  # the run has just ended
+                stop_file.touch()
+            if again:
+                child.terminate()
 
     def _run_list(self, lane: str, entry: LaneList) -> int:
         code = WorkLeft.exit_code
@@ -81,24 +95,25 @@ class LaneRunner:
             try:
                 seconds_allowed(self._settings, self._settings.lanes[lane])
             except WorkLeft as outside:
-                self._reporter.say(f"{lane}: {entry.file} waits, {outside}")
+                self._reporter.say(Message("schedule.run_waits", lane=lane, file=entry.file, reason=outside.message))
                 break
-            self._reporter.say(f"{lane}: {entry.file} starts")
+            self._reporter.say(Message("schedule.run_starts", lane=lane, file=entry.file))
             code = self._call(lane, entry)
             settled = code in (0, WorkLeft.exit_code)
             tell = self._reporter.say if settled else self._reporter.warn
-            tell(f"{lane}: {entry.file} {ENDINGS.get(code, 'was killed')} (exit code {code})")
+            ending = Message(ENDINGS.get(code, "schedule.run_killed"))
+            tell(Message("schedule.run_ended", lane=lane, file=entry.file, ending=ending, exit_code=code))
             if settled or code == BadInput.exit_code:
                 break
         return code
 
     def _call(self, lane: str, entry: LaneList) -> int:
-        # In a session of its own the run does not get the terminal's Ctrl-C as well as ours.
-        command = etazh_command(self._config, *run_arguments(lane, entry))
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True) as child:
-            self._children[lane] = child
-            if self.stopping.is_set():
-                child.terminate()
-            child.wait()
-        del self._children[lane]
+        with tempfile.TemporaryDirectory(prefix="etazh-") as folder:
+            stop_file = Path(folder, "stop")
+            command = etazh_command(self._config, *run_arguments(lane, entry, stop_file))
+            with subprocess.Popen(command, stdin=subprocess.DEVNULL, **APART_FROM_TERMINAL) as child:
+                self._children[stop_file] = child
+                if self.stopping.is_set():
+                    stop_file.touch()
+            del self._children[stop_file]
         return child.returncode

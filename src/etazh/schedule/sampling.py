@@ -5,26 +5,28 @@ import time
 import httpx
 import sqlalchemy as sa
 
-from etazh.dispatch.lease import STEP, BatchLease, HandBack
+from etazh.dispatch.lease import TICK, BatchLease, HandBack
 from etazh.dispatch.rate_limiter import RateLimiter
+from etazh.errors import EtazhError
+from etazh.messages import Message
 from etazh.settings import Settings
 from etazh.sources.remote.client import Client
-from etazh.sources.remote.faults import Throttled, TryLater
+from etazh.sources.remote.faults import FaultKind, Throttled, TryLater
 from etazh.sources.remote.limits import Limits
-from etazh.sources.remote.records import Question
+from etazh.sources.remote.protocol import Question
 from etazh.store.probes import is_being_asked
-from etazh.store.source_state import add_counts, reopen
+from etazh.store.source_state import Trouble, add_counts, reopen
 
 
-class Withheld(Exception):
+class Withheld(EtazhError):
     """The source's limits leave no room for a request now. The message says why."""
 
 
-class Silence(TryLater):
+class TimedOut(TryLater):
     """No reply came in `seconds`."""
 
-    def __init__(self, fault: TryLater, seconds: float) -> None:
-        super().__init__(fault.kind, fault.message)
+    def __init__(self, message: Message, seconds: float) -> None:
+        super().__init__(FaultKind.TIMEOUT, message)
         self.seconds = seconds
 
 
@@ -41,31 +43,32 @@ class Sampler:
     ) -> None:
         self._engine, self._name, self._limits, self._remote = engine, name, limits, settings.remote
         self.client = Client(name, settings, transport)
-        self._gate = RateLimiter(engine, name, limits)
+        self._limiter = RateLimiter(engine, name, limits)
 
     def ask(self, questions: list[Question], within: float) -> float:
         """Seconds that the reply took. Raises a `Fault`, or `Withheld`."""
-        permit, gate = BatchLease(within), self._gate
+        lease, limiter = BatchLease(within), self._limiter
         if not self._in_use():
             reopen(self._engine, self._name, self._limits)
-        gate.refresh()
+        limiter.refresh()
         self._leave_connections_to_runs()
         try:
-            gate.enter(permit)
+            limiter.acquire(lease)
         except HandBack:
-            raise Withheld(gate.state.message if gate.state.trouble else "its rate leaves no room now") from None
+            state = limiter.state
+            raise Withheld(state.message if state.trouble and state.message else "schedule.no_room") from None
         self._leave_connections_to_runs()
         started = time.monotonic()
         try:
-            exchange = self.client.ask(questions, max(permit.seconds_left, STEP))
+            exchange = self.client.ask(questions, max(lease.seconds_left, TICK))
         except Throttled as fault:
-            gate.report("throttled", fault.message, fault.seconds or self._remote.longest_pause)
+            limiter.report(Trouble.THROTTLED, fault.message, fault.seconds or self._remote.longest_pause)
             raise
         except TryLater as fault:
-            if fault.kind == "timeout":
-                raise Silence(fault, time.monotonic() - started) from None
+            if fault.kind == FaultKind.TIMEOUT:
+                raise TimedOut(fault.message, time.monotonic() - started) from None
             raise
-        if gate.limits.bytes_a_day:
+        if limiter.limits.bytes_a_day:
             add_counts(self._engine, self._name, bytes_day=exchange.size)
         return exchange.seconds
 
@@ -73,5 +76,5 @@ class Sampler:
         return is_being_asked(self._engine, self._name, self._remote.lease)
 
     def _leave_connections_to_runs(self) -> None:
-        if self._gate.limits.connections and self._in_use():
-            raise Withheld("a run is using the connections that it allows")
+        if self._limiter.limits.connections and self._in_use():
+            raise Withheld("schedule.connections_in_use")

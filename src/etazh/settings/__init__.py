@@ -23,7 +23,7 @@ from etazh.messages import Message
 from etazh.model.sources import DEFAULT_ORDER
 from etazh.settings.lanes import Lane, ProbeSettings
 from etazh.settings.maps import MapSettings, OpenDataSettings
-from etazh.settings.remote import RemoteSettings, Sources
+from etazh.settings.remote import RemoteSettings, SourceTables
 from etazh.settings.section import InvalidValue
 from etazh.settings.web import WebSettings
 
@@ -50,7 +50,7 @@ class Settings(BaseSettings):
     merge_order: tuple[str, ...] = DEFAULT_ORDER
     maps: MapSettings = Field(default_factory=MapSettings)
     open_data: OpenDataSettings = Field(default_factory=OpenDataSettings)
-    sources: Sources = Field(default_factory=Sources)
+    sources: SourceTables = Field(default_factory=SourceTables)
     remote: RemoteSettings = Field(default_factory=RemoteSettings)
     lanes: dict[str, Lane] = Field(default_factory=dict)
     probe: ProbeSettings = Field(default_factory=ProbeSettings)

@@ -2,11 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self, cast
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, create_model, field_validator
 
+from etazh.messages import Message
+from etazh.model.sources import SERVICES, Service
 from etazh.settings.durations import Duration
 from etazh.settings.section import InvalidValue, Section
 from etazh.settings.urls import split_url
@@ -22,8 +25,9 @@ class Budget:
     requests: int
     period: Period
 
-    def __str__(self) -> str:
-        return f"{self.requests:,} requests" + ("" if self.period == "total" else f" a {self.period}")
+    @property
+    def description(self) -> Message:
+        return Message(f"settings.budget_{self.period}", count=self.requests)
 
 
 def _per_second(value: object) -> object:
@@ -52,6 +56,7 @@ class SourceSettings(Section):
     """The limits hold for every thread, process and machine that shares the database."""
 
     url: str = Field(repr=False)
+    key: SecretStr | None = None
     rate: Rate | None = None
     connections: int | None = Field(default=None, ge=1)
     budget: Annotated[Budget, BeforeValidator(_budget)] | None = None
@@ -65,44 +70,49 @@ class SourceSettings(Section):
             raise InvalidValue("settings.write_url")
         return url
 
+    @field_validator("key")
+    @classmethod
+    def _strip(cls, key: SecretStr | None) -> SecretStr | None:
+        return key and SecretStr(key.get_secret_value().strip())
+
     @property
     def host(self) -> str:
         return (urlsplit(self.url).hostname or "").rstrip(".")
 
 
-class TwoGisSettings(SourceSettings):
-    url: str = Field(default="https://catalog.api.2gis.com", repr=False)
-    key: SecretStr
-    rate: Rate | None = 10
+def _with_defaults(service: Service, table: object) -> object:
+    defaults = {name: value for name in ("url", "rate") if (value := getattr(service, name))}
+    return defaults | table if isinstance(table, dict) else table
 
-    @field_validator("key")
-    @classmethod
-    def _not_blank(cls, key: SecretStr) -> SecretStr:
-        if not (bare := key.get_secret_value().strip()):
-            raise ValueError("the key is empty")
-        return SecretStr(bare)
 
-    @model_validator(mode="after")
-    def _has_budget(self) -> Self:
-        if self.budget is None:
-            raise ValueError('2GIS charges for requests, so set a budget, such as budget = "300000/month"')
-        return self
+def _check_payment(name: str, source: SourceSettings) -> SourceSettings:
+    if not SERVICES[name].paid:
+        if source.key is not None:
+            raise InvalidValue("settings.takes_no_key", source=name)
+    elif not source.key:
+        raise InvalidValue("settings.needs_key", source=name, variable=f"ETAZH_SOURCES__{name.upper()}__KEY")
+    elif source.budget is None:
+        raise InvalidValue("settings.needs_budget", source=name)
+    return source
 
 
 class Sources(Section):
-    """A source is on once its table is there."""
-
-    twogis: TwoGisSettings | None = Field(default=None, alias="2gis")
-    nominatim: SourceSettings | None = None
-    overpass: SourceSettings | None = None
+    """`SourceTables` adds a field for each remote source in the registry. A source is on once its table is there."""
 
     @property
     def enabled(self) -> dict[str, SourceSettings]:
-        named = zip(SOURCE_NAMES, (self.twogis, self.nominatim, self.overpass), strict=True)
-        return {name: source for name, source in named if source is not None}
+        return {name: source for name, source in self if source is not None}
 
 
-SOURCE_NAMES = ("2gis", "nominatim", "overpass")
+def _table_field(name: str) -> Any:
+    validators = BeforeValidator(partial(_with_defaults, SERVICES[name])), AfterValidator(partial(_check_payment, name))
+    return Annotated[SourceSettings, *validators] | None, None
+
+
+if TYPE_CHECKING:
+    SourceTables = Sources
+else:
+    SourceTables = create_model("SourceTables", __base__=Sources, **{name: _table_field(name) for name in SERVICES})
 
 
 class RemoteSettings(Section):
@@ -114,3 +124,8 @@ class RemoteSettings(Section):
     patience: Duration = 600  # how long a dead source is probed before the run goes on without it
     stop_grace: Duration = 30  # how long the batches in hand may take after a signal
     lease: Duration = 30  # how long a worker or a run may be silent before it counts as dead
+
+    @property
+    def heartbeat(self) -> float:
+        """Seconds between a worker's or a run's signs of life."""
+        return min(1, self.lease / 6)

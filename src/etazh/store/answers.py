@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import sqlalchemy as sa
 
+from etazh.model.fields import Answer
+from etazh.model.sources import GEOCODERS
 from etazh.model.status import Status
-from etazh.sources.remote.records import GEOCODERS, Answer, Question
+from etazh.sources.remote.protocol import Question
 from etazh.store.durable import chunks, read_clock, rows_with_keys, statements, transaction, upsert
 from etazh.store.remote_tables import answers, failures, sources
 

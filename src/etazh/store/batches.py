@@ -1,29 +1,53 @@
 """Batches: handed out by a run, claimed under a lease, and done only once their answers are committed."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from etazh.sources.remote.records import Answer, Point, Question
+from etazh.messages import encode_note
+from etazh.model.fields import Answer
+from etazh.sources.remote.faults import Fault
+from etazh.sources.remote.protocol import Point, Question
 from etazh.store.answers import save_answers, save_failures
 from etazh.store.durable import chunks, now, read_clock, statements, transaction
-from etazh.store.remote_tables import answers, batches, queues, runs, sources
+from etazh.store.remote_tables import BatchState, answers, batches, queues, runs, sources
 from etazh.store.runs import is_alive
 
 TURN_KEPT = 3  # seconds for which a lane that was denied a connection keeps its place in line
 
 
-@dataclass
-class Report:
-    """How a batch went. Questions that are neither answered nor failed go back in line."""
+@dataclass(frozen=True)
+class BatchReport:
+    """What the run learns of a batch that has ended."""
 
-    answered: int = 0
-    failed: list[str] = field(default_factory=list)
+    answered: int
+    failed: list[str]
+    reply_seconds: list[float]
+    errors: dict[str, int]
+    last_error: str | None
+
+
+@dataclass
+class BatchResult:
+    """What a batch has yielded so far. Questions that are neither answered nor failed go back in line."""
+
+    answers: list[tuple[Question, Answer]] = field(default_factory=list)
+    failures: dict[str, str] = field(default_factory=dict)  # an encoded note, by key
     reply_seconds: list[float] = field(default_factory=list)
     errors: dict[str, int] = field(default_factory=dict)
     last_error: str | None = None
+
+    def count(self, fault: Fault) -> None:
+        self.errors[fault.kind] = self.errors.get(fault.kind, 0) + 1
+        self.last_error = encode_note(fault.message)
+
+    def fail(self, keys: Iterable[str], fault: Fault) -> None:
+        self.failures |= dict.fromkeys(keys, encode_note(fault.message) or "")
+
+    def report(self) -> BatchReport:
+        return BatchReport(len(self.answers), list(self.failures), self.reply_seconds, self.errors, self.last_error)
 
 
 class Claim(NamedTuple):
@@ -33,10 +57,10 @@ class Claim(NamedTuple):
     seconds_left: float | None
 
 
-class Standing(NamedTuple):
+class StoredBatch(NamedTuple):
     state: str
     deaths: int
-    report: Report | None
+    report: BatchReport | None
 
 
 @transaction
@@ -56,11 +80,11 @@ def hand_out(
     present = read_clock(connection)
     live = sa.select(runs.c.id).where(is_alive(connection, lease))
     in_hand = (batches.c.source == source) & (
-        ((batches.c.state == "working") & (batches.c.lease_until > present))
-        | (batches.c.state.in_(("queued", "lost")) & batches.c.run.in_(live))
+        ((batches.c.state == BatchState.WORKING) & (batches.c.lease_until > present))
+        | (batches.c.state.in_((BatchState.QUEUED, BatchState.LOST)) & batches.c.run.in_(live))
     )
     if connections is not None:
-        room = _room(connection, run, source, connections, in_hand, present)
+        room = _free_connections(connection, run, source, connections, in_hand, present)
         turn = {"denied_at": present if room < len(offered) else 0} | ({"served_at": present} if room else {})
         connection.execute(queues.update().where(queues.c.run == run, queues.c.source == source).values(turn))
         offered = offered[:room]
@@ -75,14 +99,14 @@ def hand_out(
     handed: list[tuple[int | None, list[Question]]] = []
     for batch in offered:
         questions = [question for question in batch if question.key not in taken]
-        row = {"run": run, "source": source, "state": "queued", "questions": list(map(asdict, questions))}
+        row = {"run": run, "source": source, "state": BatchState.QUEUED, "questions": list(map(asdict, questions))}
         handed.append(
             (connection.scalar(batches.insert().returning(batches.c.id), row) if questions else None, questions)
         )
     return handed
 
 
-def _room(
+def _free_connections(
     connection: sa.Connection, run: int, source: str, limit: int, in_hand: sa.ColumnElement[bool], present: float
 ) -> int:
     """Free connections. Where lanes compete, the one that holds fewest, or else has waited longest, goes first."""
@@ -103,20 +127,20 @@ def claim(connection: sa.Connection, batch: int, token: str, lease: float) -> Cl
     present = now(connection)
     in_time = runs.c.stop_at.is_(None) | (runs.c.stop_at > present)
     wanted = sa.select(runs.c.id).where(is_alive(connection, lease), ~runs.c.stopping, in_time)
-    free = (batches.c.state == "queued") | (batches.c.token == token)
+    free = (batches.c.state == BatchState.QUEUED) | (batches.c.token == token)
     row = connection.execute(
         batches.update()
         .where(batches.c.id == batch, free, batches.c.run.in_(wanted))
-        .values(state="working", token=token, lease_until=present + lease)
+        .values(state=BatchState.WORKING, token=token, lease_until=present + lease)
         .returning(batches.c.run, batches.c.source, batches.c.questions)
     ).first()
     if row is None:
         return None
     left = connection.scalar(sa.select(runs.c.stop_at - now(connection)).where(runs.c.id == row.run))
-    return Claim(row.run, row.source, list(map(_question, row.questions)), left)
+    return Claim(row.run, row.source, list(map(_read_question, row.questions)), left)
 
 
-def _question(fields: dict[str, Any]) -> Question:
+def _read_question(fields: dict[str, Any]) -> Question:
     point = fields.pop("point")
     return Question(**fields, point=point and Point(**point))
 
@@ -124,7 +148,7 @@ def _question(fields: dict[str, Any]) -> Question:
 @statements
 def renew(connection: sa.Connection, tokens: Collection[str], lease: float) -> dict[str, tuple[float | None, bool]]:
     """Extend leases. Gives, for each claim that still holds, its run's seconds left and whether it is stopping."""
-    mine = batches.c.token.in_(tokens) & (batches.c.state == "working")
+    mine = batches.c.token.in_(tokens) & (batches.c.state == BatchState.WORKING)
     connection.execute(batches.update().where(mine).values(lease_until=now(connection) + lease))
     orders = sa.select(batches.c.token, runs.c.stop_at - now(connection), runs.c.stopping)
     return {
@@ -134,48 +158,52 @@ def renew(connection: sa.Connection, tokens: Collection[str], lease: float) -> d
 
 
 @transaction
-def commit(
-    connection: sa.Connection,
-    token: str,
-    source: str,
-    answered: Sequence[tuple[Question, Answer]],
-    errors: dict[str, str],
-    report: Report,
-) -> None:
+def commit(connection: sa.Connection, token: str, source: str, result: BatchResult) -> None:
     """End a batch together with its answers. A claim that has passed to another changes nothing."""
-    mine = batches.update().where(batches.c.token == token, batches.c.state == "working")
-    if connection.execute(mine.values(state="ended", report=asdict(report))).rowcount:
-        save_answers(connection, source, answered)
-        save_failures(connection, source, errors)
+    _end(connection, (batches.c.token == token) & (batches.c.state == BatchState.WORKING), source, result)
+
+
+def _end(connection: sa.Connection, which: sa.ColumnElement[bool], source: str, result: BatchResult) -> None:
+    ending = batches.update().where(which).values(state=BatchState.ENDED, report=asdict(result.report()))
+    if connection.execute(ending).rowcount:
+        save_answers(connection, source, result.answers)
+        save_failures(connection, source, result.failures)
 
 
 @statements
-def review(connection: sa.Connection, run: int) -> dict[int, Standing]:
+def review(connection: sa.Connection, run: int) -> dict[int, StoredBatch]:
     """Where each of the run's batches stands. Those whose lease has run out become `lost`."""
-    expired = (batches.c.run == run) & (batches.c.state == "working") & (batches.c.lease_until < now(connection))
+    expired = (
+        (batches.c.run == run) & (batches.c.state == BatchState.WORKING) & (batches.c.lease_until < now(connection))
+    )
     query = sa.select(*batches.c["id", "state", "deaths", "report"], expired.label("expired")).where(
         batches.c.run == run
     )
     rows = connection.execute(query).all()
     if any(row.expired for row in rows):
         connection.execute(
-            batches.update().where(expired).values(state="lost", token=None, deaths=batches.c.deaths + 1)
+            batches.update().where(expired).values(state=BatchState.LOST, token=None, deaths=batches.c.deaths + 1)
         )
         rows = connection.execute(query).all()
-    return {row.id: Standing(row.state, row.deaths, row.report and Report(**row.report)) for row in rows}
+    return {row.id: StoredBatch(row.state, row.deaths, row.report and BatchReport(**row.report)) for row in rows}
 
 
 @statements
 def requeue(connection: sa.Connection, ids: Collection[int]) -> None:
-    connection.execute(batches.update().where(batches.c.id.in_(ids), batches.c.state == "lost").values(state="queued"))
+    connection.execute(
+        batches.update()
+        .where(batches.c.id.in_(ids), batches.c.state == BatchState.LOST)
+        .values(state=BatchState.QUEUED)
+    )
 
 
 @transaction
-def set_aside(connection: sa.Connection, batch: int, source: str, keys: list[str], reason: str) -> None:
+def set_aside(connection: sa.Connection, batch: int, source: str, keys: list[str], fault: Fault) -> None:
     """End a lost batch with all its questions failed."""
-    report = Report(failed=keys, errors={"worker died": 1}, last_error=reason)
-    connection.execute(batches.update().where(batches.c.id == batch).values(state="ended", report=asdict(report)))
-    save_failures(connection, source, dict.fromkeys(keys, reason))
+    result = BatchResult()
+    result.count(fault)
+    result.fail(keys, fault)
+    _end(connection, batches.c.id == batch, source, result)
 
 
 @statements
@@ -184,7 +212,7 @@ def remove(connection: sa.Connection, ids: Collection[int]) -> None:
 
 
 @statements
-def withdraw(connection: sa.Connection, run: int, states: Sequence[str]) -> None:
+def withdraw(connection: sa.Connection, run: int, states: Sequence[BatchState]) -> None:
     connection.execute(batches.delete().where(batches.c.run == run, batches.c.state.in_(states)))
 
 
@@ -192,5 +220,5 @@ def withdraw(connection: sa.Connection, run: int, states: Sequence[str]) -> None
 def any_queued(connection: sa.Connection, lease: float) -> bool:
     """Whether a live cluster run has a batch that no worker has taken."""
     feeding = sa.select(runs.c.id).where(runs.c.cluster, is_alive(connection, lease))
-    waiting = sa.select(batches.c.id).where(batches.c.state == "queued", batches.c.run.in_(feeding))
+    waiting = sa.select(batches.c.id).where(batches.c.state == BatchState.QUEUED, batches.c.run.in_(feeding))
     return connection.scalar(waiting.limit(1)) is not None

@@ -1,11 +1,19 @@
 """Tables of the remote stage. Times are seconds since the epoch, by the database's clock."""
 
+from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 
 from etazh.model.fields import ANSWER_FIELDS
 from etazh.store.schema import columns_of, metadata
+
+
+class BatchState(StrEnum):
+    QUEUED = "queued"
+    WORKING = "working"
+    LOST = "lost"  # its lease ran out
+    ENDED = "ended"
 
 
 def _id() -> sa.Column[int]:
@@ -50,7 +58,7 @@ sources = sa.Table(
     sa.Column("limits", sa.JSON),  # as the latest run set them
     _moment("next_slot"),
     _moment("paused_until"),
-    sa.Column("trouble", sa.Text),  # throttled | down | spent | refused; null while all is well
+    sa.Column("trouble", sa.Text),  # a Trouble; null while all is well
     sa.Column("trouble_since", sa.Double),
     sa.Column("message", sa.Text),
     _count("day"),  # 20270102
@@ -76,7 +84,7 @@ runs = sa.Table(
     sa.Column("stop_at", sa.Double),  # no request for this run may outlast it
     sa.Column("stopping", sa.Boolean, nullable=False, default=False),  # no further batch may start
     sa.Column("ended_at", sa.Double),
-    sa.Column("outcome", sa.Text),  # finished | failed | stopped | deadline | work_left | killed
+    sa.Column("outcome", sa.Text),  # a RunOutcome
     sa.Column("message", sa.Text),
     sqlite_autoincrement=True,
 )
@@ -95,7 +103,7 @@ queues = sa.Table(
     _count("batches_done"),
     _count("batches_failed"),
     sa.Column("rows_per_second", sa.Double),
-    sa.Column("pace", sa.Text),  # what holds the source back: rate | connections | threads | workers | pause
+    sa.Column("pace", sa.Text),  # a Pace
     sa.Column("errors", sa.JSON),  # count by kind
     sa.Column("last_error", sa.Text),
     _moment("served_at"),  # these two let lanes take turns at a source's connections
@@ -110,7 +118,7 @@ batches = sa.Table(
     sa.Column("run", sa.BigInteger, nullable=False),
     sa.Column("source", sa.Text, nullable=False),
     sa.Column("questions", sa.JSON, nullable=False),
-    sa.Column("state", sa.Text, nullable=False),  # queued | working | lost | ended
+    sa.Column("state", sa.Text, nullable=False),  # a BatchState
     sa.Column("token", sa.Text),  # of the present claim
     _moment("lease_until"),
     _count("deaths"),

@@ -9,6 +9,8 @@ import sqlalchemy as sa
 from etazh.store.durable import now, statements
 from etazh.store.remote_tables import reply_times
 
+ASSUMED_REPLY_SECONDS = 0.25  # of a source that was never asked
+
 
 class ReplyTime(NamedTuple):
     at: float
@@ -40,6 +42,10 @@ def load_reply_times(
     query = sa.select(*reply_times.c[ReplyTime._fields]).where(
         reply_times.c.source == source, reply_times.c.at >= since
     )
-    return [ReplyTime._make(row) for row in connection.execute(query.order_by(reply_times.c.at.desc()).limit(latest))][
-        ::-1
-    ]
+    rows = connection.execute(query.order_by(reply_times.c.at.desc()).limit(latest)).all()
+    return [ReplyTime._make(row) for row in reversed(rows)]
+
+
+def usual_reply_seconds(engine: sa.Engine, source: str) -> float:
+    latest = load_reply_times(engine, source, latest=30)
+    return statistics.median(spell.median_seconds for spell in latest) if latest else ASSUMED_REPLY_SECONDS

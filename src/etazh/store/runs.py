@@ -1,13 +1,36 @@
 """The record of runs, and of each run's work for each source."""
 
+from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 
+from etazh.messages import Message, encode_note
 from etazh.store.durable import now, statements, transaction, upsert
-from etazh.store.remote_tables import batches, queues, runs
+from etazh.store.remote_tables import BatchState, batches, queues, runs
 
 KEPT_RUNS = 1_000
+
+
+class RunOutcome(StrEnum):
+    RUNNING = "running"
+    FINISHED = "finished"
+    DEADLINE = "deadline"
+    STOPPED = "stopped"
+    WORK_LEFT = "work_left"
+    FAILED = "failed"
+    KILLED = "killed"
+
+
+class Pace(StrEnum):
+    """What holds a run's work for a source back."""
+
+    RATE = "rate"
+    CONNECTIONS = "connections"
+    THREADS = "threads"
+    WORKERS = "workers"
+    PAUSE = "pause"
+    SILENCE = "silence"
 
 
 def is_alive(connection: sa.Connection, lease: float) -> sa.ColumnElement[bool]:
@@ -16,7 +39,7 @@ def is_alive(connection: sa.Connection, lease: float) -> sa.ColumnElement[bool]:
 
 @transaction
 def begin_run(
-    connection: sa.Connection, lane: str, name: str, holder: str, cluster: bool, seconds_left: float | None
+    connection: sa.Connection, lane: str, name: str, holder: Message, cluster: bool, seconds_left: float | None
 ) -> int:
     """Record a run that has just taken its lane's lock, which proves that the lane's earlier runs are over."""
     present = now(connection)
@@ -24,12 +47,12 @@ def begin_run(
     connection.execute(
         runs.update()
         .where(runs.c.lane == lane, runs.c.ended_at.is_(None))
-        .values(ended_at=runs.c.seen_at, outcome="killed")
+        .values(ended_at=runs.c.seen_at, outcome=RunOutcome.KILLED)
     )
     # Workers outlive the run that fed them, and may still commit what they hold.
-    held = batches.c.run.in_(earlier.where(runs.c.cluster)) & (batches.c.state == "working")
+    held = batches.c.run.in_(earlier.where(runs.c.cluster)) & (batches.c.state == BatchState.WORKING)
     connection.execute(batches.delete().where(batches.c.run.in_(earlier), ~(held & (batches.c.lease_until > present))))
-    insert = runs.insert().values(lane=lane, list=name, holder=holder, cluster=cluster)
+    insert = runs.insert().values(lane=lane, list=name, holder=encode_note(holder), cluster=cluster)
     stop_at = None if seconds_left is None else present + seconds_left
     run: int = connection.execute(
         insert.values(started_at=present, seen_at=present, stop_at=stop_at).returning(runs.c.id)
@@ -51,8 +74,8 @@ def limit_run(connection: sa.Connection, run: int, seconds_left: float, *, stopp
     connection.execute(runs.update().where(runs.c.id == run).values(stop_at=stop_at, stopping=stopping))
 
 
-def end_run(connection: sa.Connection, run: int, outcome: str, message: str | None) -> None:
-    ending = {"ended_at": now(connection), "outcome": outcome, "message": message, "stopping": True}
+def end_run(connection: sa.Connection, run: int, outcome: RunOutcome, message: Message | None) -> None:
+    ending = {"ended_at": now(connection), "outcome": outcome, "message": encode_note(message), "stopping": True}
     connection.execute(runs.update().where(runs.c.id == run).values(ending))
 
 

@@ -3,11 +3,13 @@
 import time
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from enum import StrEnum
 from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 
+from etazh.messages import Message, decode_note, encode_note
 from etazh.settings.remote import Budget, Period
 from etazh.sources.remote.limits import Limits
 from etazh.store.durable import SERVER_CLOCK, now, statements, upsert
@@ -16,14 +18,22 @@ from etazh.store.remote_tables import sources
 FLOORS_TRIAL = 50  # buildings without floors that show a key to lack them
 
 
+class Trouble(StrEnum):
+    SILENT = "silent"  # a request timed out and nothing else was answered meanwhile; the source is still asked
+    THROTTLED = "throttled"  # it asked for a pause
+    DOWN = "down"  # a test question failed too, so it gets only those
+    SPENT = "spent"  # a budget ran out
+    REFUSED = "refused"  # it takes nothing until the next run
+
+
 @dataclass(frozen=True)
 class SourceState:
     limits: Limits
     now: float
     paused_until: float
-    trouble: str | None
+    trouble: Trouble | None
     trouble_since: float | None
-    message: str | None
+    message: Message | None
     used: dict[Period, int]
     bytes_today: int
     buildings_seen: int
@@ -38,11 +48,11 @@ class SourceState:
     def floorless(self) -> bool:
         return self.buildings_seen >= FLOORS_TRIAL and not self.floors_seen
 
-    def spent(self, limits: Limits) -> str | None:
-        """The budget that has run out, in words."""
+    def spent_budget(self, limits: Limits) -> Message | None:
         if limits.bytes_a_day and self.bytes_today >= limits.bytes_a_day:
-            return f"{limits.bytes_a_day / 10**9:g} GB a day"
-        return next((str(Budget(most, per)) for per, most in limits.budgets.items() if self.used[per] >= most), None)
+            return Message("dispatch.megabytes_a_day", megabytes=limits.bytes_a_day // 10**6)
+        spent = (Budget(most, period) for period, most in limits.budgets.items() if self.used[period] >= most)
+        return next((budget.description for budget in spent), None)
 
 
 def _today() -> int:
@@ -56,9 +66,9 @@ def read_states(connection: sa.Connection) -> dict[str, SourceState]:
             Limits(**row.limits or {}),
             row.now,
             row.paused_until,
-            row.trouble,
+            row.trouble and Trouble(row.trouble),
             row.trouble_since,
-            row.message,
+            next(iter(decode_note(row.message)), None),
             {
                 "day": row.used_day if row.day >= day else 0,
                 "month": row.used_month if row.month >= day // 100 else 0,
@@ -93,7 +103,7 @@ def enrol(connection: sa.Connection, source: str) -> None:
 def reopen(connection: sa.Connection, source: str, limits: Limits) -> None:
     """Publish a new run's limits and give the source a new chance. A pause that it asked for still holds."""
     upsert(connection, sources, [{"source": source, "limits": asdict(limits)}])
-    throttled = sources.c.trouble == "throttled"
+    throttled = sources.c.trouble == Trouble.THROTTLED
     connection.execute(
         _change(source).values(
             paused_until=sa.case((throttled, sources.c.paused_until), else_=0),
@@ -131,7 +141,7 @@ def _reservation(dialect: str, periods: tuple[Period, ...]) -> sa.Executable:
     change = sources.update().where(
         column.source == sa.bindparam("name"),
         column.paused_until <= present,
-        column.trouble.is_distinct_from("refused"),
+        column.trouble.is_distinct_from(Trouble.REFUSED),
     )
     if periods:
         used: dict[Period, Any] = {
@@ -159,15 +169,17 @@ def refund(connection: sa.Connection, source: str) -> None:
 
 
 @statements
-def report_trouble(connection: sa.Connection, source: str, trouble: str, message: str, pause: float = 0) -> None:
+def report_trouble(
+    connection: sa.Connection, source: str, trouble: Trouble, message: Message, pause: float = 0
+) -> None:
     """Hold everybody back for `pause` seconds; `refused` holds them until the next run."""
     present = now(connection)
     connection.execute(
         _change(source)
-        .where(sources.c.trouble.is_distinct_from("refused"))
+        .where(sources.c.trouble.is_distinct_from(Trouble.REFUSED))
         .values(
             trouble=trouble,
-            message=message,
+            message=encode_note(message),
             trouble_since=sa.func.coalesce(sources.c.trouble_since, present),
             paused_until=_later(sources.c.paused_until, present + pause),
         )
@@ -177,7 +189,7 @@ def report_trouble(connection: sa.Connection, source: str, trouble: str, message
 @statements
 def report_recovery(connection: sa.Connection, source: str) -> None:
     """A reply that was under way when a pause began does not end that pause."""
-    over = sources.c.trouble != "refused", sources.c.paused_until <= now(connection)
+    over = sources.c.trouble != Trouble.REFUSED, sources.c.paused_until <= now(connection)
     connection.execute(_change(source).where(*over).values(trouble=None, trouble_since=None, message=None))
 
 

@@ -123,13 +123,9 @@ class RunRecorder(Reporter):
         step = Step(title=self.shown(title), total=total)
 
         def advance(count: int) -> None:
-            # No signal reaches this thread, so work that a signal would end is ended where it reports.
-            if self.stop.requested and self.stop.interrupts:
-                raise KeyboardInterrupt
             with self._lock:
                 step.done += count
 
-        advance(0)
         self.record.steps.append(step)
         try:
             yield advance
@@ -231,5 +227,5 @@ class Runs:
 
     def close(self) -> None:
         if self.active and self._latest and self._work_done:
-            self._latest.stop.request("shutdown")
+            self._latest.stop.request(Message("lanes.shutdown"))
             wait([self._work_done], SHUTDOWN_SECONDS)

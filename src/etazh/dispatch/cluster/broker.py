@@ -12,14 +12,21 @@ TASK = "etazh.batch"
 BROKER_FAULTS = (kombu.exceptions.OperationalError, redis.RedisError, OSError)
 
 
+class Channel(kombu.transport.redis.Channel):
+    # Putting unfinished messages back is needless here, and crashes a worker whose Redis has just gone (Kombu 5.7).
+    do_restore = False
+
+
+class Transport(kombu.transport.redis.Transport):
+    Channel = Channel
+
+
 def queue_of(lane: str) -> str:
     return f"etazh.{lane}"
 
 
 def celery_app(settings: Settings, socket_timeout: float = 10) -> celery.Celery:
     assert settings.broker_url is not None
-    # Putting unfinished messages back is needless here, and crashes a worker whose Redis has just gone (Kombu 5.7).
-    kombu.transport.redis.Channel.do_restore = False
     app = celery.Celery("etazh", broker=settings.broker_url.get_secret_value(), set_as_current=False, fixups=[])
     app.conf.update(
         accept_content=["json"],
@@ -35,6 +42,7 @@ def celery_app(settings: Settings, socket_timeout: float = 10) -> celery.Celery:
         worker_enable_prefetch_count_reduction=False,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
+        broker_transport=f"{__name__}:Transport",
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,

@@ -1,4 +1,4 @@
-"""The executor of `run --cluster`: it feeds batch ids to the workers."""
+"""The executor of `run --cluster`: it sends batch ids to the workers."""
 
 import math
 import time
@@ -8,21 +8,21 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 
 from etazh.dispatch.cluster.broker import BROKER_FAULTS, TASK, celery_app, queue_of
-from etazh.dispatch.executors import Executor
+from etazh.messages import Message
 from etazh.reporting import Reporter
 from etazh.settings import Settings
-from etazh.store.runs import cluster_lanes
+from etazh.store.runs import Pace, cluster_lanes
 from etazh.store.workers import live_workers
 
 POLL_SECONDS, COUNT_SECONDS, RETRY_SECONDS = 0.1, 0.5, 2
 
 
 class ClusterExecutor:
-    short_of = "workers"
+    pace_when_busy = Pace.WORKERS
 
     def __init__(self, engine: sa.Engine, settings: Settings, lane: str, reporter: Reporter) -> None:
         self._engine, self._lease, self._queue, self._reporter = engine, settings.remote.lease, queue_of(lane), reporter
-        self.app = celery_app(settings, socket_timeout=2)
+        self._app = celery_app(settings, socket_timeout=2)
         self._threads, self._workers, self._counted_at = 0, -1, -math.inf
         self._unsent: dict[int, None] = {}
         self._failed_at: float | None = None
@@ -37,9 +37,9 @@ class ClusterExecutor:
             if len(ready) != self._workers:
                 self._workers = len(ready)
                 if ready:
-                    self._reporter.say(f"Live workers: {len(ready)}, with {total} threads")
+                    self._reporter.say(Message("dispatch.live_workers", workers=len(ready), threads=total))
                 else:
-                    self._reporter.warn("No worker is alive; waiting for one (start it with `etazh worker`)")
+                    self._reporter.warn(Message("dispatch.no_worker"))
         return self._threads
 
     def send(self, batches: Sequence[int]) -> None:
@@ -48,11 +48,11 @@ class ClusterExecutor:
             return
         try:
             for batch in list(self._unsent):
-                self.app.send_task(TASK, (batch,), queue=self._queue, ignore_result=True)
+                self._app.send_task(TASK, (batch,), queue=self._queue, ignore_result=True)
                 del self._unsent[batch]
         except BROKER_FAULTS as error:
             if self._failed_at is None:
-                self._reporter.warn(f"Redis does not take batches; trying on: {error}")
+                self._reporter.warn(Message("dispatch.broker_failing", error=str(error)))
             self._failed_at = time.monotonic()
         else:
             self._failed_at = None
@@ -61,11 +61,9 @@ class ClusterExecutor:
         self.send(())
         time.sleep(POLL_SECONDS)
 
-
-@contextmanager
-def cluster_executor(engine: sa.Engine, settings: Settings, lane: str, reporter: Reporter) -> Iterator[Executor]:
-    feeder = ClusterExecutor(engine, settings, lane, reporter)
-    try:
-        yield feeder
-    finally:
-        feeder.app.close()
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self._app.close()

@@ -1,14 +1,13 @@
-"""A cluster worker: Celery hands batch ids to the same crew that a single machine uses."""
+"""A cluster worker: Celery hands batch ids to the same `BatchWorker` that a single machine uses."""
 
 import logging
 import os
 import signal
 import socket
 import sys
-import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +15,16 @@ import sqlalchemy as sa
 from celery import signals
 
 from etazh.dispatch.cluster.broker import TASK, broker_fault, celery_app, queue_of
-from etazh.dispatch.worker import BatchWorker, beat_seconds
+from etazh.dispatch.worker import BatchWorker
 from etazh.settings import Settings
 from etazh.settings.lanes import DEFAULT_LANE
-from etazh.sources.remote.limits import check_policy
+from etazh.sources.remote.limits import check_policy, limits_of
 from etazh.store.batches import any_queued
 from etazh.store.database import connect, prepare
 from etazh.store.durable import DatabaseLost
 from etazh.store.runs import cluster_lanes
 from etazh.store.workers import check_in, discharge
+from etazh.threads import repeating
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ def serve(settings: Settings, threads: int) -> int:
     engine = connect(settings)
     _wait_for("PostgreSQL", lambda: _database_fault(engine))
     _wait_for("Redis", lambda: broker_fault(settings))
-    return Worker(engine, settings, threads).run()
+    return ClusterWorker(engine, settings, threads).run()
 
 
 def _database_fault(engine: sa.Engine) -> BaseException | None:
@@ -61,23 +61,24 @@ def _wait_for(service: str, fault_of: Callable[[], BaseException | None]) -> Non
         time.sleep(1)
 
 
-class Worker:
+class ClusterWorker:
     def __init__(self, engine: sa.Engine, settings: Settings, threads: int) -> None:
         self._engine, self._settings, self._threads = engine, settings, threads
         self._name = f"{socket.gethostname()}:{os.getpid()}"
-        self._crew = BatchWorker(engine, settings)
+        self._batches = BatchWorker(
+            engine, settings, {name: limits_of(name, source) for name, source in settings.sources.enabled.items()}
+        )
         self._lanes = {DEFAULT_LANE, *settings.lanes}
         self._consumer: Any = None
         self._needed_at = time.monotonic()  # when this worker last had no reason to doubt that it is consuming
-        self._over = threading.Event()
-        self._pulse = threading.Thread(target=self._keep, name="pulse", daemon=True)
+        self._heartbeat = ExitStack()
 
     def run(self) -> int:
         app = celery_app(self._settings)
 
         def work(batch: int) -> None:
             self._needed_at = time.monotonic()
-            self._crew.work(int(batch))
+            self._batches.work(int(batch))
 
         app.task(name=TASK, shared=False)(work)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # tells Celery to leave logging alone
@@ -92,13 +93,11 @@ class Worker:
             without_gossip=True,
             quiet=True,
         )
-        with self._crew.on_duty():
-            worker.start()
-            self._over.set()
-            if self._consumer is not None:
-                self._pulse.join()
-                if not self._crew.leaving:
-                    self._restart("has lost its consumer")
+        with self._batches.running():
+            with self._heartbeat:
+                worker.start()
+            if self._consumer is not None and not self._batches.stopping:
+                self._restart("has lost its consumer")
         discharge(self._engine, self._name)
         log.info("worker %s has stopped", self._name)
         return int(worker.exitcode or 0)
@@ -106,33 +105,30 @@ class Worker:
     def _on_ready(self, sender: Any, **_: object) -> None:
         if self._consumer is None:
             self._consumer = sender
-            with suppress(DatabaseLost):
-                self._beat()
-            self._pulse.start()
+            self._beat()
+            self._heartbeat.enter_context(repeating(self._beat, self._settings.remote.heartbeat, "heartbeat"))
             log.info("worker %s is ready with %s threads", self._name, self._threads)
 
     def _on_signal(self, **_: object) -> None:
-        self._crew.wind_down(self._settings.remote.stop_grace)
-
-    def _keep(self) -> None:
-        while not self._over.is_set():
-            with suppress(DatabaseLost):
-                self._beat()
-            self._over.wait(beat_seconds(self._settings))
+        self._batches.stop_within(self._settings.remote.stop_grace)
 
     def _beat(self) -> None:
-        lease, crew = self._settings.remote.lease, self._crew
+        with suppress(DatabaseLost):
+            self._check_in()
+
+    def _check_in(self) -> None:
+        lease, batches = self._settings.remote.lease, self._batches
         before = time.monotonic()
         for lane in set(cluster_lanes(self._engine, lease)) - self._lanes:
             self._lanes.add(lane)
             self._consumer.call_soon(self._consumer.add_task_queue, queue_of(lane))
-        overlooked = not (crew.busy or crew.leaving) and any_queued(self._engine, lease)
+        overlooked = not (batches.busy or batches.stopping) and any_queued(self._engine, lease)
         # Time spent waiting for the database says nothing of the consumer.
         if not overlooked or time.monotonic() - before > lease / 3:
             self._needed_at = time.monotonic()
         if time.monotonic() - self._needed_at > lease:
             self._restart("takes no batches although some are waiting")
-        check_in(self._engine, self._name, "stopping" if crew.leaving else "ready", crew.busy, self._threads)
+        check_in(self._engine, self._name, "stopping" if batches.stopping else "ready", batches.busy, self._threads)
         with suppress(OSError):
             self._settings.home.mkdir(parents=True, exist_ok=True)
             pulse_file(self._settings).touch()

@@ -11,8 +11,9 @@ from etazh.match.houses import SAME_SITE_M
 from etazh.match.matcher import MAX_LISTED
 from etazh.match.verify import Candidate, verify
 from etazh.messages import Message, decode_note, encode_note
+from etazh.model.fields import Answer
 from etazh.model.status import Status, score_of
-from etazh.sources.remote.records import NOT_FOUND, Answer
+from etazh.sources.remote.protocol import NOT_FOUND
 
 SAME_PLACE_M = 5_000  # pieces of one street or settlement
 _LABEL_PARTS = {Status.SETTLEMENT: 1, Status.STREET: 2}  # of the settlement, the street and the house

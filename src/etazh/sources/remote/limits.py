@@ -5,6 +5,7 @@ from typing import Self, TypeVar
 
 from etazh.errors import BadInput
 from etazh.settings.remote import Budget, Period, SourceSettings
+from etazh.sources.remote.protocol import remote_source
 
 N = TypeVar("N", int, float)
 
@@ -35,52 +36,24 @@ class Limits:
 
 @dataclass(frozen=True)
 class Policy:
-    """What a public server's operators allow. One connection from one machine, always."""
+    """What a public server's operators allow. They all forbid spreading a job across machines."""
 
     domains: tuple[str, ...]
-    rate: float
-    recurring_rate: float
-    requests_a_day: int
-    bytes_a_day: int | None
-    alternative: str
-
-
-POLICIES = {
-    # A day's requests are those that the rule for long-running scripts, 4 a minute, allows.
-    "nominatim": Policy(
-        ("openstreetmap.org", "osm.org"),
-        rate=1,
-        recurring_rate=4 / 60,
-        requests_a_day=4 * 60 * 24,
-        bytes_a_day=None,
-        alternative="match against a map extract (--osm), or host your own Nominatim and set sources.nominatim.url",
-    ),
-    "overpass": Policy(
-        ("overpass-api.de",),
-        rate=1,
-        recurring_rate=1,
-        requests_a_day=10_000,
-        bytes_a_day=10**9,
-        alternative="pass a map extract of the area (--osm), or host your own Overpass and set sources.overpass.url",
-    ),
-}
+    one_off: Limits
+    recurring: Limits  # for scheduled work
 
 
 def policy_of(name: str, source: SourceSettings) -> Policy | None:
     """The policy that binds `source`, if it is a public server."""
-    policy = POLICIES.get(name)
+    policy = remote_source(name).policy
     return policy if policy and any(f".{source.host}".endswith(f".{domain}") for domain in policy.domains) else None
 
 
 def limits_of(name: str, source: SourceSettings, *, recurring: bool = False) -> Limits:
-    """`recurring` marks scheduled work, which public servers hold to a lower rate."""
-    own = Limits(
-        source.rate, source.connections, {source.budget.period: source.budget.requests} if source.budget else {}
-    )
-    if (policy := policy_of(name, source)) is None:
-        return own
-    rate = policy.recurring_rate if recurring else policy.rate
-    return own.within(Limits(rate, 1, {"day": policy.requests_a_day}, policy.bytes_a_day))
+    """`recurring` marks scheduled work, which public servers hold to lower limits."""
+    budgets = {source.budget.period: source.budget.requests} if source.budget else {}
+    own, policy = Limits(source.rate, source.connections, budgets), policy_of(name, source)
+    return own.within(policy.recurring if recurring else policy.one_off) if policy else own
 
 
 def check_policy(
@@ -90,11 +63,9 @@ def check_policy(
     if (policy := policy_of(name, source)) is None:
         return
     if not contact:
-        raise BadInput(f'{source.host} wants to know who is asking: set contact = "you@example.org" in etazh.toml')
+        raise BadInput("remote.needs_contact", host=source.host)
     if cluster:
-        raise BadInput(f"{source.host} forbids spreading a job across machines: drop --cluster, {policy.alternative}")
-    if requests > policy.requests_a_day:
-        raise BadInput(
-            f"this job needs {requests:,} requests to {source.host}, whose policy leaves room for "
-            f"{Budget(policy.requests_a_day, 'day')}: {policy.alternative}"
-        )
+        raise BadInput("remote.forbids_cluster", host=source.host, source=name)
+    if requests > (most := policy.one_off.budgets["day"]):
+        budget = Budget(most, "day").description
+        raise BadInput("remote.job_too_large", requests=requests, host=source.host, budget=budget, source=name)

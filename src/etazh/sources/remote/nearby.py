@@ -10,8 +10,9 @@ from etazh.atlas.atlas import BULK, FACTS
 from etazh.atlas.osm.addresses import addresses
 from etazh.match.verify import Agreement, Candidate, verify
 from etazh.messages import Message, decode_note, encode_note
+from etazh.model.fields import Answer
 from etazh.model.status import Status
-from etazh.sources.remote.records import NOT_FOUND, Answer, Question
+from etazh.sources.remote.protocol import NOT_FOUND, Question
 
 RADIUS_M = 50
 

@@ -11,17 +11,19 @@ from etazh.address.parser import parse
 from etazh.atlas.geography import metres
 from etazh.match.verify import Candidate
 from etazh.messages import Message
+from etazh.model.fields import Answer
+from etazh.model.status import Status
 from etazh.sources.remote.candidates import choose, judge, osm_facts
-from etazh.sources.remote.faults import TryLater
-from etazh.sources.remote.protocol import Request
-from etazh.sources.remote.records import Answer, Question
+from etazh.sources.remote.faults import FaultKind, TryLater
+from etazh.sources.remote.limits import Limits, Policy
+from etazh.sources.remote.protocol import Question, RemoteSource, Request
 from etazh.sources.remote.replies import Latitude, Longitude, Reply
 
 PARAMETERS = {
     "format": "jsonv2",
     "addressdetails": "1",
     "extratags": "1",
-    "countrycodes": "ru",
+    "countrycodes": "ru,ua",  # Crimea lies within both on the map, and Nominatim files its houses under either
     "accept-language": "ru",
     "layer": "address",
     "limit": "10",
@@ -31,6 +33,7 @@ PARAMETERS = {
 HOUSE_RANK = 30
 FOLLOW_UPS, LONGEST_REPLY = 2, 40
 FEDERAL_CITIES = ("Москва", "Санкт-Петербург", "Севастополь")
+CRIMEAN_REGIONS = {"UA-43": "Республика Крым", "UA-40": "Севастополь"}
 STREETS = ("road", "pedestrian", "square")
 SETTLEMENTS = ("hamlet", "village", "town", "city")
 DISTRICTS = ("county", "state_district", "municipality", "district", "city_district", "borough")
@@ -74,6 +77,20 @@ class Place(BaseModel):
     def settlement(self) -> str | None:
         return next((self.address[kind] for kind in SETTLEMENTS if kind in self.address), None)
 
+    @property
+    def region(self) -> str | None:
+        if self.address.get("country_code") == "ua":
+            return CRIMEAN_REGIONS.get(self.address.get("ISO3166-2-lvl4", "")) or self._crimean_region_by_name()
+        return self.address.get("state") or self.address.get("province")
+
+    def _crimean_region_by_name(self) -> str | None:
+        written = self.address.get("state") or self.address.get("city") or ""
+        return next((region for region in CRIMEAN_REGIONS.values() if written.endswith(region)), None)
+
+    @property
+    def is_abroad(self) -> bool:
+        return self.address.get("country_code") == "ua" and self.region is None
+
     def has(self, house: House) -> bool:
         return house in map(house_of, self.numbers)
 
@@ -96,9 +113,16 @@ class ByNumber(Question):
     without: tuple[int, ...] = ()
 
 
-class Nominatim:
-    batched = False
-    probe = Question("", "Москва, Тверская улица, 13", "Москва, Тверская улица, 13")
+class Nominatim(RemoteSource):
+    # A day's requests are those that the rule for long-running scripts, 4 a minute, allows.
+    policy = Policy(
+        ("openstreetmap.org", "osm.org"),
+        one_off=Limits(rate=1, connections=1, budgets={"day": 4 * 60 * 24}),
+        recurring=Limits(rate=4 / 60, connections=1, budgets={"day": 4 * 60 * 24}),
+    )
+
+    def most_questions(self, query: str) -> int:
+        return 1 + FOLLOW_UPS if "/" in query else 1
 
     def request(self, questions: Sequence[Question]) -> Request:
         question = questions[0]
@@ -113,11 +137,11 @@ class Nominatim:
         reply.check_status()
         body = reply.parse(BODY)
         if isinstance(body, Failure):
-            raise TryLater("error in reply", f"an error came with HTTP 200: {body.error}")
-        return [_next(questions[0], body)]
+            raise TryLater(FaultKind.ERROR_IN_REPLY, Message("remote.error_in_200", error=str(body.error)))
+        return [_answer_or_follow_up(questions[0], [place for place in body if not place.is_abroad])]
 
 
-def _next(question: Question, places: list[Place]) -> Answer | Question:
+def _answer_or_follow_up(question: Question, places: list[Place]) -> Answer | Question:
     key, address = question.key, question.address
     house, reaches = parse(address).house, {place.object_id: place.reach_m for place in places}
     if house is None or not house.second.startswith("/"):
@@ -125,7 +149,7 @@ def _next(question: Question, places: list[Place]) -> Answer | Question:
     plain = House(house.number, house.letter)
     if not isinstance(question, ByNumber):
         answer = choose((_judge(address, place) for place in places if place.has(house)), reaches)
-        if answer.status in ("matched", "probable", "ambiguous"):
+        if answer.status in (Status.MATCHED, Status.PROBABLE, Status.AMBIGUOUS):
             return answer
         return ByNumber(key, address, f"{question.query.rpartition(', ')[0]}, {plain}", seen=tuple(places))
     known = (*question.seen, *places)
@@ -143,7 +167,7 @@ def _siblings(place: Place, known: Sequence[Place]) -> tuple[str, ...]:
 
 def _judge(address: str, place: Place, siblings: tuple[str, ...] | None = None) -> Answer:
     parts = place.address
-    region = parts.get("state") or parts.get("province")
+    region = place.region
     places = tuple(parts[kind] for kind in (*SETTLEMENTS, *DISTRICTS, *QUARTERS) if kind in parts)
     settlement = place.settlement
     if region in FEDERAL_CITIES:
@@ -158,7 +182,7 @@ def _judge(address: str, place: Place, siblings: tuple[str, ...] | None = None) 
     if place.name:
         tags["name"] = place.name
     if tags.get("building", "no") == "no" and (place.category, place.type) != ("place", "house"):
-        facts = Answer("matched", place.lat, place.lon, settlement=settlement)
+        facts = Answer(Status.MATCHED, place.lat, place.lon, settlement=settlement)
         return judge(address, spellings, facts, Message("match.only_organisation", source="Nominatim"))
     return judge(
         address, spellings, replace(osm_facts(place.object_id, tags, place.lat, place.lon), settlement=settlement)

@@ -15,10 +15,12 @@ from etazh.atlas.osm.measures import square_metres
 from etazh.atlas.osm.opl import tag_columns
 from etazh.atlas.osm.shapes import geometries
 from etazh.atlas.tags import FACT_KEYS
-from etazh.sources.remote.faults import Throttled, TryLater
+from etazh.messages import Message
+from etazh.model.fields import Answer
+from etazh.sources.remote.faults import FaultKind, Throttled, TryLater
+from etazh.sources.remote.limits import Limits, Policy
 from etazh.sources.remote.nearby import RADIUS_M, pick_buildings, points_of
-from etazh.sources.remote.protocol import Request
-from etazh.sources.remote.records import Answer, Point, Question
+from etazh.sources.remote.protocol import WELL_KNOWN_ADDRESS, Point, Question, RemoteSource, Request
 from etazh.sources.remote.replies import Latitude, Longitude, Reply
 
 # A busy server admits a query sooner when it declares little time and memory.
@@ -53,9 +55,14 @@ class Body(BaseModel):
 BODY = TypeAdapter(Body)
 
 
-class Overpass:
+class Overpass(RemoteSource):
     batched = True
-    probe = Question("", "Москва, Тверская улица, 13", "", point=Point("", 55.7614, 37.6085, exact=True))
+    test_question = Question("", WELL_KNOWN_ADDRESS, "", point=Point("", 55.7614, 37.6085, exact=True))
+    policy = Policy(
+        ("overpass-api.de",),
+        one_off=Limits(rate=1, connections=1, budgets={"day": 10_000}, bytes_a_day=10**9),
+        recurring=Limits(rate=1, connections=1, budgets={"day": 100}, bytes_a_day=10**7),
+    )
 
     def request(self, questions: Sequence[Question]) -> Request:
         points = dict.fromkeys(f"{each.point.lat:.7f},{each.point.lon:.7f}" for each in questions if each.point)
@@ -68,11 +75,11 @@ class Overpass:
     def read(self, questions: Sequence[Question], reply: Reply) -> list[Answer]:
         if reply.status == 429:
             wait = SLOT_WAIT if reply.retry_after is None else reply.retry_after
-            raise Throttled("HTTP 429: no slot is free", wait)
+            raise Throttled(Message("remote.no_slot"), wait)
         reply.check_status()
         body = reply.parse(BODY)
         if "error" in body.remark:
-            raise TryLater("error in reply", body.remark)
+            raise TryLater(FaultKind.ERROR_IN_REPLY, Message("remote.error_in_200", error=body.remark))
         # The reply mixes all the batch's points, so each takes only what is within its own radius.
         buildings = _buildings(body.elements)
         pairs = outlines_near(points_of(questions), geometries(buildings["outline"]), RADIUS_M)

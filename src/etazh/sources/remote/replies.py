@@ -9,7 +9,8 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from etazh.sources.remote.faults import Fault, Refused, Rejected, Throttled, TryLater
+from etazh.messages import Message
+from etazh.sources.remote.faults import Fault, FaultKind, Refused, Rejected, Throttled, TryLater
 
 T = TypeVar("T")
 Latitude = Annotated[float, Field(ge=-90, le=90)]
@@ -25,28 +26,28 @@ class Reply:
 
     def check_status(self) -> None:
         if self.status != 200:
-            raise fault_for(self.status, f"HTTP {self.status}", self.retry_after)
+            raise fault_for(self.status, Message("remote.http_status", status=self.status), self.retry_after)
 
     def parse(self, shape: TypeAdapter[T]) -> T:
         """The JSON body, which must have the given shape."""
         try:
             return shape.validate_json(self.body.replace(rb"\u0000", rb"\u0020"))  # PostgreSQL cannot store NUL
         except ValidationError:
-            what = "an HTML page" if self.body.lstrip().startswith(b"<") else "a cut-off or malformed reply"
-            raise TryLater("unreadable", f"{what} came instead of an answer") from None
+            is_page = self.body.lstrip().startswith(b"<")
+            raise TryLater(FaultKind.UNREADABLE, Message("remote.html" if is_page else "remote.malformed")) from None
 
 
-def fault_for(code: int, message: str, retry_after: float | None = None) -> Fault:
+def fault_for(code: int, error: Message, retry_after: float | None = None) -> Fault:
     """The fault that a status code stands for, whether HTTP or the body carries it."""
     if code == 429 or (code == 503 and retry_after is not None):
-        return Throttled(f"{message}: asked to slow down", retry_after)
+        return Throttled(Message("remote.slow_down", error=error), retry_after)
     if code in (401, 402, 403, 406, 407, 451):
-        return Refused(f"{message}: access is denied; check the key or login, the quota and `contact`")
+        return Refused(Message("remote.denied", error=error))
     if code in (301, 308, 404, 405, 410):
-        return Refused(f"{message}: there is no such service at this URL; check `url`")
+        return Refused(Message("remote.no_service", error=error))
     if code in (400, 413, 414, 422):
-        return Rejected(message)
-    return TryLater("server", message)
+        return Rejected(error)
+    return TryLater(FaultKind.SERVER, error)
 
 
 def read_retry_after(header: str | None) -> float | None:

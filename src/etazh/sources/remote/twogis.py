@@ -2,22 +2,25 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import AfterValidator, BaseModel, TypeAdapter
 
 from etazh.atlas.tags import MAX_FLOORS, purpose_from_words
 from etazh.match.verify import Candidate
 from etazh.messages import Message
+from etazh.model.fields import Answer
+from etazh.model.status import Status
 from etazh.sources.remote.candidates import choose, judge
-from etazh.sources.remote.faults import Refused, TryLater
-from etazh.sources.remote.protocol import Request
-from etazh.sources.remote.records import NOT_FOUND, Answer, Question
+from etazh.sources.remote.faults import FaultKind, Refused, TryLater
+from etazh.sources.remote.protocol import NOT_FOUND, Question, RemoteSource, Request
 from etazh.sources.remote.replies import Latitude, Longitude, Reply, fault_for
 
 FIELDS = "items.point,items.address,items.adm_div,items.floors,items.search_attributes.dgis_address_details"
 # 2GIS does not document how it reports a spent quota, so the wording decides.
 SPENT = re.compile(r"quota|month|daily|balance|квот|месяч|суточ", re.IGNORECASE)
+# Москва comes both plain and as "Москва город федерального значения".
+FEDERAL_STATUS = re.compile(r"\b(?:город|г\.?) ?федерального значения", re.IGNORECASE)
 
 
 class Place(BaseModel):
@@ -36,7 +39,7 @@ class PostalAddress(BaseModel):
 
 class Division(BaseModel):
     type: str
-    name: str
+    name: Annotated[str, AfterValidator(lambda name: FEDERAL_STATUS.sub("", name).strip())]
 
 
 class Floors(BaseModel):
@@ -80,10 +83,7 @@ class Envelope(BaseModel):
 ENVELOPE = TypeAdapter(Envelope)
 
 
-class TwoGis:
-    batched = False
-    probe = Question("", "Москва, Тверская улица, 13", "Москва, Тверская улица, 13")
-
+class TwoGis(RemoteSource):
     def request(self, questions: Sequence[Question]) -> Request:
         # 2GIS writes строение as "84 ст7" where the map has "84 с7".
         query = re.sub(r"(?<= )с(?=\d)", "ст", questions[0].query)
@@ -99,15 +99,14 @@ class TwoGis:
         if code == 404 and error.get("type", "itemNotFound") == "itemNotFound" and reply.status in (200, 404):
             return [NOT_FOUND]
         if code != 200:
-            message = f"error {code} ({error.get('type', 'unnamed')}: {error.get('message', 'no reason given')})"
-            if code in (402, 403, 429) and SPENT.search(message):
-                raise Refused(f"{message}: the key's quota is spent; top it up or wait for the next period")
+            reason = ": ".join(str(error[part]) for part in ("type", "message") if part in error)
+            message = Message("remote.error_code", number=code, reason=reason)
+            if code in (402, 403, 429) and SPENT.search(reason):
+                raise Refused(Message("remote.quota_spent", error=message))
             raise fault_for(code, message, reply.retry_after)
         reply.check_status()
-        if body.result is None:
-            raise TryLater("unreadable", "the reply has no result")
-        if body.result.items and not any(item.point for item in body.result.items):
-            raise TryLater("unreadable", "the reply has no coordinates")
+        if body.result is None or (body.result.items and not any(item.point for item in body.result.items)):
+            raise TryLater(FaultKind.UNREADABLE, Message("remote.incomplete"))
         return [choose(_judge(questions[0].address, item) for item in body.result.items)]
 
 
@@ -121,11 +120,11 @@ def _judge(address: str, item: Item) -> Answer:
     spellings = [Candidate(named.get("region"), tuple(places), street, house) for street, house in _addresses(item)]
     settlement = named.get("settlement") or named.get("city")
     if item.type != "building":
-        facts = Answer("matched", item.point.lat, item.point.lon, settlement=settlement)
+        facts = Answer(Status.MATCHED, item.point.lat, item.point.lon, settlement=settlement)
         return judge(address, spellings, facts, Message("match.only_organisation", source="2GIS"))
     floors = item.floors.ground_count if item.floors else None
     facts = Answer(
-        "matched",
+        Status.MATCHED,
         item.point.lat,
         item.point.lon,
         floors if floors and 0 < floors <= MAX_FLOORS else None,

@@ -80,8 +80,8 @@ def _verbatim(text: str | None) -> str | None:
 
 def _upgrade_dispatcher_tables(connection: sa.Connection) -> None:
     op.execute("DELETE FROM remote_batches")
-    texts = {"remote_failures": "error", "remote_sources": "message", "runs": "message", "remote_queues": "last_error"}
-    for name, text in texts.items():
+    texts = [("remote_failures", "error"), ("remote_sources", "message"), ("remote_queues", "last_error")]
+    for name, text in [*texts, ("runs", "message"), ("runs", "holder")]:
         column = sa.column(text, sa.Text)
         table = sa.table(name, column)
         for old in connection.scalars(sa.select(column).where(column != "").distinct()).all():
