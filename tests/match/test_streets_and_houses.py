@@ -319,7 +319,7 @@ def test_a_habit_is_noted(town):
 
 def test_a_house_off_the_map_is_estimated_from_its_street(town):
     row = town[0]("Речная ул., 7")
-    assert (row["floors"], row["floors_estimate"], row["floors_low"], row["floors_high"]) == (None, 5, 5, 5)
+    assert (row["floors"], row["floors_estimate"], row["floors_low"], row["floors_high"]) == (None, 5, 4, 7)
 
 
 @pytest.fixture(scope="module")

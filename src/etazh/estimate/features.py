@@ -1,131 +1,152 @@
-"""What the estimate knows of a building: its own shape and tags, and the floors of those near it or like it."""
+"""What the models know of a building: its shape, tags and floor area, and the floors of those near it or like it."""
 
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from etazh.atlas.geography import METRES_PER_DEGREE
+from etazh.estimate.ranges import weighted_quantiles
+from etazh.estimate.rules import floor_area
+from etazh.model.status import EstimateFrom
 
 Matrix = NDArray[np.float32]
 
-# Blocks of one standard series share these, wherever they stand.
-SHAPE = ("length_m", "width_m", "depth_m")
-FOOTPRINT = (*SHAPE, "area_m2", "perimeter_m", "corners")
-_SHARED_TAGS = ("purpose", "roof", "material", "series")
-_OWN = ("building", "floors", "planned_floors", "height_m", "flats", "entrances", "entrance_flats")
-
-# Ways to be alike, as weights on x and y (per metre) and on the logarithms of SHAPE.
-_LIKENESSES = (
-    (1, 1, 0, 0, 0),  # next door
-    (1 / 600, 1 / 600, 1, 2, 1),  # a similar footprint in the same quarter
-    (1 / 50_000, 1 / 50_000, 2, 2, 1),  # the same footprint anywhere in the city: a standard series
-)
 _NEIGHBOURS = 8
 # Tall blocks stand far apart; sheds and cottages between them say nothing of that.
 _BLOCK_M2 = 200
 _UNKNOWN = -1
 
 
-def addressed_buildings(layers: Path) -> pl.DataFrame:
-    """Buildings with an address. They are the ones that lists ask about, so only they are learnt from."""
-    addressed = pl.scan_parquet(layers / "carriers.parquet").select("building")
-    return (
-        pl.scan_parquet(layers / "buildings.parquet")
-        .select(
-            *_OWN,
-            *("organisations", "year", "named", "length_m", "width_m", "perimeter_m", "corners"),
-            pl.col(_SHARED_TAGS).cast(pl.Categorical),
-            pl.col("area_m2").cast(pl.Float32),
-            depth_m=(4 * pl.col("area_m2") / pl.col("perimeter_m").clip(1)).cast(pl.Float32),
-            # The scale changes in steps of latitude, so that north stays straight up within a town.
-            x=pl.col("lon") * METRES_PER_DEGREE * pl.col("lat").round().radians().cos(),
-            y=pl.col("lat") * METRES_PER_DEGREE,
-        )
-        .join(addressed, on="building", how="semi", maintain_order="left")
-        .collect(engine="streaming")
-    )
+@dataclass(frozen=True)
+class FeatureSet:
+    basis: EstimateFrom
+    own: Sequence[pl.Expr]
+    shared_tags: Sequence[str]  # each gives the median floors of the examples with the same value
+    likenesses: Sequence[Sequence[pl.Expr]]  # coordinates in which the nearest examples are looked for
+    hidden: Mapping[tuple[str, ...], float]  # columns that this share of the examples is trained without
 
 
-class Blocks:
-    """How closely the larger buildings stand, whether or not their floors are known."""
+def _within(metres: float) -> list[pl.Expr]:
+    return [pl.col("x") / metres, pl.col("y") / metres]
 
-    def __init__(self, buildings: pl.DataFrame) -> None:
-        blocks = buildings.filter(pl.col("area_m2") > _BLOCK_M2)
-        self._sizes = blocks.select("area_m2", "length_m", "width_m").to_numpy()
-        self._tree = _tree(blocks.select("x", "y").to_numpy())
 
-    def features(self, buildings: pl.DataFrame) -> Matrix:
-        if self._tree.n <= _NEIGHBOURS:
-            return np.full((buildings.height, 6), _UNKNOWN, np.float32)
-        metres, found = self._tree.query(buildings.select("x", "y").to_numpy(), _NEIGHBOURS + 1)
-        ranks = (metres[:, :1] == 0) + np.arange(_NEIGHBOURS)  # skip the building itself
-        metres, found = np.take_along_axis(metres, ranks, 1), np.take_along_axis(found, ranks, 1)
-        sizes = np.sort(self._sizes[found], axis=1)[:, _NEIGHBOURS // 2]
-        return np.hstack([metres[:, [0, 2, -1]], sizes], dtype=np.float32)
+def _log(value: pl.Expr, weight: float = 1) -> pl.Expr:
+    return value.clip(0.1).log() * weight
+
+
+_AREA, _LENGTH, _WIDTH, _PERIMETER = (
+    pl.col(name).clip(1) for name in ("area_m2", "length_m", "width_m", "perimeter_m")
+)
+_DEPTH = 4 * _AREA / _PERIMETER
+_FOOTPRINT = ("area_m2", "length_m", "width_m", "perimeter_m", "corners")
+_YEAR = pl.col("year").fill_null(1975)
+
+BY_FOOTPRINT = FeatureSet(
+    EstimateFrom.FOOTPRINT,
+    own=(
+        *map(pl.col, (*_FOOTPRINT, "entrance_flats", "organisations", "year", "named")),
+        _DEPTH,
+        _AREA / (_LENGTH * _WIDTH),
+        _LENGTH / _WIDTH,
+        _PERIMETER / _AREA.sqrt(),
+        _PERIMETER / (_LENGTH + _WIDTH),
+        pl.col("flats") / _AREA,
+        pl.when(pl.col("entrances") > 0).then(_AREA / pl.col("entrances")),
+    ),
+    shared_tags=("kind", "roof", "material", "series"),
+    likenesses=(
+        _within(1),  # next door
+        (*_within(600), _log(_LENGTH), _log(_WIDTH, 2), _log(_DEPTH)),  # a similar footprint in the same quarter
+        (*_within(50_000), _log(_LENGTH, 2), _log(_WIDTH, 2), _log(_DEPTH)),  # the same anywhere: a standard series
+    ),
+    # Whoever maps the floors tends to give the type too; the buildings to estimate often have none.
+    hidden={("kind",): 0.5, _FOOTPRINT: 0.04},
+)
+
+_SIZES = (floor_area(), pl.col("living_area"), pl.col("flats"))
+BY_FLOOR_AREA = FeatureSet(
+    EstimateFrom.FLOOR_AREA,
+    own=(
+        *_SIZES,
+        *(size / _AREA for size in _SIZES),
+        *map(pl.col, ("area_m2", "length_m", "width_m", "year", "lifts")),
+        _DEPTH,
+        floor_area() / pl.col("flats").clip(1),
+        pl.col("living_area") / floor_area(),
+        pl.when(pl.col("entrances") > 0).then(pl.col("flats") / pl.col("entrances")),
+    ),
+    shared_tags=("series",),
+    likenesses=(
+        (_log(floor_area(), 3), _log(pl.col("flats"), 6), _YEAR / 15),  # the same series
+        (*_within(700), _log(floor_area()), _YEAR / 10),  # built with it
+        (_log(floor_area() / _AREA, 6), _log(pl.col("flats") / _AREA, 3), _log(_DEPTH), _YEAR / 40),
+    ),
+    # A register has many houses that the map lacks, and some of those have no point either.
+    hidden={_FOOTPRINT: 0.5, ("x", "y"): 0.1, ("entrances",): 0.5},
+)
+
+
+def spacing(buildings: pl.DataFrame, among: pl.DataFrame) -> Matrix:
+    """How closely the larger of `among` stand around each building, and their size, whatever is known of floors."""
+    blocks = among.filter(pl.col("area_m2") > _BLOCK_M2)
+    if blocks.height <= _NEIGHBOURS:
+        return np.full((buildings.height, 6), _UNKNOWN, np.float32)
+    metres, found = _tree(_coordinates(blocks, _within(1))).query(_coordinates(buildings, _within(1)), _NEIGHBOURS + 1)
+    ranks = (metres[:, :1] == 0) + np.arange(_NEIGHBOURS)  # skip the building itself
+    metres, found = np.take_along_axis(metres, ranks, 1), np.take_along_axis(found, ranks, 1)
+    sizes = np.sort(blocks.select("area_m2", "length_m", "width_m").to_numpy()[found], axis=1)[:, _NEIGHBOURS // 2]
+    return np.hstack([metres[:, [0, 2, -1]], sizes], dtype=np.float32)
 
 
 class Examples:
     """Buildings with known floors, searchable by likeness."""
 
-    def __init__(self, examples: pl.DataFrame, blocks: Blocks) -> None:
-        self._blocks = blocks
+    def __init__(self, examples: pl.DataFrame, feature_set: FeatureSet) -> None:
+        self._feature_set = feature_set
         self._by_tag = {
-            tag: examples.group_by(tag).agg(pl.col("floors").median().alias(f"by_{tag}")) for tag in _SHARED_TAGS
+            tag: examples.group_by(tag).agg(pl.col("floors").median().alias(f"by_{tag}"))
+            for tag in feature_set.shared_tags
         }
-        drawn = examples.drop_nulls(SHAPE)
-        self._floors = drawn["floors"].cast(pl.Float32).to_numpy()
-        places = _coordinates(drawn)
-        self._trees = [_tree(_weighted(places, weights)) for weights in _LIKENESSES]
+        floors = examples["floors"].cast(pl.Float32).to_numpy()
+        self._trees = []
+        for likeness in feature_set.likenesses:
+            points = _coordinates(examples, likeness)
+            whole = np.isfinite(points).all(axis=1)
+            self._trees.append((_tree(points[whole]), floors[whole]))
 
     def features(self, buildings: pl.DataFrame) -> Matrix:
         for tag, medians in self._by_tag.items():
             buildings = buildings.join(medians, on=tag, how="left", maintain_order="left")
-        area, length, width, perimeter = map(pl.col, ("area_m2", "length_m", "width_m", "perimeter_m"))
-        own = buildings.select(
-            *FOOTPRINT,
-            *("entrance_flats", "organisations", "year", "named"),
-            *(f"by_{tag}" for tag in _SHARED_TAGS),
-            filled=area / (length * width).clip(1),
-            elongation=length / width.clip(1),
-            compactness=perimeter / area.clip(1).sqrt(),
-            indentation=perimeter / (length + width).clip(1),
-            flat_density=pl.col("flats") / area.clip(1),
-            section_m2=pl.when(pl.col("entrances") > 0).then(area / pl.col("entrances")),
-        )
-        columns = [own.cast(pl.Float32).fill_null(_UNKNOWN).to_numpy(), self._blocks.features(buildings)]
-        places = _coordinates(buildings)
-        for tree, weights in zip(self._trees, _LIKENESSES, strict=True):
-            columns.append(self._floors_around(tree, _weighted(places, weights)))
+        own = [*self._feature_set.own, *(pl.col(f"by_{tag}") for tag in self._by_tag)]
+        columns: list[NDArray[np.floating]] = [np.nan_to_num(_coordinates(buildings, own), nan=_UNKNOWN)]
+        if "spacing" in buildings:
+            columns.append(buildings["spacing"].to_numpy())
+        for (tree, floors), likeness in zip(self._trees, self._feature_set.likenesses, strict=True):
+            columns.append(_floors_around(tree, floors, _coordinates(buildings, likeness)))
         return np.hstack(columns, dtype=np.float32)
 
-    def _floors_around(self, tree: KDTree, places: NDArray[np.float64]) -> Matrix:
-        """The nearest example's distance and floors, then a weighted mean and three quantiles of several."""
-        summary = np.full((len(places), 6), _UNKNOWN, np.float32)
-        asked = ~np.isnan(places).any(axis=1)
-        if tree.n < _NEIGHBOURS:
-            return summary
-        distances, found = tree.query(places[asked], _NEIGHBOURS, eps=0.5)
-        floors = self._floors[found]
-        weights = 1 / np.square(distances + 0.3 * distances.mean(axis=1, keepdims=True) + 1e-6)
-        weights /= weights.sum(axis=1, keepdims=True)
-        order = np.argsort(floors, axis=1, kind="stable")
-        ranked, shares = np.take_along_axis(floors, order, 1), np.take_along_axis(weights, order, 1).cumsum(axis=1)
-        quantiles = [ranked[np.arange(len(ranked)), (shares < share).sum(axis=1)] for share in (0.15, 0.5, 0.85)]
-        mean = (np.log(floors) * weights).sum(axis=1)
-        summary[asked] = np.column_stack([distances[:, 0], floors[:, 0], mean, *quantiles])
+
+def _floors_around(tree: KDTree, known_floors: Matrix, points: NDArray[np.float64]) -> Matrix:
+    """The nearest example's distance and floors, then a weighted mean and three quantiles of several."""
+    summary = np.full((len(points), 6), _UNKNOWN, np.float32)
+    asked = np.isfinite(points).all(axis=1)
+    if tree.n < _NEIGHBOURS:
         return summary
+    distances, found = tree.query(points[asked], _NEIGHBOURS, eps=0.5)
+    floors = known_floors[found]
+    weights = 1 / np.square(distances + 0.3 * distances.mean(axis=1, keepdims=True) + 1e-6)
+    mean = np.average(np.log(floors), axis=1, weights=weights)
+    quantiles = weighted_quantiles(floors, weights, 0.15, 0.5, 0.85)
+    summary[asked] = np.column_stack([distances[:, 0], floors[:, 0], mean, *quantiles])
+    return summary
 
 
-def _coordinates(buildings: pl.DataFrame) -> NDArray[np.float64]:
-    return buildings.select("x", "y", pl.col(SHAPE).clip(0.1).log().cast(pl.Float64)).to_numpy()
-
-
-def _weighted(coordinates: NDArray[np.float64], weights: tuple[float, ...]) -> NDArray[np.float64]:
-    used = np.flatnonzero(weights)
-    return np.ascontiguousarray(coordinates[:, used] * np.take(weights, used))
+def _coordinates(buildings: pl.DataFrame, values: Sequence[pl.Expr]) -> NDArray[np.float64]:
+    columns = (value.cast(pl.Float64).alias(str(at)) for at, value in enumerate(values))
+    return buildings.select(columns).to_numpy(order="c")
 
 
 def _tree(points: NDArray[np.float64]) -> KDTree:

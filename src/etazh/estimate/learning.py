@@ -1,21 +1,30 @@
-"""What each extract learns from itself and from the registers: the estimates of its buildings' floors."""
+"""What is learnt from each extract and its registers, once: estimates of floors, and how far their ranges reach."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from etazh.atlas.atlas import Atlas
+from etazh.atlas.address_index import AddressIndex
+from etazh.atlas.atlas import Atlas, IndexedExtract
 from etazh.atlas.cache import code_version, digest, drop_other_versions
 from etazh.atomic import missing_folder
-from etazh.estimate import estimate
+from etazh.estimate.buildings import estimate_buildings, estimate_houses, read_buildings, read_houses
+from etazh.estimate.neighbours import calibrate, street_houses
+from etazh.estimate.ranges import ESTIMATE, RANGE
+from etazh.messages import Message
+from etazh.model.sources import REGISTER
 from etazh.reporting import Reporter
-from etazh.sources.local.registered_buildings import RegisteredBuildings
+from etazh.sources.local.register import Register
+from etazh.sources.local.register_entries import combined
+from etazh.sources.local.registered_buildings import RegisteredBuildings, regions_on
 
-ESTIMATE = ("floors_estimate", "floors_low", "floors_high")
+_BY_KEY = pl.Schema({"key": pl.String(), **ESTIMATE})
+_MIN_HOUSES = 5  # from which a place has a usual house of its own
 
 
 @dataclass(frozen=True)
@@ -23,8 +32,21 @@ class Learnt:
     atlas: Atlas
     folders: Sequence[Path]
 
-    def estimates(self, buildings: pl.Series) -> pl.DataFrame:
-        return self.atlas.gather([folder / "estimates.parquet" for folder in self.folders], buildings, ESTIMATE)
+    def estimates(self, buildings: pl.Series, *more: str) -> pl.DataFrame:
+        """The ESTIMATE of each building that has no floors. `more` may ask for its `floors` and `area_m2`."""
+        return self.atlas.gather(self._files("estimates"), buildings, (*ESTIMATE, *more))
+
+    @cached_property
+    def widening(self) -> pl.DataFrame:
+        """`neighbours.WIDENING` for each `extract`, by its place in the atlas."""
+        return pl.concat(
+            pl.read_parquet(file).with_columns(extract=at) for at, file in enumerate(self._files("widening"))
+        )
+
+    @cached_property
+    def usual_houses(self) -> pl.DataFrame:
+        """The RANGE of the usual house of each place of the atlas, in their order; null where few are mapped."""
+        return pl.read_parquet(self._files("places"))
 
     def reports(self) -> list[dict[str, Any]]:
         """How well each extract's model does on buildings that it was not shown."""
@@ -33,17 +55,73 @@ class Learnt:
             for part, folder in zip(self.atlas.parts, self.folders, strict=True)
         ]
 
+    def _files(self, name: str) -> list[Path]:
+        return [folder / f"{name}.parquet" for folder in self.folders]
 
-def learn(atlas: Atlas, registered: RegisteredBuildings | None, reporter: Reporter) -> Learnt:
+
+def learn(
+    atlas: Atlas, registers: Sequence[Register], registered: RegisteredBuildings | None, reporter: Reporter
+) -> Learnt:
     folders = []
     for at, part in enumerate(atlas.parts):
-        folders.append(
-            part.index / f"estimates-{code_version('estimate')}-{digest(registered and registered.folders[at].name)}"
-        )
+        inputs = digest(registered and registered.folders[at].name)
+        folders.append(part.index / f"estimates-{code_version('estimate')}-{inputs}")
         with missing_folder(folders[-1]) as scratch:
-            if scratch is None:
-                continue
-            with reporter.task(f"Learning floors from {part.extract.name}"):
-                estimate.estimates_for(part.layers, registered and registered.of_extract(at), scratch)
-            drop_other_versions(folders[-1])
+            if scratch:
+                with reporter.task(Message("estimate.learning", file=part.extract.name)):
+                    nearby = _registers_on(part, registers)
+                    houses = _houses(nearby) if nearby else None
+                    _write_estimates(part, registered.of_extract(at) if registered else None, houses, scratch)
+                drop_other_versions(folders[-1])
     return Learnt(atlas, folders)
+
+
+def learn_houses(registers: Sequence[Register], learnt: Learnt | None, reporter: Reporter) -> pl.LazyFrame:
+    """The ESTIMATE of the registers' houses by `key`. Registers of a region with no map learn from themselves."""
+    parts, folders = (learnt.atlas.parts, list(learnt.folders)) if learnt else ([], [])
+    with_map = [register for part in parts for register in _registers_on(part, registers)]
+    alone = [register for register in registers if register.source == REGISTER and register not in with_map]
+    for regions in dict.fromkeys(register.regions for register in alone):
+        group = [register for register in alone if register.may_hold(regions or {None})]
+        inputs = digest([register.folder.parts[-3:] for register in group])
+        folders.append(group[0].folder / f"estimates-{code_version('estimate')}-{inputs}")
+        with missing_folder(folders[-1]) as scratch:
+            if scratch:
+                with reporter.task(Message("estimate.learning_registers")):
+                    estimate_houses(_houses(group)).write_parquet(scratch / "houses.parquet")
+                drop_other_versions(folders[-1])
+    return pl.concat([_BY_KEY.to_frame().lazy(), *(pl.scan_parquet(folder / "houses.parquet") for folder in folders)])
+
+
+def _registers_on(extract: IndexedExtract, registers: Sequence[Register]) -> list[Register]:
+    regions = regions_on(AddressIndex([extract.index])) if registers else set()
+    return [register for register in registers if register.source == REGISTER and register.may_hold(regions)]
+
+
+def _houses(registers: Sequence[Register]) -> pl.DataFrame:
+    houses = pl.concat(register.houses for register in registers)
+    if len(registers) > 1:
+        houses = houses.group_by("key", maintain_order=True).agg(combined("lat", "lon"))
+    return read_houses(houses)
+
+
+def _write_estimates(
+    extract: IndexedExtract, registered: pl.DataFrame | None, houses: pl.DataFrame | None, folder: Path
+) -> None:
+    buildings, by_key, report = estimate_buildings(read_buildings(extract.layers, registered), houses)
+    buildings.write_parquet(folder / "estimates.parquet", row_group_size=50_000, compression="lz4")
+    by_key.write_parquet(folder / "houses.parquet")
+    (folder / "report.json").write_text(json.dumps(report), encoding="utf-8")
+
+    addresses = pl.read_parquet(extract.index / "addresses.parquet", columns=["street", "base", "building"])
+    on_streets = street_houses(addresses, buildings)
+    calibrate(on_streets).write_parquet(folder / "widening.parquet")
+    _usual_houses(extract, on_streets).write_parquet(folder / "places.parquet")
+
+
+def _usual_houses(extract: IndexedExtract, on_streets: pl.DataFrame) -> pl.DataFrame:
+    streets = pl.read_parquet(extract.index / "streets.parquet", columns=["street", "place"]).unique("street")
+    ends = (pl.col(end).quantile(share) for end, share in zip(RANGE, (0.5, 0.1, 0.9), strict=True))
+    usual = on_streets.join(streets, on="street").group_by("place").agg(pl.len(), *ends)
+    places = AddressIndex([extract.index]).places.select("rank").with_row_index("place")
+    return places.join(usual.filter(pl.col("len") >= _MIN_HOUSES), "place", "left", maintain_order="left").select(RANGE)

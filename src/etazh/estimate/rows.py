@@ -1,30 +1,138 @@
-"""The estimate for each row: its building's, else its street's."""
+"""The estimate for each row of a list, from the best of what is known about its house."""
+
+from collections.abc import Sequence
 
 import polars as pl
 
+from etazh.address.column import Parsed
+from etazh.atlas.address_index import GARDEN, VILLAGE
+from etazh.estimate import rules
 from etazh.estimate.learning import Learnt
-from etazh.estimate.streets import street_estimates
+from etazh.estimate.neighbours import neighbours_floors, number_of, street_houses, widened
+from etazh.estimate.ranges import ESTIMATE, RANGE, estimate, first_estimate
 from etazh.match.matcher import Matches
-from etazh.model.status import Status
+from etazh.model.fields import FLOORS_DISAGREE
+from etazh.model.status import EstimateFrom, Status
+
+_LOW_RISE = 2  # floors; a town with nine tenths of its houses no higher has a usual house, as a village has
+_STATUS = pl.col("status")
 
 
-def with_estimates(answers: pl.DataFrame, matches: Matches, learnt: Learnt) -> pl.DataFrame:
-    """The map's answer to each query, with the estimate's fields."""
-    probable = pl.col("status") == Status.PROBABLE
-    estimate = pl.coalesce(pl.when(probable).then("floors"), "floors_estimate", "street_estimate")
-    return (
-        answers.lazy()
-        .join(learnt.estimates(answers["building"]).lazy(), on="building", how="left", maintain_order="left")
-        .join(street_estimates(matches.addresses).lazy(), on="street", how="left", maintain_order="left")
-        .with_columns(
-            floors_estimate=estimate,
-            # A probable building may be the wrong one, so its range takes in the street's.
-            floors_low=pl.when(probable)
-            .then(pl.min_horizontal(estimate, "floors_low", "street_low"))
-            .otherwise(pl.coalesce("floors_low", "street_low")),
-            floors_high=pl.when(probable)
-            .then(pl.max_horizontal(estimate, "floors_high", "street_high"))
-            .otherwise(pl.coalesce("floors_high", "street_high")),
-        )
-        .collect()
+def with_estimates(answers: pl.DataFrame, parsed: Parsed, matches: Matches, learnt: Learnt) -> pl.DataFrame:
+    """The map's answer to each query, with the fields of ESTIMATE."""
+    own = learnt.estimates(answers["building"], "floors").rename({"floors": "known_floors"})
+    rows = answers.join(own, on="building", how="left", maintain_order="left").with_row_index("row")
+    settled = (_STATUS == Status.MATCHED) & pl.coalesce("known_floors", "floors_estimate").is_not_null()
+    rows = rows.with_columns(
+        pl.lit(None, dtype).alias(name)
+        for name, dtype in {"place": pl.UInt32, "likely_building": pl.UInt32, "past_end": pl.Boolean}.items()
+        if name not in rows
     )
+    asked = rows.filter(~settled, pl.col("house").is_not_null(), pl.col("past_end").ne_missing(True))
+    if asked.is_empty():
+        return rows
+    asked = asked.with_columns(number=number_of(pl.lit(parsed.house_texts["base"].gather(asked["house"]))))
+    found = asked.select(
+        "row",
+        first_estimate(
+            pl.when(_STATUS == Status.AMBIGUOUS).then(_from_candidates(asked, matches, learnt)),
+            pl.when(_STATUS != Status.AMBIGUOUS).then(_from_neighbours(asked, matches, learnt)),
+            pl.when(_STATUS.is_in([Status.STREET, Status.SETTLEMENT])).then(_from_place(asked, learnt)),
+        ),
+    )
+    return rows.with_columns(rows[name].clone().scatter(found["row"], found[name]) for name in ESTIMATE)
+
+
+def with_floor_areas(answers: pl.DataFrame, by_key: pl.LazyFrame, on_buildings: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """A register's answers, with an estimate from the floor area of each house that has no floors and no better one.
+
+    `on_buildings` are the map's answers for the same rows. Their estimates from floor area know the footprint too.
+    """
+    better = [EstimateFrom.HEIGHT, EstimateFrom.PLAN, EstimateFrom.FLOOR_AREA]
+    has_better = (answer["estimate_from"].is_in(better).fill_null(False) for answer in on_buildings)
+    wanted = pl.col("floors").is_null() & pl.col("floors_estimate").is_null() & ~pl.any_horizontal(False, *has_better)
+    keys = answers.select(pl.when(wanted).then("key"))
+    if not keys["key"].count():
+        return answers
+    by_key = by_key.join(keys.lazy(), on="key", how="semi", maintain_order="left").unique("key", keep="first")
+    found = keys.join(by_key.collect(), on="key", how="left", maintain_order="left")
+    return answers.with_columns(pl.coalesce(name, found[name]) for name in ESTIMATE)
+
+
+def _from_neighbours(asked: pl.DataFrame, matches: Matches, learnt: Learnt) -> pl.Series:
+    """From the row's probable building or likely outline if it has one, with a range that takes in its neighbours'."""
+    addresses = matches.addresses.select("street", "base", "building").join(asked.select("street"), "street", "semi")
+    houses = street_houses(addresses, learnt.estimates(addresses["building"], "floors", "area_m2"))
+    firsts = pl.Series(learnt.atlas.index.first_building)
+    extracts = houses.unique("street").select(
+        "street", extract=pl.lit(firsts).search_sorted(pl.col("building"), "right") - 1
+    )
+    likely = _likely_buildings(asked, learnt)
+    around = neighbours_floors(asked.select("street", "number", likely["area_m2"]), houses)
+
+    floors, low, high = (pl.lit(likely[end]) for end in RANGE)
+    probable = pl.lit(asked["status"] == Status.PROBABLE) & floors.is_not_null()
+    # An outline whose floors are only the usual for its size says less than the neighbours that it resembles.
+    on_outline = pl.lit(likely["own"]) | pl.col("floors_estimate").is_null()
+    rows = around.with_columns(asked["street"]).join(extracts, on="street", how="left", maintain_order="left")
+    rows = rows.with_columns(
+        floors_estimate=pl.when(probable | on_outline).then(floors).otherwise("floors_estimate"),
+        floors_low=pl.min_horizontal("floors_low", pl.when(probable | on_outline).then(low)),
+        floors_high=pl.max_horizontal("floors_high", pl.when(probable | on_outline).then(high)),
+        estimate_from=pl.when(probable)
+        .then(pl.lit(EstimateFrom.LIKELY_BUILDING))
+        .otherwise(pl.lit(EstimateFrom.STREET)),
+    )
+    ends = list(map(pl.col, RANGE))
+    return (
+        widened(rows, learnt.widening)
+        .select(
+            pl.when(probable)
+            .then(estimate(EstimateFrom.LIKELY_BUILDING, *ends))
+            .when(floors.is_not_null())
+            .then(estimate(EstimateFrom.LIKELY_OUTLINE, *ends))
+            .otherwise(estimate(EstimateFrom.STREET, *ends))
+        )
+        .to_series()
+    )
+
+
+def _likely_buildings(asked: pl.DataFrame, learnt: Learnt) -> pl.DataFrame:
+    """For each row, the `area_m2` and RANGE of the building that may be its own, and if that is its `own` figure."""
+    rows = asked.select("known_floors", *RANGE, building=pl.coalesce("building", "likely_building"))
+    facts = learnt.atlas.facts(rows["building"], ("floors", "height_m", "area_m2", "purpose"))
+    rows = rows.join(facts, on="building", how="left", maintain_order="left")
+    stated = pl.coalesce("known_floors", "floors")
+    own = pl.coalesce(
+        estimate(EstimateFrom.LIKELY_BUILDING, stated, stated, stated),
+        estimate(EstimateFrom.LIKELY_BUILDING, *map(pl.col, RANGE)),
+        rules.from_height(facts.clear()),
+    )
+    return rows.select("area_m2", first_estimate(own, rules.usual_for_footprint()), own=own.is_not_null())
+
+
+def _from_candidates(asked: pl.DataFrame, matches: Matches, learnt: Learnt) -> pl.Series:
+    """The floors of an ambiguous row's candidates, where they agree."""
+    query = ("where", "house")
+    listed = matches.queries.select(*query, building="candidates").drop_nulls().explode("building")
+    listed = listed.join(learnt.estimates(listed["building"], "floors"), on="building", how="left")
+    floors, low, high = (pl.coalesce("floors", end) for end in RANGE)
+    agree = floors.is_not_null().all() & (floors.max() - floors.min() < FLOORS_DISAGREE)
+    agreed = listed.group_by(query).agg(
+        agreed=pl.when(agree).then(floors.quantile(0.5, "higher")), low=low.min(), high=high.max()
+    )
+    rows = asked.select(query).join(agreed, on=query, how="left", maintain_order="left")
+    return rows.select(estimate(EstimateFrom.CANDIDATES, *map(pl.col, ("agreed", "low", "high")))).to_series()
+
+
+def _from_place(asked: pl.DataFrame, learnt: Learnt) -> pl.Series:
+    """The usual house of a village, or of a low-rise town in which the row's street is known."""
+    places = learnt.usual_houses.with_columns(learnt.atlas.index.places["rank"]).select(pl.all().gather(asked["place"]))
+    village = pl.col("rank").is_between(VILLAGE, GARDEN)
+    low_rise = (pl.col("floors_high") <= _LOW_RISE) & (asked["status"] == Status.STREET)
+    return places.select(
+        pl.coalesce(
+            pl.when(village | low_rise).then(estimate(EstimateFrom.SETTLEMENT, *map(pl.col, RANGE))),
+            pl.when(village).then(estimate(EstimateFrom.TYPICAL, *map(pl.lit, rules.COTTAGE))),
+        )
+    ).to_series()

@@ -33,7 +33,15 @@ class Basis(StrEnum):
 class EstimateFrom(StrEnum):
     HEIGHT = "height"
     FLOORS_WITH_BASEMENTS = "floors_with_basements"
+    PLAN = "plan"
+    FLOOR_AREA = "floor_area"
+    FOOTPRINT = "footprint"
     LIKELY_BUILDING = "likely_building"
+    CANDIDATES = "candidates"
+    LIKELY_OUTLINE = "likely_outline"
+    STREET = "street"
+    SETTLEMENT = "settlement"
+    TYPICAL = "typical"
 
 
 SCORES = dict.fromkeys(Status, 0.0) | {

@@ -12,8 +12,8 @@ from etazh.address.cutting import MAX_LENGTH
 from etazh.address.geocoder_text import geocoder_house, geocoder_text
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import open_atlas
-from etazh.estimate.learning import Learnt, learn
-from etazh.estimate.rows import with_estimates
+from etazh.estimate.learning import Learnt, learn, learn_houses
+from etazh.estimate.rows import with_estimates, with_floor_areas
 from etazh.match.matcher import QUERY, Matches, match
 from etazh.messages import Message, encode_note
 from etazh.messages.notes import note_of
@@ -35,6 +35,7 @@ class LocalSources:
     registers: Sequence[Register]  # and building layers
     registered: RegisteredBuildings | None  # None unless there are both
     has_register_files: bool  # which may hold other regions
+    house_estimates: pl.LazyFrame  # of the registers' houses, by key
 
     @property
     def atlas(self) -> Atlas | None:
@@ -62,7 +63,8 @@ def open_sources(
     wanted = set(regions) - {None} | regions_on(atlas.index) if atlas and register_files else regions
     registers = open_registers(register_files, home, city, wanted, reporter)
     registered = register_buildings(atlas, registers, reporter) if atlas and registers else None
-    return LocalSources(atlas and learn(atlas, registered, reporter), registers, registered, bool(register_files))
+    learnt = learn(atlas, registers, registered, reporter) if atlas else None
+    return LocalSources(learnt, registers, registered, bool(register_files), learn_houses(registers, learnt, reporter))
 
 
 def local_stage(
@@ -96,6 +98,9 @@ def match_piece(
             answers[source] = register_answers(source, registers, sources.registered, parsed, keys, on_map)
     if sources.learnt and sources.registered:
         answers[OUTLINE] = _outlines_under_points(answers, sources.learnt, sources.registered)
+    if REGISTER in answers:
+        on_buildings = [answers[source] for source in (MAP, OUTLINE) if sources.learnt]
+        answers[REGISTER] = with_floor_areas(answers[REGISTER], sources.house_estimates, on_buildings)
     has_house = pl.when(pl.col("house").is_not_null()).then(pl.lit(""))
     rows = parsed.rows.select("address", key=keys, query=_query(parsed, on_map) if for_geocoders else has_house)
     return _mark_invalid(side_by_side(rows, answers), problems), matches
@@ -108,7 +113,7 @@ def _ask_map(parsed: Parsed, learnt: Learnt | None) -> tuple[pl.DataFrame, Match
         texts = dict.fromkeys(("region", "street_label", "kind", "purpose", "osm_id"), pl.lit(None, pl.String))
         return parsed.rows.select(QUERY).with_columns(**blank, **texts, building=pl.lit(None, pl.UInt32)), None
     matches = match(parsed, learnt.atlas.index)
-    answers = with_estimates(map_answers(matches, learnt.atlas), matches, learnt)
+    answers = with_estimates(map_answers(matches, learnt.atlas), parsed, matches, learnt)
     return parsed.rows.select(QUERY).join(answers, QUERY, "left", nulls_equal=True, maintain_order="left"), matches
 
 

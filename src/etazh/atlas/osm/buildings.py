@@ -111,7 +111,7 @@ def _pair_with_grounds(buildings: pl.DataFrame, around: Surroundings) -> pl.Data
     """Pairs of a plot and a building on it that is more than a shed."""
     main = buildings.select("building", "lon", "lat", "area_m2", "standing", "purpose")
     main = main.filter("standing", ~pl.col("purpose").is_in(ANCILLARY).fill_null(False)).drop("purpose")
-    building, plot = around.grounds_tree.query(points_of(main), "intersects")
+    building, plot = map(pl.Series, around.grounds_tree.query(points_of(main), "intersects"))
     plots = around.grounds.select("point", "carrier", "purpose", "grounds", plot_m2="area_m2")[plot]
     return plots.hstack(main[building]).filter(pl.col("plot_m2") >= _PART_INSIDE * pl.col("area_m2"))
 

@@ -1,4 +1,3 @@
-import json
 import random
 from pathlib import Path
 from tempfile import mkdtemp
@@ -7,10 +6,15 @@ import polars as pl
 import pytest
 
 from etazh.atlas.osm.layers import extract_layers
-from etazh.estimate import estimate
-from etazh.estimate.estimate import estimates_for
+from etazh.estimate import model
+from etazh.estimate.buildings import estimate_buildings, read_buildings
+from etazh.estimate.ranges import RANGE
 from tests.drawing import Drawing
 
+ENTRIES = pl.Schema(
+    dict.fromkeys(("floors", "flats", "entrances", "lifts", "year_built"), pl.Int32)
+    | {"total_area": pl.Float64, "living_area": pl.Float64, "series": pl.String}
+)
 # Standard series: a footprint and its floors.
 SERIES = {(9, 8): 1, (64, 11): 5, (90, 14): 9, (26, 24): 16}
 
@@ -34,14 +38,13 @@ def estimated(town, register=None):
     extract_layers(town.save("map.osm"), folder)
     buildings = pl.read_parquet(folder / "buildings.parquet", columns=["building", "osm_id"])
     known = register and buildings.join(
-        pl.DataFrame({"osm_id": register.keys(), "floors": register.values()}), on="osm_id"
+        pl.DataFrame([{"osm_id": id} | facts for id, facts in register.items()]), "osm_id"
     )
-    estimates_for(folder, known, folder)
-    found = pl.read_parquet(folder / "estimates.parquet")
-    assert found.schema == estimate.ESTIMATES
+    known = register and pl.concat([ENTRIES.to_frame(), known], how="diagonal_relaxed")
+    found, _, report = estimate_buildings(read_buildings(folder, known), None)
     assert found.select(pl.col("floors_estimate").is_between("floors_low", "floors_high").all()).item()
-    rows = buildings.join(found, on="building").drop("building").rows()
-    return {osm_id: tuple(floors) for osm_id, *floors in rows}, json.loads((folder / "report.json").read_text())
+    rows = buildings.join(found.drop_nulls("floors_estimate"), on="building").select("osm_id", *RANGE).rows()
+    return {osm_id: tuple(floors) for osm_id, *floors in rows}, report
 
 
 def share_right(estimates, truth):
@@ -75,23 +78,39 @@ def test_the_held_out_error_shows_when_floors_cannot_be_told():
 
 def test_a_large_map_is_learnt_from_a_sample(monkeypatch):
     for name, value in {"_POOL": 250, "_PLENTY": 100, "_ROWS_AT_ONCE": 7}.items():
-        monkeypatch.setattr(estimate, name, value)
+        monkeypatch.setattr(model, name, value)
     town, hidden = city()
     assert share_right(estimated(town)[0], hidden) > 0.95
 
 
-def test_too_little_to_learn_from_gives_no_estimate_and_says_so():
-    estimates, report = estimated(city(houses=40)[0])
-    assert (estimates, report["trained_on"], report["bands"]) == ({}, 0, [])
-    assert "too little to learn from: 30" in report["reason"]
+def test_too_little_to_learn_from_gives_typical_figures_and_says_so():
+    town, hidden = city(houses=40)
+    estimates, report = estimated(town)
+    assert (report["trained_on"], report["bands"]) == (0, [])
+    assert "too little to learn from" in report["reason"]
+    assert {estimates[house] for house, floors in hidden.items() if floors == 1} == {(1, 1, 2)}
+    assert all(estimates[house][1] <= floors <= estimates[house][2] for house, floors in hidden.items() if floors < 10)
 
 
 def test_a_register_teaches_where_the_map_has_no_floors():
     town, hidden = city(stated=lambda number: False)
     register, rest = dict(list(hidden.items())[::2]), dict(list(hidden.items())[1::2])
-    estimates, report = estimated(town, register)
+    estimates, report = estimated(town, {house: {"floors": floors} for house, floors in register.items()})
     assert report["trained_on"] == 200
     assert share_right(estimates, rest) > 0.95
+
+
+@pytest.mark.parametrize("houses", [12, 400], ids=["by the built-in ratio", "by the model"])
+def test_floor_area_tells_apart_blocks_with_one_footprint(houses):
+    town, chance, hidden, register = Drawing(), random.Random(3), {}, {}
+    for number in range(houses):
+        floors = chance.choice([2, 5, 9, 16])
+        levels = floors if number % 4 else None
+        house = town.house(number % 20 * 200, number // 20 * 200, "улица Мира", number, levels=levels, size=(40, 14))
+        register[house] = {"total_area": 40 * 14 * 0.82 * floors * chance.uniform(0.98, 1.02), "flats": 8 * floors}
+        if not levels:
+            hidden[house] = floors
+    assert share_right(estimated(town, register)[0], hidden) > 0.95
 
 
 def test_a_village_of_one_storey_is_estimated_at_one():

@@ -1,0 +1,123 @@
+"""The floors of a house that the map lacks, from the nearest numbers on its street.
+
+The ranges are calibrated on the user's own map: houses with known floors are hidden and estimated in the same way.
+"""
+
+import numpy as np
+import polars as pl
+
+from etazh.estimate.ranges import RANGE, weighted_quantiles
+from etazh.model.status import EstimateFrom
+
+# By what a range's ends have to be divided and multiplied, for each basis and band of the estimate.
+WIDENING = pl.Schema({"estimate_from": pl.String, "band": pl.UInt32, "down": pl.Float64, "up": pl.Float64})
+
+_EACH_WAY = 5  # houses that are looked at below the number, and above it
+_OTHER_SIDE, _ESTIMATED = 0.4, 0.5  # the weight of a house across the street, and of one whose floors are an estimate
+_BAND_EDGES = (2, 3, 6)
+_USUAL_DOWN, _USUAL_UP = 1.2, 1.4  # where a band has too few trials
+_MIN_TRIALS, _MAX_TRIALS = 40, 30_000
+_HIDDEN_RUN = 8  # house numbers; a map lacks houses in runs more often than singly
+_TAIL = 0.1
+
+
+def number_of(base: pl.Expr) -> pl.Expr:
+    return base.str.extract(r"^(\d{1,5})").cast(pl.Int32).fill_null(0)
+
+
+def street_houses(addresses: pl.DataFrame, buildings: pl.DataFrame) -> pl.DataFrame:
+    """The addresses whose building has floors or an estimate, in the order of `street` and `number`."""
+    floors = pl.col("floors")
+    buildings = buildings.select(
+        "building", "area_m2", *(pl.coalesce(floors, end).alias(end) for end in RANGE), stated=floors.is_not_null()
+    )
+    houses = addresses.select("street", "building", number=number_of(pl.col("base")))
+    return houses.join(buildings.drop_nulls(RANGE), on="building").sort("street", "number", "building")
+
+
+def neighbours_floors(asked: pl.DataFrame, houses: pl.DataFrame) -> pl.DataFrame:
+    """RANGE for each `street` and `number`, before widening; null where the street has no houses.
+
+    Nearer numbers count for more, and so do footprints like `area_m2`, where that is given.
+    """
+    if houses.is_empty():
+        return pl.DataFrame(schema=dict.fromkeys(RANGE, pl.Float32)).clear(asked.height)
+    position = pl.col("street").cast(pl.Int64).fill_null(-1) * 2**20 + pl.col("number")
+    at = np.searchsorted(houses.select(position).to_series(), asked.select(position).to_series())
+    window = at[:, None] + np.arange(-_EACH_WAY, _EACH_WAY)
+    near = window.clip(0, houses.height - 1)
+
+    def theirs(column: str) -> np.ndarray:
+        return np.asarray(houses[column].to_numpy()[near])
+
+    def own(column: str) -> np.ndarray:
+        return asked[column].to_numpy()[:, None]
+
+    apart = np.abs(theirs("number") - own("number"))
+    unlike = np.nan_to_num(np.log(theirs("area_m2").clip(1) / own("area_m2").clip(1)), nan=0.0)
+    weights = ((window == near) & (theirs("street") == own("street"))) / (apart + 4) / (0.2 + unlike**2)
+    weights *= np.where(apart % 2, _OTHER_SIDE, 1) * np.where(theirs("stated"), 1, _ESTIMATED)
+    ends = [
+        weighted_quantiles(theirs(end).astype(np.float32), weights, share)[0]
+        for end, share in zip(RANGE, (0.5, 0.15, 0.85), strict=True)
+    ]
+    return pl.DataFrame(ends, RANGE, orient="col").select(pl.when(pl.Series(weights.any(axis=1))).then(pl.all()))
+
+
+def widened(estimates: pl.DataFrame, widening: pl.DataFrame) -> pl.DataFrame:
+    """The frame with its ranges widened as their `estimate_from` needs; `widening` may have further keys."""
+    keys = [name for name in widening.columns if name not in ("down", "up")]
+    factors = estimates.with_columns(band=_band()).join(widening, on=keys, how="left", maintain_order="left")
+    return estimates.with_columns(
+        floors_low=pl.col("floors_low") / factors["down"].fill_null(_USUAL_DOWN),
+        floors_high=pl.col("floors_high") * factors["up"].fill_null(_USUAL_UP),
+    )
+
+
+def calibrate(houses: pl.DataFrame) -> pl.DataFrame:
+    """The WIDENING with which ranges miss a tenth of the hidden houses each way."""
+    trials = pl.concat([_hide_runs(houses), _hide_siblings(houses)])
+    floors = pl.col("floors")
+    return (
+        trials.drop_nulls(RANGE)
+        .group_by("estimate_from", band=_band())
+        .agg(
+            pl.len(),
+            down=(pl.col("floors_low") / floors).quantile(1 - _TAIL).clip(1),
+            up=(floors / pl.col("floors_high")).quantile(1 - _TAIL).clip(1),
+        )
+        .filter(pl.col("len") >= _MIN_TRIALS)
+        .select(WIDENING.names())
+        .cast(WIDENING)
+    )
+
+
+def _band() -> pl.Expr:
+    return pl.sum_horizontal(pl.col("floors_estimate") >= edge for edge in _BAND_EDGES)
+
+
+def _hide_runs(houses: pl.DataFrame) -> pl.DataFrame:
+    """Trials of a missing house: every third run of numbers is hidden."""
+    hidden = (pl.col("street") + pl.col("number") // _HIDDEN_RUN) % 3 == 0
+    return _try(houses.filter(hidden), houses.filter(~hidden)).with_columns(estimate_from=pl.lit(EstimateFrom.STREET))
+
+
+def _hide_siblings(houses: pl.DataFrame) -> pl.DataFrame:
+    """Trials of a `probable` row: of houses with one number, such as 7 and 7к8, one is taken for another."""
+    family = pl.struct("street", "number")
+    hidden = family.is_last_distinct() & (pl.col("building") != pl.col("building").first().over(family))
+    likely = houses.with_columns(likely=pl.col("floors_estimate").first().over(family))
+    trials = _try(likely.filter(hidden), houses.filter(~hidden), "likely")
+    return trials.select(
+        "floors",
+        floors_estimate=pl.col("likely").cast(pl.Float32),
+        floors_low=pl.min_horizontal("floors_low", "likely").cast(pl.Float32),
+        floors_high=pl.max_horizontal("floors_high", "likely").cast(pl.Float32),
+        estimate_from=pl.lit(EstimateFrom.LIKELY_BUILDING),
+    )
+
+
+def _try(hidden: pl.DataFrame, rest: pl.DataFrame, *kept: str) -> pl.DataFrame:
+    hidden = hidden.filter("stated")
+    hidden = hidden.gather_every(hidden.height // _MAX_TRIALS + 1).with_columns(area_m2=pl.lit(None, pl.Float32))
+    return hidden.select(*kept, floors="floors_estimate").hstack(neighbours_floors(hidden, rest))
