@@ -5,7 +5,6 @@ from etazh.address.column import parse_column
 from etazh.address.house_number import house_of
 from etazh.address.names import make_name
 from etazh.address.parser import parse
-from etazh.address.regions import regions_of
 from etazh.address.spelling import fold, tokens_of
 from etazh.address.vocabulary import TYPES
 from etazh.tables.reading import read_cells
@@ -75,7 +74,7 @@ def test_regions_are_known_by_name_or_by_a_large_town():
         "с. Белое, 1",
         None,
     ]
-    assert regions_of(pl.Series(texts)).to_list() == ["RU-BA", "RU-TA", "RU-SPE", "RU-KHM", None, None]
+    assert parse_column(pl.Series(texts)).regions().to_list() == ["RU-BA", "RU-TA", "RU-SPE", "RU-KHM", None, None]
 
 
 def test_every_official_type_is_known(real_data):

@@ -5,7 +5,8 @@ import httpx
 import polars as pl
 import pytest
 
-from etazh.address.regions import NAMES, regions_of
+from etazh.address.column import parse_column
+from etazh.address.regions import NAMES
 from etazh.downloads import fetching
 from etazh.downloads.regions import all_regions
 from etazh.errors import BadInput, EtazhError
@@ -260,5 +261,5 @@ def test_every_region_has_a_map_and_a_register_of_its_own():
     ("town", "lon", "lat"), [("Москва", 37.62, 55.75), ("Улан-Удэ", 107.6, 51.83), ("Анадырь", 177.5, 64.73)]
 )
 def test_a_region_lies_around_its_capital(town, lon, lat):
-    region = all_regions()[regions_of(pl.Series([f"г. {town}"]))[0]]
+    region = all_regions()[parse_column(pl.Series([f"г. {town}"])).regions()[0]]
     assert region.is_around(lon, lat) and not region.is_around(60.6, 56.8)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from etazh.address import regions, vocabulary
 from etazh.address.names import UNREAD, Name, make_name, shown
 from etazh.address.spelling import is_adjective
+from etazh.messages import Message
 
 _CITY_OKRUG = re.compile(r"(ц|с|св|в|юв|ю|юз|з|сз|зел|тин|н|т)ао")
 _PLAINLY_STREETS = ("улица", "переулок", "проспект", "проезд", "пр", "бульвар", "шоссе", "набережная", "площадь")
@@ -34,15 +35,17 @@ class Reading(NamedTuple):
     def innermost(self) -> Name:
         return self.places[-1]
 
-    def describe(self) -> str:
-        parts = {
-            "region": [regions.NAMES.get(self.region, self.region)] if self.region else [],
-            "district": [shown(name) for name in self.districts],
-            "place": [shown(name) for name in self.places],
-            "also": [shown(name) for name in self.hints],
-            "street": [shown(self.street)] if self.street else [],
+    def describe(self) -> Message:
+        roles = {
+            "address.region": [regions.NAMES.get(self.region, self.region)] if self.region else [],
+            "address.district": [shown(name) for name in self.districts],
+            "address.place": [shown(name) for name in self.places],
+            "address.hint": [shown(name) for name in self.hints],
+            "address.street": [shown(self.street)] if self.street else [],
         }
-        return "; ".join(f"{label}: {', '.join(names)}" for label, names in parts.items() if names)
+        return Message(
+            "common.several", messages=[Message(code, names=names) for code, names in roles.items() if names]
+        )
 
 
 def is_large_town(name: Name) -> bool:

@@ -3,15 +3,11 @@
 import csv
 from functools import cache, lru_cache
 from importlib.resources import files
-from typing import TYPE_CHECKING
 
 from rapidfuzz.distance import OSA
 
 from etazh.address.spelling import fold, tokens_of, words_of
 from etazh.address.vocabulary import COUNTRY, OKRUG_PLACES, TOWN_ALIASES, TYPES, Words
-
-if TYPE_CHECKING:
-    import polars as pl
 
 FEDERAL_CITIES = {"москва": "RU-MOW", "петербург санкт": "RU-SPE", "севастополь": "RU-SEV"}
 PETERSBURG = "RU-SPE"
@@ -89,10 +85,3 @@ def region_named(text: str) -> str:
 def includes(named: str, region: str) -> bool:
     """Whether an address that names one region may lie in `region`: Тюменская область includes Югра."""
     return named in (region, OBLAST_OF_OKRUG.get(region))
-
-
-def regions_of(addresses: "pl.Series") -> "pl.Series":
-    """The code of each address's region, as written or implied by a large town; null where it is unknown."""
-    from etazh.address.column import parse_column
-
-    return parse_column(addresses).regions()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from etazh.address.regions import regions_of
+from etazh.address.column import parse_column
 from etazh.downloads.regions import Region
 from etazh.downloads.wanted import DownloadFailed, RemoteFile, Wanted
 from etazh.messages import Message
@@ -52,6 +52,6 @@ def _check_coverage(region: Region, path: Path) -> None:
         raise DownloadFailed("downloads.not_a_map")
     landmarks = json.loads(done.stdout)
     towns = pl.Series([f"г. {name}" for name in landmarks["towns"]], dtype=pl.String)
-    shown = set(regions_of(towns).drop_nulls())
+    shown = set(parse_column(towns).regions().drop_nulls())
     if not (region.code in shown if shown else any(region.is_around(*point) for point in landmarks["points"])):
         raise DownloadFailed("downloads.map_of_elsewhere", region=region.name)

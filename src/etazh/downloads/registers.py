@@ -5,7 +5,8 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import HttpUrl
 
-from etazh.address.regions import NAMES, includes, regions_of
+from etazh.address.column import parse_column
+from etazh.address.regions import NAMES, includes
 from etazh.downloads.regions import Region, all_regions
 from etazh.downloads.wanted import DownloadFailed, RemoteFile, Wanted
 from etazh.errors import BadInput
@@ -66,6 +67,6 @@ def _check_register(region: Region | None, path: Path) -> None:
     except BadInput as error:
         raise DownloadFailed("downloads.not_a_register", cause=error.message) from None
     if region:
-        named = regions_of(addresses.gather_every(len(addresses) // SAMPLE + 1)).drop_nulls().mode().sort()
+        named = parse_column(addresses.gather_every(len(addresses) // SAMPLE + 1)).regions().drop_nulls().mode().sort()
         if len(named) and not any(includes(code, region.code) for code in named):
             raise DownloadFailed("downloads.register_of_elsewhere", region=NAMES[named[0]])
