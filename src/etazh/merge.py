@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import polars as pl
 
+from etazh.address.standard import standardise
 from etazh.messages.notes import joined, note_of
 from etazh.model.fields import FLOORS_DISAGREE, RESULT_FIELDS, STOREY_M, Group, Taken, result_fields
 from etazh.model.frames import column_of, schema_of, sources_in
@@ -32,11 +33,16 @@ def merge(
         rows = rows.join(
             own.select("key", **{new: old for old, new in known.items()}), "key", "left", maintain_order="left"
         )
-    *steps, columns = _plan(frozenset(rows.columns), tuple(order), tuple(groups))
+    groups = tuple(groups)
+    answered = tuple(group for group in groups if group != Group.ADDRESS)
+    *steps, columns = _plan(frozenset(rows.columns), tuple(order), answered)
     merged = rows.lazy()
     for step in steps:
         merged = merged.with_columns(step)
-    return merged.select(columns).collect()
+    result = merged.select(columns).collect()
+    if Group.ADDRESS in groups:  # a building that is listed by no address of the user's has only the map's
+        return result.hstack(standardise(rows.get_column("address", default=result["matched_address"]), result))
+    return result
 
 
 @dataclass(frozen=True)

@@ -205,7 +205,7 @@ def _words_cost(tokens: Words, kind: str) -> float:
     for token in tokens:
         if token in TYPE_WORDS or token == "ж/д":
             cost += _type_in_name_cost(token, kind, initials)
-        elif len(tokens) > 1 and token in regions.large_towns() and not is_adjective(token):
+        elif len(tokens) > 1 and key_of((token,)) in regions.large_towns() and not is_adjective(token):
             cost += TOWN_IN_TYPED_NAME if kind else UNTYPED
         elif len(tokens) > 1 and kind == "settlement" and not is_adjective(token) and regions.known_region((token,)):
             cost += REGION_IN_PLACE

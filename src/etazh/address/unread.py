@@ -34,7 +34,7 @@ _ROAD = type_pattern("street")
 _PART_OF_ADDRESS = rf"(?<![а-я]){MARKER}(?<!№)[\s.]*[0-9]|{_ROAD}"
 _NO_VALUE = r"нет|б/н|отсутств[а-я]*|жилой дом|мкд|(?<=стр. )(?!лит)[а-я]{7,}"  # registers describe a house in стр.
 _NUMBERED_AREA = any_of(form[0] for form, (_, name) in TYPES.items() if name in ("микрорайон", "квартал"))
-FLAT = re.compile(rf"(?<![а-я]){any_of(FLATS)}{_SIGN}({_LABEL})", re.IGNORECASE)
+FLAT = rf"(?i)\b{any_of(FLATS)}{_SIGN}([0-9]+(?:/[0-9]+|-?[а-я]\b)?)"
 
 # What a number or a lone letter may be. At each place in the text, the first role that fits is taken.
 _ROLES = {

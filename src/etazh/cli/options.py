@@ -25,7 +25,7 @@ City = Annotated[str | None, typer.Option("--city", metavar="NAME", help="The to
 Name = Annotated[str | None, typer.Option("--name", metavar="NAME", help="The list to use, if not the one run last.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a file that is not as etazh wrote it.")]
 Add = Annotated[
-    list[str] | None, typer.Option("--add", metavar="WHAT", help="More in the result: passport or footprint.")
+    list[str] | None, typer.Option("--add", metavar="WHAT", help="More in the result: address, passport or footprint.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 

@@ -25,6 +25,7 @@ class Group(StrEnum):
     """Columns that a result has only when `--add` asks for them."""
 
     PASSPORT = "passport"
+    ADDRESS = "address"
     FOOTPRINT = "footprint"  # no column of its own: outlines take the place of points
 
 
@@ -99,8 +100,26 @@ _IN_ORDER = [
     *_answered("attribution point_error_m estimate_from"),
     Field("purpose_source", str),
 ]
-# Every column that a result can have. A new field of `Answer` comes last.
-RESULT_FIELDS = {field.name: field for field in [*_IN_ORDER, *(one for one in ANSWER_FIELDS.values() if one.taken)]}
+_ADDRESS_PARTS = (
+    "postcode",
+    "region",
+    "district",
+    "settlement",
+    "street",
+    "house",
+    "korpus",
+    "stroenie",
+    "litera",
+    "flat",
+)
+_OF_THE_ADDRESS = [
+    Field(name, str, group=Group.ADDRESS)
+    for name in ("standard_address", *(f"address_{part}" for part in _ADDRESS_PARTS), "building_key")
+]
+# Every column that a result can have. A new field of `Answer` follows the others of its group.
+RESULT_FIELDS = {
+    field.name: field for field in [*_IN_ORDER, *(one for one in ANSWER_FIELDS.values() if one.taken), *_OF_THE_ADDRESS]
+}
 
 
 def result_fields(*groups: Group) -> list[Field]:
