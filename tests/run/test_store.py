@@ -17,7 +17,7 @@ from alembic.migration import MigrationContext
 import etazh
 from etazh.errors import BadInput
 from etazh.pipeline import local
-from etazh.pipeline.results import export
+from etazh.pipeline.export import export
 from etazh.settings import load_settings
 from etazh.store import bulk, database, results
 from etazh.store.database import connect, migrate, open_store, revision, writing
@@ -140,6 +140,6 @@ def test_a_list_of_several_pages_is_stored_whole_and_in_order(example, town, sql
         ran = etazh.enrich(save("list.csv", [(str(row), chance.randint(1, 30)) for row in range(rows)]), osm=town)
     columns = ["id", "address", "status", "lat", "floors", "note"]
     assert sql(f"SELECT {', '.join(columns)} FROM buildings ORDER BY position") == ran.select(columns).rows()
-    export(open_store(load_settings()), None, Path("out.parquet"))
+    export(open_store(load_settings()), load_settings().home, None, Path("out.parquet"))
     assert pl.read_parquet("out.parquet").equals(ran)
     assert all(row["address"].endswith(row["matched_address"].split()[-1]) for row in ran.filter(score=1).to_dicts())

@@ -20,7 +20,7 @@ for command in (
     lookup.lookup,
     reports.status,
     reports.stats,
-    reports.export,
+    export.export,
     export.buildings,
     lists.changes,
     lists.rename,

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli.options import Add, City, Config, Lang, Osm, Overwrite, Registers, settings_from, write_options
-from etazh.cli.terminal import language, printable, reporter
+from etazh.cli.options import Add, City, Config, Lang, Name, Osm, Overwrite, Registers, settings_from, write_options
+from etazh.cli.terminal import reporter, tell
 from etazh.messages import Message
 
 Out = Annotated[Path, typer.Option("-o", "--out", help="The result: .csv, .xlsx, .parquet, .geojson or .gpkg.")]
@@ -18,6 +18,33 @@ Bases = Annotated[
     list[str] | None, typer.Option("--basis", metavar="BASIS,...", help="Only stated, from_height or estimated floors.")
 ]
 Place = Annotated[str | None, typer.Option("--in", metavar="PLACE", help="Only this town, village or region.")]
+Statuses = Annotated[
+    list[str] | None, typer.Option("--status", metavar="STATUS,...", help="Only rows of these statuses.")
+]
+
+
+def export(
+    out: Out,
+    name: Name = None,
+    status: Statuses = None,
+    place: Place = None,
+    floors: Floors = None,
+    basis: Bases = None,
+    add: Add = None,
+    columns: Columns = None,
+    overwrite: Overwrite = False,
+    lang: Lang = None,
+    config: Config = None,
+) -> None:
+    """Write a stored list's result, with every answer and correction so far."""
+    from etazh.pipeline.export import export as export_list
+    from etazh.pipeline.filters import read_filter
+    from etazh.store.database import open_store
+
+    settings = settings_from(config)
+    options, rows = write_options(overwrite, add, columns), read_filter(status or (), basis or (), floors, place)
+    exported = export_list(open_store(settings), settings.home, name, out, options, rows, reporter())
+    tell(Message("lists.wrote", count=exported.result.height, file=out))
 
 
 def buildings(
@@ -36,21 +63,11 @@ def buildings(
     config: Config = None,
 ) -> None:
     """Write the buildings of a place, with no list: as outlines, where the format has them."""
-    import polars as pl
-
     from etazh.pipeline.buildings import BuildingsQuery, list_buildings
     from etazh.pipeline.filters import read_filter
-    from etazh.tables.writing import check_result, write_result
 
     settings = settings_from(config)
-    options = write_options(overwrite, add, columns)
-    query = BuildingsQuery(
-        osm or (), register or (), city, read_filter((), basis or (), floors, place), options.groups, yes
-    )
-    check_result(out, query.registers or settings.registers, options)
+    options, rows = write_options(overwrite, add, columns), read_filter((), basis or (), floors, place)
+    query = BuildingsQuery(osm or (), register or (), city, rows, out, options, yes)
     found = list_buildings(query, settings, reporter())
-    count = found.result.height
-    write_result(
-        pl.DataFrame(), found.result, out, [(Message("export.buildings"), count)], options, outlines=found.outlines
-    )
-    print(printable(language().text("export.wrote_buildings", count=count, file=out)))
+    tell(Message("export.wrote_buildings", count=found.result.height, file=out))

@@ -1,13 +1,10 @@
-"""etazh status, etazh stats and etazh export."""
+"""etazh status and etazh stats."""
 
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from etazh.cli.options import Config, Json, Lang, Name, Overwrite, settings_from
-from etazh.cli.terminal import language, print_json, print_table, printable, share, tell
+from etazh.cli.options import Config, Json, Lang, Name, settings_from
+from etazh.cli.terminal import language, print_json, print_table, share, tell
 from etazh.messages import Message
 
 if TYPE_CHECKING:
@@ -28,6 +25,14 @@ def _heading(stored: "StoredList") -> dict[str, str]:
     return {"list": stored.name, "run_at": datetime.fromtimestamp(stored.run_at, UTC).isoformat(timespec="seconds")}
 
 
+def _print_heading(stored: "StoredList") -> None:
+    tell(Message("cli.heading", name=stored.name, moment=_heading(stored)["run_at"]))
+
+
+def _headers(*names: str) -> list[Message]:
+    return [Message(f"cli.header_{name}") for name in names]
+
+
 def status(name: Name = None, as_json: Json = False, lang: Lang = None, config: Config = None) -> None:
     """Show a list's rows by status, the remote work and the last runs."""
     from etazh.cli.remote_status import show
@@ -46,12 +51,12 @@ def status(name: Name = None, as_json: Json = False, lang: Lang = None, config: 
         print_json({**about, "lists": names, "work": work})
         return
     if stored:
-        print(printable("{list}, run at {run_at}".format_map(_heading(stored))))
+        _print_heading(stored)
         print_summary(stored.summary)
         if others := [other for other in names if other != stored.name]:
-            print(printable(f"Other lists (--name): {', '.join(others[:10])}"))
+            tell(Message("cli.other_lists", names=others[:10]))
     else:
-        print("No list has been run yet.")
+        tell(Message("cli.no_lists"))
     show(work)
 
 
@@ -65,46 +70,33 @@ def stats(name: Name = None, as_json: Json = False, lang: Lang = None, config: C
     if as_json:
         print_json({**_heading(stored), **summary, "models": models})
         return
-    print(printable("{list}, run at {run_at}".format_map(_heading(stored))))
+    _print_heading(stored)
     print_summary(summary)
     print()
-    print_table([("floors", "stated", "estimated"), *(_band(summary["by_floors"], *band) for band in FLOOR_BANDS)])
+    print_table(
+        [_headers("floors", "stated", "estimated"), *(_band(summary["by_floors"], *band) for band in FLOOR_BANDS)]
+    )
     print()
     regions = [
         (
-            row["region"] or "(unknown)",
+            row["region"] or Message("cli.unknown_region"),
             row["rows"],
             share(row["matched"], row["rows"]),
             share(row["with_floors"], row["rows"]),
         )
         for row in summary["by_region"]
     ]
-    print_table([("region", "rows", "matched", "with floors"), *regions])
+    print_table([_headers("region", "rows", "matched", "with_floors"), *regions])
     for model in models:
-        verdict = model["reason"] or f"learnt from {model['trained_on']:,} buildings; on areas held out:"
-        print(printable(f"\nThe estimate for {model['map']}: {verdict}"))
+        verdict = model["reason"] or Message("cli.learnt_from", buildings=model["trained_on"])
+        print()
+        tell(Message("cli.estimate_of", map=model["map"], verdict=verdict))
         bands = [(row["band"], row["buildings"], row["error"], row["in_range"]) for row in model["bands"]]
         if bands:
-            print_table([("floors", "buildings", "mean error", "% in range"), *bands])
+            print_table([_headers("floors", "buildings", "error", "in_range"), *bands])
 
 
 def _band(by_floors: list[dict[str, int]], low: int, high: int | None) -> tuple[str, int, int]:
     rows = [row for row in by_floors if low <= row["floors"] <= (high or row["floors"])]
     label = f"{low}+" if high is None else str(low) if low == high else f"{low}-{high}"
     return label, sum(row["stated"] for row in rows), sum(row["estimated"] for row in rows)
-
-
-def export(
-    out: Annotated[Path, typer.Option("-o", "--out", help="The result: .csv, .xlsx, .parquet or .geojson.")],
-    overwrite: Overwrite = False,
-    name: Name = None,
-    lang: Lang = None,
-    config: Config = None,
-) -> None:
-    """Write a stored list's result, with every answer and correction so far."""
-    from etazh.pipeline.results import export as export_list
-    from etazh.store.database import open_store
-    from etazh.tables.options import WriteOptions
-
-    published = export_list(open_store(settings_from(config)), name, out, WriteOptions(overwrite))
-    tell(Message("lists.wrote", count=published.summary["rows"], file=out))

@@ -15,25 +15,21 @@ from etazh.downloads.fetching import Fetched, fetch
 from etazh.errors import BadInput
 from etazh.merge import merge
 from etazh.messages import Message
-from etazh.model.fields import Group
 from etazh.model.frames import KEYED_ANSWERS, side_by_side
 from etazh.model.sources import LAYER, MAP, REGISTER
 from etazh.model.status import Status
+from etazh.pipeline.export import Export
 from etazh.pipeline.filters import EVERY_ROW, RowFilter
 from etazh.pipeline.local import PIECE_ROWS, LocalSources, open_sources
 from etazh.reporting import SILENT, Reporter
 from etazh.settings import Settings
 from etazh.sources.local.map import building_facts
 from etazh.sources.local.register_answers import building_answers
+from etazh.tables.options import PLAIN, WriteOptions
+from etazh.tables.writing import check_result
 
 # What a result says of how an address was matched, which means nothing here.
 OF_THE_MATCH = ("status", "point_source", "point_error_m", "score", "conflict")
-
-
-@dataclass(frozen=True)
-class Buildings:
-    result: pl.DataFrame  # notes are encoded
-    outlines: pl.Series  # WKB
 
 
 @dataclass(frozen=True)
@@ -42,12 +38,15 @@ class BuildingsQuery:
     registers: Sequence[Path] = ()
     city: str | None = None  # of the registers' entries that name no town
     rows: RowFilter = EVERY_ROW
-    groups: Sequence[Group] = ()
+    out: Path | None = None  # None writes no file
+    writing: WriteOptions = PLAIN
     yes: bool = False  # download much without asking
 
 
-def list_buildings(query: BuildingsQuery, settings: Settings, reporter: Reporter = SILENT) -> Buildings:
+def list_buildings(query: BuildingsQuery, settings: Settings, reporter: Reporter = SILENT) -> Export:
     """Every standing building with an outline that passes the filter, as the maps and registers describe it."""
+    if query.out:
+        check_result(query.out, query.registers or settings.registers, query.writing)
     files = _files(query, settings, reporter)
     registers = [*(query.registers or settings.registers), *files.registers]
 
@@ -58,12 +57,17 @@ def list_buildings(query: BuildingsQuery, settings: Settings, reporter: Reporter
         pieces = []
         for start in range(0, max(found.height, 1), PIECE_ROWS):
             piece = found.slice(start, PIECE_ROWS)
-            result = merge(_answers(sources, piece), KEYED_ANSWERS.to_frame(), settings.merge_order, query.groups)
+            result = merge(
+                _answers(sources, piece), KEYED_ANSWERS.to_frame(), settings.merge_order, query.writing.groups
+            )
             pieces.append(result.hstack(piece.select("building")).filter(query.rows.passes()).drop(OF_THE_MATCH))
         result = pl.concat(pieces)
         footprints = sources.atlas.facts(result["building"], ["footprint"])
         outlines = result.select("building").join(footprints, "building", "left", maintain_order="left")["footprint"]
-    return Buildings(result.drop("building"), outlines)
+    exported = Export(pl.DataFrame(), result.drop("building"), [(Message("export.buildings"), result.height)], outlines)
+    if query.out:
+        exported.write(query.out, query.writing)
+    return exported
 
 
 def _files(query: BuildingsQuery, settings: Settings, reporter: Reporter) -> Fetched:

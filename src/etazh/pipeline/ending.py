@@ -12,7 +12,7 @@ from etazh.model.status import RemoteState
 from etazh.store.runs import RunOutcome
 
 # Several times what two cores need, since a result that is late is not written at all.
-SECONDS_A_CELL = {".xlsx": 2e-6, ".geojson": 1e-6}
+SECONDS_A_CELL = {".xlsx": 2e-6, ".geojson": 1e-6, ".gpkg": 4e-6}
 SECONDS_A_PLAIN_CELL, SECONDS_AN_ANSWER, SECONDS_AT_LEAST = 3e-7, 5e-5, 0.3
 
 

@@ -13,6 +13,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from etazh.address.column import Parsed, parse_column
+from etazh.atlas.atlas import Atlas
 from etazh.atlas.osm.layers import check_extract
 from etazh.dispatch.cluster import check_cluster
 from etazh.dispatch.gaps import find_gaps
@@ -26,9 +27,10 @@ from etazh.model.sources import SERVICES
 from etazh.pipeline.changes import Changes, load_changes
 from etazh.pipeline.chosen import chosen_answers
 from etazh.pipeline.ending import conclude, writing_seconds
+from etazh.pipeline.export import export_of
 from etazh.pipeline.following import AnswerFollower
 from etazh.pipeline.local import LocalSources, local_stage, open_sources
-from etazh.pipeline.results import Draft, Published, publish, write
+from etazh.pipeline.results import Draft, Published, publish
 from etazh.reporting import SILENT, Reporter
 from etazh.settings import Settings
 from etazh.settings.lanes import DEFAULT_LANE, Lane
@@ -40,7 +42,7 @@ from etazh.store.keys import scoped_keys
 from etazh.store.lists import Setup, StoredList, list_named
 from etazh.tables.options import AUTOMATIC, PLAIN, ReadOptions, WriteOptions
 from etazh.tables.reading import Table, from_frame, read_list
-from etazh.tables.writing import check_output
+from etazh.tables.writing import check_result
 
 TOKEN_BYTES = 8
 
@@ -72,6 +74,7 @@ class Outcome:
     published: Published
     unfinished: EtazhError | None = None  # why rows are pending or failed, with the exit code for that
     changes: Changes | None = None  # since the list's run before
+    atlas: Atlas | None = None
 
 
 def run_list(job: Job, settings: Settings, reporter: Reporter = SILENT, stop: Stop | None = None) -> Outcome:
@@ -85,8 +88,8 @@ def run_list(job: Job, settings: Settings, reporter: Reporter = SILENT, stop: St
     engine = open_store(settings)
     try:
         if _name(job) is None and not settings.sources.enabled:  # it changes nothing, so it holds no lane
-            draft, _ = _draft(job, engine, settings, reporter)
-            return Outcome(draft.own, _save(job, engine, draft))
+            draft, sources = _draft(job, engine, settings, reporter)
+            return Outcome(draft.own, _save(job, engine, draft, sources.atlas), atlas=sources.atlas)
         with lane_lock(engine, settings, job.lane, _name(job) or "a frame", stop, cluster=cluster) as run:
             return _run(job, engine, settings, reporter, run, lane, stop)
     finally:
@@ -129,17 +132,17 @@ def _run(
         with follower.following():
             stopped_by = stage.ask(gaps, sources.atlas)
     with reporter.task(Message("job.saving")):
-        published = _save(job, engine, draft)
+        published = _save(job, engine, draft, sources.atlas)
         if follower:
             follower.refresh(leaving_out=draft.token)
     stored = list_named(engine, draft.name)
     changes = load_changes(engine, stored, published.result) if stored else None
     if changes:
         reporter.say(changes.message())
-    return Outcome(draft.own, published, conclude(run, published.result["remote"], stopped_by), changes)
+    return Outcome(draft.own, published, conclude(run, published.result["remote"], stopped_by), changes, sources.atlas)
 
 
-def _save(job: Job, engine: sa.Engine, draft: Draft) -> Published:
+def _save(job: Job, engine: sa.Engine, draft: Draft, atlas: Atlas | None) -> Published:
     """Store the result, and meanwhile write its file on another thread."""
     list_file = job.source.name if isinstance(job.source, Path) else None
     writes: list[Future[None]] = []
@@ -147,7 +150,8 @@ def _save(job: Job, engine: sa.Engine, draft: Draft) -> Published:
 
         def start_writing(published: Published) -> None:
             if job.out:
-                writes.append(pool.submit(write, draft.own, published, job.out, job.writing, list_file))
+                exported = export_of(draft.own, published, job.writing, atlas, list_file)
+                writes.append(pool.submit(exported.write, job.out, job.writing))
 
         published = publish(engine, draft, job.writing.groups, start_writing)
     for written in writes[-1:]:  # there are several only if storing had to be tried again
@@ -186,7 +190,7 @@ def _check(job: Job, settings: Settings) -> None:
     if isinstance(job.source, Path) and not job.source.exists():
         raise BadInput("job.no_such_file", file=job.source)
     if job.out:
-        check_output(job.out, _inputs(job, settings), overwrite=job.writing.overwrite)
+        check_result(job.out, _inputs(job, settings), job.writing)
     for extract in () if job.no_osm else job.osm or settings.osm:
         check_extract(extract)
 

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
 import platformdirs
@@ -45,6 +45,7 @@ class Settings(BaseSettings):
     broker_url: SecretStr | None = None
     contact: str | None = None
     timezone: str | None = None
+    lang: Literal["en", "ru"] = "en"
     osm: tuple[Path, ...] = ()
     registers: tuple[Path, ...] = ()
     merge_order: tuple[str, ...] = DEFAULT_ORDER

@@ -21,8 +21,8 @@ from etazh.pipeline.corrections import (
     take_back,
     take_back_import,
 )
+from etazh.pipeline.export import export
 from etazh.pipeline.lists import delete_list, rename_list
-from etazh.pipeline.results import export
 from etazh.review.verdicts import Verdict, read_verdict
 from etazh.store.lists import StoredList, all_lists
 from etazh.tables.options import WriteOptions, groups_named, language_named
@@ -247,7 +247,9 @@ def download_result(
         state.lists.stored(list_id),
         WriteOptions(language=language_named(lang), groups=groups_named(add or ())),
     )
-    return _download(stored, f"etazh.{kind}", lambda out: export(state.engine, stored.name, out, options))
+    return _download(
+        stored, f"etazh.{kind}", lambda out: export(state.engine, state.settings.home, stored.name, out, options)
+    )
 
 
 @router.get("/lists/{list_id}/review.{kind}")
