@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from tests.match.thinning import thin
+
 # The least share found and placed, and the greatest share of matches on another building, in per cent.
 SCORES = {
     "nizhny": (97.51, 99.42, 0.06),
@@ -28,9 +30,8 @@ def bench(real_data):
 
 
 @pytest.fixture
-def scored(real_data, etazh, bench):
-    def score(name, scorer):
-        folder = real_data / "sets" / name
+def scored(etazh, bench):
+    def score(folder, scorer):
         etazh("run", folder / "addresses.csv", "--osm", folder / "map.osm.pbf", "-o", "result.csv")
         return json.loads(bench(scorer, folder, "result.csv"))
 
@@ -38,7 +39,22 @@ def scored(real_data, etazh, bench):
 
 
 @pytest.mark.parametrize("name", SCORES)
-def test_a_set_keeps_its_scores(scored, name):
+def test_a_set_keeps_its_scores(scored, real_data, name):
     found, placed, wrong = SCORES[name]
-    scores = scored(name, "score.py")
+    scores = scored(real_data / "sets" / name, "score.py")
     assert scores["found"] >= found and scores["placed"] >= placed and scores["wrong"] <= wrong, scores
+
+
+def assert_placed(scores, median_m, within_50, on_own):
+    assert scores["median_m"] <= median_m and scores["within_50"] >= within_50 and scores["on_own"] >= on_own, scores
+    assert scores["claimed"] <= 0.3 and 73 <= scores["in_radius"] <= 90, scores
+
+
+@pytest.mark.parametrize(("name", "targets"), [("krymsk-gaps", (10, 80, 50)), ("nizhny-gaps", (45, 52, 25))])
+def test_houses_taken_off_a_map_are_placed_again(scored, real_data, name, targets):
+    assert_placed(scored(real_data / "sets" / name, "placing.py"), *targets)
+
+
+def test_houses_are_placed_on_a_map_with_street_lines(scored, real_data, tmp_path):
+    thin(real_data / "sets/nizhny/map.osm.pbf", "Нижний Новгород", tmp_path)
+    assert_placed(scored(tmp_path, "placing.py"), 40, 57, 27)

@@ -101,7 +101,7 @@ class AddressIndex:
     def __init__(self, folders: Sequence[Path]) -> None:
         self.folders = list(folders)
         self.first_building = [0]
-        self._first = {"place": [0], "street": [0], "building": self.first_building}
+        self.firsts = {"place": [0], "street": [0], "building": self.first_building}
         for folder in folders:
             sizes = {
                 "place": pl.scan_parquet(folder / "places.parquet").select(pl.len()).collect().item(),
@@ -109,13 +109,13 @@ class AddressIndex:
                 "building": int(pl.read_parquet_metadata(folder / "places.parquet")["buildings"]),
             }
             for column, size in sizes.items():
-                self._first[column].append(self._first[column][-1] + size)
+                self.firsts[column].append(self.firsts[column][-1] + size)
 
     @cached_property
     def places(self) -> pl.DataFrame:
         frames = [
             pl.read_parquet(folder / "places.parquet").with_columns(pl.col("parents", "rivals") + first)
-            for folder, first in zip(self.folders, self._first["place"], strict=False)
+            for folder, first in zip(self.folders, self.firsts["place"], strict=False)
         ]
         return pl.concat(frames, rechunk=True)
 
@@ -133,7 +133,7 @@ class AddressIndex:
     def places_of(self, buildings: pl.Series) -> pl.DataFrame:
         """Each of these buildings with every `place` in which it has an address."""
         found = []
-        for folder, first, first_place in zip(self.folders, self.first_building, self._first["place"], strict=False):
+        for folder, first, first_place in zip(self.folders, self.first_building, self.firsts["place"], strict=False):
             addresses = pl.scan_parquet(folder / "addresses.parquet").select("street", pl.col("building") + first)
             streets = pl.scan_parquet(folder / "streets.parquet").select("street", pl.col("place") + first_place)
             found.append(addresses.filter(pl.col("building").is_in(buildings.implode())).join(streets, "street"))
@@ -142,7 +142,7 @@ class AddressIndex:
     def _rows(self, table: str, by: str, wanted: pl.Series) -> pl.DataFrame:
         frames = []
         for part, folder in enumerate(self.folders):
-            rows = rows_of(folder / f"{table}.parquet", by, wanted, *self._first[by][part : part + 2])
-            shifted = (pl.col(column) + self._first[column][part] for column in ID_COLUMNS[table])
+            rows = rows_of(folder / f"{table}.parquet", by, wanted, *self.firsts[by][part : part + 2])
+            shifted = (pl.col(column) + self.firsts[column][part] for column in ID_COLUMNS[table])
             frames.append(rows.with_columns(shifted) if part else rows)
         return pl.concat(frames)

@@ -8,7 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Points = NDArray[np.complex128]
 METRES_PER_DEGREE = 111_320.0
+_EARTH_RADIUS_M = METRES_PER_DEGREE * 180 / np.pi
 
 
 def metres(lat: Any, lon: Any, other_lat: Any, other_lon: Any) -> Any:
@@ -19,9 +21,18 @@ def metres(lat: Any, lon: Any, other_lat: Any, other_lon: Any) -> Any:
 
 def in_space(lat: Floats, lon: Floats) -> Floats:
     """Coordinates in metres from the Earth's centre, in which straight distances are true."""
-    north, east, radius = np.radians(lat), np.radians(lon), METRES_PER_DEGREE * 180 / np.pi
+    north, east = np.radians(lat), np.radians(lon)
     space: Floats = np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
-    return space * radius
+    return space * _EARTH_RADIUS_M
+
+
+def to_plane(lat: Floats, lon: Floats) -> Points:
+    """Mercator's coordinates, east + north * 1j. A length there, times the cosine of the latitude, is in metres."""
+    return np.asarray((np.radians(lon) + 1j * np.arcsinh(np.tan(np.radians(lat)))) * _EARTH_RADIUS_M)
+
+
+def from_plane(points: Points) -> tuple[Floats, Floats]:
+    return np.degrees(np.arctan(np.sinh(points.imag / _EARTH_RADIUS_M))), np.degrees(points.real / _EARTH_RADIUS_M)
 
 
 def inside(shapes: Sequence[Any], lat: Floats, lon: Floats) -> Iterator[NDArray[np.intp]]:

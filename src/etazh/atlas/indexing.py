@@ -29,7 +29,9 @@ def index_layers(layers: Path, folder: Path) -> None:
     buildings = pl.scan_parquet(layers / "buildings.parquet")
     carriers = _carriers(layers, buildings)
     lines = pl.read_parquet(layers / "streets.parquet").rename({"name": "street_name"})
-    points = pl.concat([carriers, lines.drop("other_names")], how="diagonal").with_row_index("point")
+    implied = pl.read_parquet(layers / "interpolations.parquet").rename({"street": "street_name"})
+    implied = implied.with_columns(number=pl.col("housenumber").cast(pl.Int32)).drop("housenumber")
+    points = pl.concat([carriers, lines.drop("other_names"), implied], how="diagonal").with_row_index("point")
     del carriers
     points, names = _with_names(_with_suburbs(points))
 
@@ -42,6 +44,9 @@ def index_layers(layers: Path, folder: Path) -> None:
 
     points, streets = _streets(_streetless(points, settlements), names)
     streets = pl.concat([streets, _aliases(points, lines, streets)], how="diagonal")
+    # Street lines and the numbers of addr:interpolation ways are no addresses, but help to place missing ones.
+    guides = points.filter(pl.col("house").is_null()).select("street", "number", "lat", "lon", "line")
+    guides.write_parquet(folder / "guides.parquet")
     count = buildings.select(pl.len()).collect().item()
     places, points = _places(settlements, points, borders), _addresses(points)
     address_index.write_index(folder, places, streets, points, count)
@@ -177,7 +182,7 @@ def _aliases(points: pl.DataFrame, lines: pl.DataFrame, streets: pl.DataFrame) -
 
 
 def _addresses(points: pl.DataFrame) -> pl.DataFrame:
-    addresses = points.drop("street_name", "home", "rival", "told").drop_nulls("house")
+    addresses = points.drop("street_name", "home", "rival", "told", "line", "number").drop_nulls("house")
     own = addresses.filter(pl.col("carrier") == address_index.ON_OUTLINE).select("building", "street", "base")
     guests = addresses.filter(pl.col("carrier") != address_index.ON_OUTLINE).join(own, on="building", suffix="_own")
     same_street, same_number = pl.col("street") == pl.col("street_own"), pl.col("base") == pl.col("base_own")

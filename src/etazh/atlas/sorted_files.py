@@ -13,7 +13,7 @@ from cachetools import LRUCache, cached
 HELD_BYTES = 500_000_000
 FEW_NUMBERS = 2000  # a request for more is a list's, and reads its rows once
 # How many numbers are read together, which makes some tens of thousands of rows.
-_BLOCK = {"place": 32, "street": 2048, "building": 32_768}
+_BLOCK = {"place": 32, "street": 2048, "building": 32_768, "cell": 1 << 26}
 
 _Block = tuple[pl.DataFrame, Any]  # rows, and their numbers as an array
 

@@ -118,7 +118,9 @@ def _street_fallback(one: Resolved, links: Sequence[_Link]) -> _Fallback | None:
     for (street, *_), link in zip(one.links, links, strict=True):
         if one.reading.street and link.sure and link.focus_m is None and not link.suburb_needed:
             about = (link.region, link.settlement, link.label)
-            return _Fallback(Status.STREET, link.where_note, True, *about, street.lat, street.lon, street.number)
+            return _Fallback(
+                Status.STREET, link.where_note, True, *about, street.lat, street.lon, street.number, street.place
+            )
     return None
 
 
@@ -132,11 +134,13 @@ def _place_fallback(one: Resolved, links: Sequence[_Link]) -> _Fallback:
         names = [f"{place.name} ({place.district or place.region_name})" for place, *_ in found.options]
         return _Fallback(Status.AMBIGUOUS, encode_note(Message("match.several_places", places=names)))
     place, street_note = found.options[0][0], None if found.outer_only else _street_note(one, links)
+    numbered_in_place = (link.street for link in links if link.sure and not (one.reading.street or link.named_suburb))
     return _Fallback(
         Status.SETTLEMENT,
         encode_note(found.note, street_note),
         not (found.outer_only or street_note),
         *(place.region_name, place.name, place.name, place.lat, place.lon),
+        street=next(numbered_in_place, None),
         place=place.number,
     )
 

@@ -181,12 +181,14 @@ def _outcomes(queries: pl.DataFrame, wheres: pl.DataFrame, hits: pl.DataFrame) -
     )
     rows = queries.join(hits, on="query", how="left", maintain_order="left")
     return rows.hstack(wheres[rows["where"]]).select(
+        "query",
         *QUERY,
+        "base",
         "building",
         "candidates",
         "labels",
         "exact",
-        pl.when(~hit).then(pl.col("lat", "lon")),
+        pl.when(~hit).then(pl.col("lat", "lon", "place")),
         street=pl.when(~hit).then("street").when(~ambiguous).then("hit_street"),
         status=pl.coalesce("status", "fallback"),
         note=pl.when(hit).then("note").otherwise(joined("why", pl.when("house_missing").then(house_note))),

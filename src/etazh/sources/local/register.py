@@ -18,6 +18,7 @@ from etazh.atlas.cache import cache_of, code_version, digest, drop_other_version
 from etazh.atomic import missing_folder
 from etazh.errors import BadInput
 from etazh.match.matcher import QUERY, match
+from etazh.match.placing import place_among
 from etazh.messages import Message
 from etazh.model.sources import LAYER, REGISTER, SOURCES, Source
 from etazh.reporting import Reporter
@@ -60,6 +61,13 @@ class Register:
             respelt = exact.select("house", "building", where=numbers.gather(exact["where"]))
             found = pl.concat([found, missed.join(respelt, QUERY).select("row", "building")])
         return self.houses[found["building"]].with_columns(found["row"])
+
+    def place(self, parsed: Parsed, wanted: pl.Series) -> pl.DataFrame:
+        """The `row`, point and `credits` of each wanted row whose street the register has with points."""
+        rest = parsed.only(wanted)[0]
+        placed = place_among(match(rest, self.index))
+        rows = rest.rows.select(*QUERY, row=wanted.arg_true()).join(placed, QUERY).drop(QUERY)
+        return rows.with_columns(credits=self.houses["credits"].max())
 
 
 def open_registers(

@@ -7,6 +7,8 @@ import polars as pl
 from etazh.address import regions
 from etazh.address.column import Parsed
 from etazh.atlas.purposes import HOMES, building_purpose
+from etazh.match.placing import INTERPOLATED
+from etazh.messages.notes import note_of
 from etazh.model.sources import REGISTER, REGISTER_CREDITS, Source
 from etazh.model.status import SCORES, EstimateFrom, Status
 from etazh.sources.local.register import Register
@@ -39,7 +41,33 @@ def register_answers(
     rows = on_map.select("building", "kind", pl.col("status", "purpose", "region", "osm_id").name.prefix("map_"))
     rows = rows.with_row_index("row").join(entries, "row", "left", maintain_order="left")
     rows = rows.with_columns(building=pl.when(pl.col("map_status") == Status.MATCHED).then("building"))
-    return _answers(source, _with_buildings(rows, source, registered))
+    answers = _answers(source, _with_buildings(rows, source, registered))
+    no_street = on_map["status"].is_in([Status.SETTLEMENT, Status.NOT_FOUND]) & parsed.rows["house"].is_not_null()
+    for register in registers:
+        wanted = (no_street & answers["status"].is_null()).fill_null(False)
+        if register.regions is not None:
+            wanted &= in_regions.is_in(register.regions).fill_null(True)
+        if wanted.any() and register.houses["lat"].count():
+            answers = _with_placed(answers, register.place(parsed, wanted))
+    return answers
+
+
+def _with_placed(answers: pl.DataFrame, placed: pl.DataFrame) -> pl.DataFrame:
+    """Answer with a point among the register's houses where neither it nor the map has the house."""
+    placed = placed.select(
+        "row",
+        "lat",
+        "lon",
+        "point_error_m",
+        status=pl.lit(Status.STREET),
+        score=SCORES[Status.STREET],
+        point_source=pl.lit(INTERPOLATED),
+        note=note_of("match.between_registered"),
+        attribution=pl.col("credits").replace_strict(_ATTRIBUTIONS, default=None),
+    )
+    return answers.with_columns(
+        answers[name].clone().scatter(placed["row"], placed[name]) for name in placed.drop("row").columns
+    )
 
 
 def building_answers(source: Source, registered: RegisteredBuildings, on_map: pl.DataFrame) -> pl.DataFrame:
@@ -74,6 +102,9 @@ def _answers(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.select(
         *(name for name in ("key", "osm_id", "lat", "lon", *FACTS) if name != "purpose"),
         status=pl.when(known).then(pl.lit(Status.MATCHED)),
+        point_source=pl.lit(None, pl.String),
+        point_error_m=pl.lit(None, pl.Float64),
+        note=pl.lit(None, pl.String),
         score=pl.when(locates).then(SCORES[Status.MATCHED]),
         matched_address=pl.when(locates).then("address"),
         region=pl.when(pl.col("map_region").is_null()).then(region_name),

@@ -29,6 +29,9 @@ from etazh.sources.local.register_entries import FACTS, agreed_floors, combined,
 OVERLAP = 0.6  # of each footprint that the other must cover
 _PIECE_ROWS = 300_000
 _BOUNDS = ("west", "south", "east", "north")
+_POINTS = pl.Schema(
+    {"street": pl.UInt32, "base": pl.String, "lat": pl.Float64, "lon": pl.Float64, "building": pl.UInt32}
+)
 _OUTLINES = pl.Schema({"key": pl.String, "building": pl.UInt32})
 
 
@@ -44,6 +47,11 @@ class RegisteredBuildings:
     def of_extract(self, at: int) -> pl.DataFrame:
         """All that the registers say of one extract's buildings, by its own numbers."""
         return pl.read_parquet(self.folders[at] / f"{REGISTER.name}.parquet")
+
+    @property
+    def point_files(self) -> list[Path]:
+        """For each extract, the points of the registered houses that it lacks, by its own streets and buildings."""
+        return [folder / "points.parquet" for folder in self.folders]
 
     @cached_property
     def outlines(self) -> pl.DataFrame:
@@ -82,10 +90,13 @@ def _write(
     columns = ("building", *FACTS, "credits")
     nothing = no_houses.with_columns(building=pl.lit(None, pl.UInt32)).select(columns)
     found, outlines = {REGISTER: [nothing], LAYER: [nothing]}, [_OUTLINES.to_frame()]
+    points = [_POINTS.to_frame()]
     for register in registers:
         houses = register.houses.hstack(_on_map(register.houses["address"], index))
         under_points = _under_points(houses.filter(pl.col("building").is_null()).drop_nulls("lat"), extract)
         outlines.append(under_points.select(_OUTLINES.names()))
+        unmapped = houses.select("key", "street", "base", "lat", "lon").drop_nulls()
+        points.append(unmapped.join(outlines[-1], "key", "left", maintain_order="left").select(_POINTS.names()))
         entries = [houses.drop_nulls("building"), under_points]
         if register.source == LAYER:
             entries.append(_overlapping(register.entries, extract))
@@ -95,16 +106,23 @@ def _write(
         buildings = pl.concat(frames).group_by("building").agg(combined()).sort("building")
         buildings.write_parquet(folder / f"{source.name}.parquet", row_group_size=50_000, compression="lz4")
     pl.concat(outlines).write_parquet(folder / "outlines.parquet")
+    pl.concat(points).write_parquet(folder / "points.parquet")
 
 
 def _on_map(addresses: pl.Series, index: AddressIndex) -> pl.DataFrame:
-    """For each address, the `building` that it is `matched` to, or the `candidates` that fit it equally."""
+    """For each address, the `building` that it matches, the `candidates` that fit it equally, or else its `street`."""
     found = []
     for rows, piece in parse_column(addresses).pieces(_PIECE_ROWS):
         matched = pl.when(pl.col("status") == Status.MATCHED).then("building")
-        queries = match(piece, index).queries.select(*QUERY, "candidates", building=matched)
+        queries = match(piece, index).queries.select(
+            *QUERY,
+            "candidates",
+            "base",
+            building=matched,
+            street=pl.when(pl.col("status") == Status.STREET).then("street"),
+        )
         found.append(piece.rows.select(*QUERY, row=rows).join(queries, QUERY, "left"))
-    return pl.concat(found).sort("row").select("building", "candidates")
+    return pl.concat(found).sort("row").select("building", "candidates", "street", "base")
 
 
 def _under_points(houses: pl.DataFrame, extract: IndexedExtract) -> pl.DataFrame:
