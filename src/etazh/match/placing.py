@@ -17,10 +17,10 @@ from etazh.match.interpolation import NUMBERS, cell_of, coordinates, follow_line
 from etazh.match.matcher import QUERY, Matches
 from etazh.messages import Message
 from etazh.messages.notes import joined, note_of
+from etazh.model.sources import INTERPOLATED
 from etazh.model.status import Status
 from etazh.reporting import Reporter
 
-INTERPOLATED = "interpolated"
 MIN_OUTLINE_M2 = 25
 MIN_STREET_ERROR_M = 150
 TOGETHER_M = 150  # an ambiguous row gets a point if its candidates are all this near their middle

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Flag, auto
 
 OSM_CREDIT = "© OpenStreetMap contributors, ODbL"
+INTERPOLATED = "interpolated"  # the `point_source` of a point between known houses, whoever knows them
 # A column that only this publisher's files have, and the credit that they are owed.
 REGISTER_CREDITS = {
     "houseguid": "Фонд развития территорий",

@@ -3,12 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from etazh.messages import Message
-from etazh.model.sources import SOURCES
+from etazh.model.sources import INTERPOLATED, SOURCES
 from etazh.model.status import Status
 
 if TYPE_CHECKING:
     import polars as pl
 
+_POINTS = ("interpolated", "at_town_centre")
 STATUSES = tuple(map(str, Status))
 
 
@@ -33,9 +34,13 @@ def summarise(result: "pl.DataFrame") -> dict[str, Any]:
         .agg(rows=pl.len(), matched=(pl.col("status") == Status.MATCHED).sum(), with_floors=stated)
     )
     statuses = counts("status")
+    interpolated = pl.col("point_source").eq_missing(INTERPOLATED)
+    at_centre = (pl.col("status") == Status.SETTLEMENT) & ~interpolated
+    points = result.select(interpolated=interpolated.sum(), at_town_centre=at_centre.sum()).row(0, named=True)
     return {
         "rows": result.height,
         "status": {status: statuses[status] for status in STATUSES if status in statuses},
+        **points,
         "with_floors": result["floors"].count(),
         "with_estimate": result["floors_estimate"].count(),
         "floors_source": counts("floors_source"),
@@ -49,15 +54,18 @@ def summarise(result: "pl.DataFrame") -> dict[str, Any]:
 def summary_lines(summary: dict[str, Any]) -> list[tuple[Message, int]]:
     """The headline counts, each with its label."""
     without_register = summary.get("without_register", {})
+    off_maps = summary["status"].get(Status.NOT_FOUND, 0) + summary.get("at_town_centre", 0)
     return [
         (Message("summary.rows"), summary["rows"]),
         *((Message(f"summary.status_{status}"), count) for status, count in summary["status"].items()),
+        *((Message(f"summary.points_{kind}"), summary[kind]) for kind in _POINTS if summary.get(kind)),
         (Message("summary.with_floors"), summary["with_floors"]),
         *((_floors_from(name), count) for name, count in summary["floors_source"].items()),
         (Message("summary.with_estimate"), summary["with_estimate"]),
         *([(Message("summary.conflicts"), summary["conflicts"])] if summary["conflicts"] else []),
         *((Message(f"summary.remote_{state}"), count) for state, count in summary["remote"].items()),
         *((Message("summary.without_register", region=name), count) for name, count in without_register.items()),
+        *([(Message("summary.off_maps"), off_maps)] if 2 * off_maps > summary["rows"] else []),
     ]
 
 

@@ -7,9 +7,8 @@ import polars as pl
 from etazh.address import regions
 from etazh.address.column import Parsed
 from etazh.atlas.purposes import HOMES, building_purpose
-from etazh.match.placing import INTERPOLATED
 from etazh.messages.notes import note_of
-from etazh.model.sources import REGISTER, REGISTER_CREDITS, Source
+from etazh.model.sources import INTERPOLATED, REGISTER, REGISTER_CREDITS, Source
 from etazh.model.status import SCORES, EstimateFrom, Status
 from etazh.sources.local.register import Register
 from etazh.sources.local.register_entries import FACTS, combined, regions_of
