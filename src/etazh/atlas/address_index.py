@@ -142,7 +142,7 @@ class AddressIndex:
     def _rows(self, table: str, by: str, wanted: pl.Series) -> pl.DataFrame:
         frames = []
         for part, folder in enumerate(self.folders):
-            rows = rows_of(folder / f"{table}.parquet", by, wanted, *self.firsts[by][part : part + 2])
+            rows = rows_of(folder / f"{table}.parquet", by, wanted, self.firsts[by][part], self.firsts[by][part + 1])
             shifted = (pl.col(column) + self.firsts[column][part] for column in ID_COLUMNS[table])
             frames.append(rows.with_columns(shifted) if part else rows)
         return pl.concat(frames)

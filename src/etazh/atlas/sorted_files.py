@@ -30,9 +30,10 @@ def rows_of(file: Path, by: str, wanted: pl.Series, first: int, end: int, column
         listed = pl.col(by).is_in(pl.Series(numbers).implode())
         return _scan(file, by, names, numbers[0], numbers[-1] + 1).filter(listed).collect()
     parts = []
-    for block, own in groupby(numbers.tolist(), lambda number: number // _BLOCK[by]):
+    for block, group in groupby(numbers.tolist(), lambda number: number // _BLOCK[by]):
         rows, held = _block(file, by, names, block)
-        starts, stops = (held.searchsorted(np.array(own := list(own), held.dtype), side) for side in ("left", "right"))
+        own = np.fromiter(group, held.dtype)
+        starts, stops = (held.searchsorted(own, side) for side in ("left", "right"))
         parts.append(rows[np.concatenate([np.arange(*span) for span in zip(starts, stops, strict=True)])])
     return pl.concat(parts, rechunk=True) if parts else _block(file, by, names, -1)[0]
 

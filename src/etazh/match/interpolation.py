@@ -231,7 +231,8 @@ def _fitting_outlines(positions: Positions, outlines_in: Callable[[pl.Series], p
     clearance = CLEARANCE * positions.width[row] / spacing[row]
     fits = (misfit < MAX_MISFIT) & (clearance < relative.real) & (relative.real < reach[row] - clearance)
     row = row[fits]
-    return outlines.select("building", "lat", "lon")[outline[fits]].with_columns(
+    fitting: pl.DataFrame = outlines.select("building", "lat", "lon")[outline[fits]]
+    return fitting.with_columns(
         row=row,
         along=relative.real[fits],
         misfit=misfit[fits],

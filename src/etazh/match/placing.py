@@ -76,7 +76,7 @@ class Placer:
         streets = self._gather("streets", "street", queries.filter(status == Status.STREET)["street"])
         places = self._gather("places", "place", queries.filter(status == Status.SETTLEMENT)["place"])
         moved = pl.col("placed_lat").is_not_null()
-        queries = (
+        located = (
             queries.lazy()
             .join(placed.lazy(), ["street", "number"], "left", maintain_order="left")
             .join(streets.lazy(), "street", "left", maintain_order="left")
@@ -98,13 +98,14 @@ class Placer:
                 ).ceil(),
             )
         )
-        return replace(matches, queries=queries.collect())
+        return replace(matches, queries=located.collect())
 
     def _gather(self, table: str, by: str, wanted: pl.Series) -> pl.DataFrame:
         firsts = self.atlas.index.firsts[by]
+        parts = enumerate(folder / f"{table}.parquet" for folder in self.folders)
         return pl.concat(
-            rows_of(folder / f"{table}.parquet", by, wanted, *firsts[at : at + 2]).with_columns(pl.col(by) + firsts[at])
-            for at, folder in enumerate(self.folders)
+            rows_of(file, by, wanted, firsts[at], firsts[at + 1]).with_columns(pl.col(by) + firsts[at])
+            for at, file in parts
         )
 
     def _in_extract(self, at: int, asked: pl.DataFrame) -> pl.DataFrame:
@@ -242,7 +243,9 @@ def _joined_lines(ways: pl.DataFrame) -> pl.DataFrame:
         return np.column_stack([points.real, points.imag])
 
     shapes = shapely.transform(shapely.from_wkb(ways["line"].to_numpy()), projected)
-    lines, owner = shapely.get_parts(shapely.line_merge(shapely.multilinestrings(shapes, owner)), return_index=True)
+    lines, owner = shapely.get_parts(
+        shapely.line_merge(shapely.multilinestrings(shapes, indices=owner)), return_index=True
+    )
     return pl.DataFrame({"street": streets[owner], "line": pl.Series(shapely.to_wkb(lines).tolist(), dtype=pl.Binary)})
 
 
