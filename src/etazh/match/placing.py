@@ -67,23 +67,27 @@ class Placer:
 
     def place(self, matches: Matches) -> Matches:
         """Add point_source, point_error_m, likely_building and past_end to the queries, and move their points."""
-        if matches.queries["building"].null_count() == 0:
-            return replace(matches, queries=matches.queries.with_columns(_NOT_PLACED))
-        status, unplaced = pl.col("status"), pl.col("building").is_null() & pl.col("candidates").is_null()
-        queries = matches.queries.with_columns(number=pl.when(unplaced).then(NUMBER))
+        queries, missing = matches.queries.with_columns(_NOT_PLACED), matches.queries["building"].is_null()
+        if missing.any():
+            points, rows = self._points(matches.queries.filter(missing)), missing.arg_true()
+            queries = queries.with_columns(queries[column.name].clone().scatter(rows, column) for column in points)
+        return replace(matches, queries=queries)
+
+    def _points(self, queries: pl.DataFrame) -> pl.DataFrame:
+        status = pl.col("status")
+        queries = queries.with_columns(number=pl.when(pl.col("candidates").is_null()).then(NUMBER))
         asked = queries.select("street", "number").drop_nulls().unique()
         placed = pl.concat([_PLACED.to_frame(), *(self._in_extract(at, asked) for at in range(len(self.folders)))])
         streets = self._gather("streets", "street", queries.filter(status == Status.STREET)["street"])
         places = self._gather("places", "place", queries.filter(status == Status.SETTLEMENT)["place"])
         moved = pl.col("placed_lat").is_not_null()
-        located = (
+        return (
             queries.lazy()
             .join(placed.lazy(), ["street", "number"], "left", maintain_order="left")
             .join(streets.lazy(), "street", "left", maintain_order="left")
             .join(places.lazy(), "place", "left", maintain_order="left")
             .join(self._shared_points(queries).lazy(), "query", "left", maintain_order="left")
             .select(
-                pl.col(matches.queries.columns).exclude("lat", "lon", "note"),
                 "likely_building",
                 "past_end",
                 lat=pl.coalesce("placed_lat", "middle_lat", "lat"),
@@ -97,8 +101,8 @@ class Placer:
                     pl.when(status == Status.SETTLEMENT).then("place_error_m"),
                 ).ceil(),
             )
+            .collect()
         )
-        return replace(matches, queries=located.collect())
 
     def _gather(self, table: str, by: str, wanted: pl.Series) -> pl.DataFrame:
         firsts = self.atlas.index.firsts[by]
