@@ -15,6 +15,7 @@ from etazh.atlas.cache import open_atlas
 from etazh.estimate.learning import Learnt, learn, learn_houses
 from etazh.estimate.rows import with_estimates, with_floor_areas
 from etazh.match.matcher import QUERY, Matches, match
+from etazh.match.placing import Placer, open_placer
 from etazh.messages import Message, encode_note
 from etazh.messages.notes import note_of
 from etazh.model.frames import column_of, side_by_side
@@ -32,6 +33,7 @@ PIECE_ROWS = 300_000
 @dataclass(frozen=True)
 class LocalSources:
     learnt: Learnt | None  # None with no map
+    placer: Placer | None
     registers: Sequence[Register]  # and building layers
     registered: RegisteredBuildings | None  # None unless there are both
     has_register_files: bool  # which may hold other regions
@@ -44,7 +46,10 @@ class LocalSources:
     @property
     def folders(self) -> list[Path]:
         """Where in the cache they lie."""
-        return [*(self.learnt.folders if self.learnt else ()), *(register.folder for register in self.registers)]
+        return [
+            *(folder for cache in (self.learnt, self.placer) if cache for folder in cache.folders),
+            *(register.folder for register in self.registers),
+        ]
 
 
 def open_sources(
@@ -64,7 +69,10 @@ def open_sources(
     registers = open_registers(register_files, home, city, wanted, reporter)
     registered = register_buildings(atlas, registers, reporter) if atlas and registers else None
     learnt = learn(atlas, registers, registered, reporter) if atlas else None
-    return LocalSources(learnt, registers, registered, bool(register_files), learn_houses(registers, learnt, reporter))
+    placer = atlas and open_placer(atlas, registered.point_files if registered else None, reporter)
+    return LocalSources(
+        learnt, placer, registers, registered, bool(register_files), learn_houses(registers, learnt, reporter)
+    )
 
 
 def local_stage(
@@ -91,7 +99,7 @@ def match_piece(
     parsed: Parsed, sources: LocalSources, problems: pl.Series | None = None, *, for_geocoders: bool = True
 ) -> tuple[pl.DataFrame, Matches | None]:
     keys = parsed.keys()
-    on_map, matches = _ask_map(parsed, sources.learnt)
+    on_map, matches = _ask_map(parsed, sources.learnt, sources.placer)
     answers = {MAP: on_map}
     for source in (REGISTER, LAYER):
         if registers := [register for register in sources.registers if register.source == source]:
@@ -106,13 +114,13 @@ def match_piece(
     return _mark_invalid(side_by_side(rows, answers), problems), matches
 
 
-def _ask_map(parsed: Parsed, learnt: Learnt | None) -> tuple[pl.DataFrame, Matches | None]:
+def _ask_map(parsed: Parsed, learnt: Learnt | None, placer: Placer | None) -> tuple[pl.DataFrame, Matches | None]:
     """The map's answer for each row, with the matcher's own columns."""
-    if learnt is None:
+    if learnt is None or placer is None:
         blank = {"status": pl.lit(Status.NOT_FOUND), "score": 0.0, "note": note_of("local.no_map")}
         texts = dict.fromkeys(("region", "street_label", "kind", "purpose", "osm_id"), pl.lit(None, pl.String))
         return parsed.rows.select(QUERY).with_columns(**blank, **texts, building=pl.lit(None, pl.UInt32)), None
-    matches = match(parsed, learnt.atlas.index)
+    matches = placer.place(match(parsed, learnt.atlas.index))
     answers = with_estimates(map_answers(matches, learnt.atlas), parsed, matches, learnt)
     return parsed.rows.select(QUERY).join(answers, QUERY, "left", nulls_equal=True, maintain_order="left"), matches
 
