@@ -121,3 +121,17 @@ def _geocoder(
     from etazh.settings import load_settings
 
     return Geocoder(load_settings(config), osm, registers, city)
+
+
+def changes(name: str | None = None, *, config: PathLike | None = None) -> pl.DataFrame:
+    """The rows that a stored list's last run added, removed or changed, with their old and new values."""
+    from etazh.pipeline.changes import changes_of
+    from etazh.settings import load_settings
+    from etazh.store.database import open_store
+    from etazh.store.lists import find_list
+
+    engine = open_store(load_settings(None if config is None else Path(config)))
+    try:
+        return changes_of(engine, find_list(engine, name)).rows
+    finally:
+        engine.dispose()

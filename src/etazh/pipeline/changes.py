@@ -14,8 +14,9 @@ from etazh.store.lists import StoredList
 from etazh.store.results import Part, load_part
 from etazh.tables.writing import SHEET_FORMATS, check_output, write_sheet
 
-# The others say how a value was found or when, and are not a change in what is known of the building.
-COMPARED = ["address", *(name for name in RESULT if name not in ("note", "remote", "updated_at", "attribution"))]
+# These say how or when a value was found, so a change in them alone is none in what is known of the building.
+_ABOUT_VALUES = ("note", "remote", "updated_at", "attribution", "point_error_m", "estimate_from", "purpose_source")
+COMPARED = ["address", *(name for name in RESULT if name not in _ABOUT_VALUES)]
 ALWAYS_SHOWN = ("status", "floors_best")
 
 

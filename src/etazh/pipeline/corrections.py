@@ -1,6 +1,7 @@
 """Making and taking back decisions. Each is stored together with its effect on every list."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -134,9 +135,12 @@ def export_queue(
     def is_spent(path: Path) -> bool:
         try:
             sheet = read_filled(path)
-            return sheet.exported and not sheet.unread and not plan_import(engine, listing, atlas, sheet).decisions
         except BadInput:
             return False
+        with suppress(BadInput):
+            if not (sheet.unread or plan_import(engine, listing, atlas, sheet).decisions):
+                return sheet.exported
+        raise BadInput("review.not_imported")
 
     inputs = map(Path, listing.stored.about["inputs"])
     check_output(out, inputs, SHEET_FORMATS, overwrite=overwrite, replaceable=is_spent)

@@ -16,7 +16,7 @@ from etazh.messages.notes import joined, worded
 from etazh.model.fields import Group
 from etazh.model.frames import RESULT
 from etazh.model.status import RemoteState, Status
-from etazh.pipeline.changes import earlier_rows
+from etazh.pipeline.changes import COMPARED, earlier_rows
 from etazh.pipeline.summary import summarise, summary_lines
 from etazh.review.verdicts import decision_answers
 from etazh.store.answers import load_answers
@@ -37,7 +37,6 @@ from etazh.tables.options import PLAIN, WriteOptions
 from etazh.tables.writing import check_output, write_result
 
 _NOT_WRITTEN = [name for name in STORED_RESULT if name not in RESULT]
-_COMPARED = [name for name in RESULT if name not in ("updated_at", "attribution", "note")]
 
 
 @dataclass(frozen=True)
@@ -102,7 +101,7 @@ def _differs(rows: pl.DataFrame, earlier: pl.DataFrame, columns: Iterable[str]) 
 
 def _keep_dates(rows: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
     """A row keeps its `updated_at` while its result stands. `earlier` has the same rows as they were."""
-    changed = _differs(rows, earlier, ["address", *_COMPARED])
+    changed = _differs(rows, earlier, [*COMPARED, "remote"])
     recoded = (rows["note"].ne_missing(earlier["note"]) & ~changed).arg_true()  # the same words may have other codes
     words, earlier_words = (worded(one["note"][recoded], ENGLISH) for one in (rows, earlier))
     changed = changed.scatter(recoded, words.ne_missing(earlier_words))
