@@ -211,7 +211,9 @@ def _estimating_source(sources: _Sources) -> pl.Expr:
         other = sources.says(source, "osm_id") != pl.col("osm_id")
         return sources.says(source, "status").is_not_null() & other.ne_missing(True)
 
-    estimating, height = sources.knowing("floors_estimate"), pl.col("height_m")
+    # A chosen building's own estimate comes before the wider one that the map made while it was in doubt.
+    estimating = sorted(sources.knowing("floors_estimate"), key=lambda one: Ability.OVERRULES not in one.abilities)
+    height = pl.col("height_m")
     probable = _STATUS.eq(Status.PROBABLE)
     in_turn = [
         *(

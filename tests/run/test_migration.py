@@ -71,7 +71,7 @@ def migrated():
 
 def exported(engine, name):
     export(engine, name, Path("new.csv"))
-    return pl.read_csv("new.csv")
+    return pl.read_csv("new.csv", infer_schema=False)
 
 
 def test_lists_and_decisions_are_kept(database, released):
@@ -93,7 +93,7 @@ def test_lists_and_decisions_are_kept(database, released):
         "review import second.csv --config order.toml",
         "export -o old.csv --config order.toml",
     )
-    engine, old = migrated(), pl.read_csv("old.csv")
+    engine, old = migrated(), pl.read_csv("old.csv", infer_schema=False)
     own_rows = pl.col("id") != "no number"  # it had the school's correction
     assert_frame_equal(exported(engine, "list.csv").select(old.columns).filter(own_rows), old.filter(own_rows))
 
@@ -107,7 +107,7 @@ def test_lists_and_decisions_are_kept(database, released):
     assert again["floors"].to_list() == [5, 11, None, 5, 16, 11, None, 3, 3, None, 6]
     assert "register 10" in again["note"][AT["conflict"] - 1]
     take_back_by_address(engine, ROWS["twin"], None)
-    assert exported(engine, "list.csv")["floors"][AT["probable"] - 1] == 9
+    assert exported(engine, "list.csv")["floors"][AT["probable"] - 1] == "9"
     job, settings = repeat(find_list(engine, "gone"), load_settings())
     write_list("register.csv", {"a": "Тула, Мира ул., д. 77"})
     assert run_list(job, settings).published.result["floors"].to_list() == [17]
@@ -121,7 +121,7 @@ def test_answers_are_kept_and_not_asked_again(database, released):
         processes.write_settings(twogis, limits={"budget": "4/month"})
         released("run list.csv --no-osm -o old.csv")
         settings_file = Path("etazh.toml").rename("elsewhere.toml")
-        engine, old = migrated(), pl.read_csv("old.csv")
+        engine, old = migrated(), pl.read_csv("old.csv", infer_schema=False)
         assert old["status"].value_counts().sort("status").rows() == [("matched", 3), ("pending", 2), ("probable", 1)]
         kept = [name for name in old.columns if name != "attribution"]
         assert_frame_equal(exported(engine, None).select(kept), old.select(kept))
