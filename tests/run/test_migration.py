@@ -81,7 +81,7 @@ def test_lists_and_decisions_are_kept(database, released):
     write_register()
     header = ("address", "decision", "floors")
     write_rows("first.csv", [header, (ROWS["probable"], "accept", ""), (SCHOOL, "", 3), (TOWNLESS, "", 6)])
-    write_rows("second.csv", [header, (ROWS["probable"], "", 11), (ROWS["street"], town.ids["unnumbered"], "")])
+    write_rows("second.csv", [header, (ROWS["probable"], "", 10), (ROWS["street"], town.ids["unnumbered"], "")])
     write_rows("third.csv", [header, ("г. Тула, ул. Мира, 77", "", 17)])
     Path("order.toml").write_text('merge_order = ["osm", "register"]', encoding="utf-8")
     released(
@@ -104,7 +104,7 @@ def test_lists_and_decisions_are_kept(database, released):
     assert [one["matched_address"] for one in case.candidates] == ["Тула, улица Мира, 5"] * 2
 
     again = run_list(*repeat(stored, load_settings())).published.result
-    assert again["floors"].to_list() == [5, 11, None, 5, 16, 11, None, 3, 3, None, 6]
+    assert again["floors"].to_list() == [5, 10, None, 5, 16, 10, None, 3, 3, None, 6]
     assert "register 10" in again["note"][AT["conflict"] - 1]
     take_back_by_address(engine, ROWS["twin"], None)
     assert exported(engine, "list.csv")["floors"][AT["probable"] - 1] == "9"

@@ -92,7 +92,7 @@ def _is_matched(facts: Facts) -> bool:
 
 
 def _with_building(decision: Decision, case: Case, chosen: Facts | None) -> Decision:
-    building = {field: chosen[field] for field in ANSWER} | _CHOSEN if chosen else _REJECTED
+    building: Facts = {field: chosen[field] for field in ANSWER} | _CHOSEN if chosen else _REJECTED
     so_far = decision.building or case.undecided
     if _is_matched(so_far) and _spot(so_far) != _spot(building):
         decision = replace(decision, floors=None, floors_from=None)  # they were of the building that is given up

@@ -26,7 +26,9 @@ from etazh.store.lists import Setup
 PAGE_ROWS = 50_000
 RESULTS_LOCK = 0x6574617A72
 # `conflict` is whether sources disagree on the floors and nobody has decided the row.
-STORED_RESULT = pl.Schema({"id": pl.String, "address": pl.String, **RESULT, "conflict": bool, "decided": bool})
+STORED_RESULT = pl.Schema(
+    {"id": pl.String(), "address": pl.String(), **RESULT, "conflict": pl.Boolean(), "decided": pl.Boolean()}
+)
 T = TypeVar("T")
 
 
@@ -58,11 +60,11 @@ def load_part(
 ) -> pl.DataFrame:
     """Only what `pick` selects and filters is decoded. A part that the list lacks gives a frame with no columns."""
     query = sa.select(pages.c.parquet).where(pages.c.list_id == list_id, pages.c.part == part).order_by(pages.c.page)
-    parquets = list(connection.scalars(query))
+    parquets: list[bytes] = list(connection.scalars(query))
     if not parquets:
         return pl.DataFrame()
     schema = STORED_RESULT if part in (Part.RESULT, Part.BEFORE) else None  # so that a new field needs no new pages
-    scan = pl.scan_parquet([io.BytesIO(one) for one in parquets], schema=schema, missing_columns="insert")
+    scan = pl.scan_parquet(parquets, schema=schema, missing_columns="insert")
     return pick(scan).collect()
 
 

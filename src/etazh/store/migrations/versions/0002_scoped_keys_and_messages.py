@@ -206,7 +206,7 @@ def _upgrade_decisions(connection: sa.Connection, decisions: sa.Table, lists: li
         keys = {row["key"]: token for row, token in rows if _is_about(decision, row)}
         keys = keys or {row["key"]: token for row, token in rows if row["address"] == decision["address"]}
         kept = {name: decision[name] for name in ("address", "floors", "building_from", "floors_from", "made_at")}
-        for key, token in (keys or {_key_outside_lists(decision): None}).items():
+        for key, token in keys.items() or [(_key_outside_lists(decision), None)]:
             values = {"key": key, "list_token": token, "building": building or sa.null()}
             connection.execute(decisions.insert().values(kept | values))
 
