@@ -281,7 +281,8 @@ def _attribution(sources: _Sources) -> pl.Expr:
         gave = gave_point | pl.col("estimated_by").eq_missing(source.name) | sources.is_(source, Status.MATCHED)
         if source in sources.knowing("attribution"):
             own_credits.append(pl.when(gave).then(sources.says(source, "attribution")))
-        elif source.credit:
+            gave &= sources.says(source, "attribution").is_null()
+        if source.credit:
             used.setdefault(source.credit, []).append(gave)
     credits = [*(pl.when(pl.any_horizontal(gave)).then(pl.lit(credit)) for credit, gave in used.items()), *own_credits]
     if len(credits) < 2:

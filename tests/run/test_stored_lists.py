@@ -141,9 +141,7 @@ def files_of(database, home, request):
 
 
 def test_forgetting_asks_first_and_leaves_nothing_readable(database, home, request, etazh):
-    houses = [
-        services.House("Садовая улица", str(at), 54, 37 + at / 100) for at in range(1, 5)
-    ]
+    houses = [services.House("Садовая улица", str(at), 54, 37 + at / 100) for at in range(1, 5)]
     with services.TwoGis(houses) as twogis:
         processes.write_settings(twogis)
         for _ in range(2):

@@ -11,7 +11,7 @@ from etazh.errors import BadInput
 from etazh.messages import Message, encode_note
 from etazh.model.fields import MAX_FLOORS
 from etazh.model.frames import ANSWER, KEYED_ANSWERS
-from etazh.model.sources import CHOSEN, CORRECTION, MAP, SOURCES, Ability
+from etazh.model.sources import CHOSEN, CORRECTION, SOURCES, Ability
 from etazh.model.status import SCORES, Status
 from etazh.review.cases import Case, Facts, reference
 from etazh.store.decisions import Decision
@@ -170,7 +170,9 @@ def decision_answers(decisions: Mapping[str, Decision], chosen: pl.DataFrame) ->
     rows: list[dict[str, Any]] = []
     for key, decision in with_present_facts(decisions, chosen).items():
         if decision.building:
-            credit = decision.building.get("attribution") or SOURCES[decision.building_from or MAP.name].credit
+            credit = decision.building.get("attribution")
+            if decision.building_from:
+                credit = credit or SOURCES[decision.building_from].credit
             as_chosen = {"source": CHOSEN.name, "point_source": CORRECTION.name, "attribution": credit}
             rows.append({**decision.building, **as_chosen, "key": key})
         rows += ({**answer, "key": key, "source": name} for name, answer in (decision.registered or {}).items())
