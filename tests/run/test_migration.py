@@ -76,7 +76,9 @@ def exported(engine, name):
 
 def test_lists_and_decisions_are_kept(database, released):
     town = draw_town("town.osm")
-    write_list(rows=ROWS | {"school": SCHOOL, "no number": NO_NUMBER, "townless": TOWNLESS})
+    write_list(
+        rows=ROWS | {"marked": "г. Тула, ул. Мира, 14", "school": SCHOOL, "no number": NO_NUMBER, "townless": TOWNLESS}
+    )
     write_list("gone.csv", {"a": "г. Тула, ул. Мира, 77"})
     write_register()
     header = ("address", "decision", "floors")
