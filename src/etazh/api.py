@@ -14,13 +14,29 @@ if TYPE_CHECKING:
     import polars as pl
 
     from etazh.pipeline.lookup import Geocoder
+    from etazh.settings import Settings
+    from etazh.tables.options import WriteOptions
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
+Names = str | Iterable[str]
 
 
 def _paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+
+
+def _settings(config: PathLike | None) -> Settings:
+    from etazh.settings import load_settings
+
+    return load_settings(None if config is None else Path(config))
+
+
+def _write_options(add: Names, lang: str, columns: Names = (), *, overwrite: bool = False) -> WriteOptions:
+    from etazh.tables.options import WriteOptions, groups_named, language_named
+
+    chosen = (columns,) if isinstance(columns, str) else tuple(columns)
+    return WriteOptions(overwrite, language_named(lang), groups_named(add), chosen)
 
 
 def enrich(
@@ -36,6 +52,8 @@ def enrich(
     sheet: str | None = None,
     yes: bool = False,
     open_data: bool | None = None,
+    add: Names = (),
+    lang: str = "en",
     config: PathLike | None = None,
 ) -> Any:
     """Run a file, or a Polars or pandas frame, and return it with the result's columns added.
@@ -45,14 +63,13 @@ def enrich(
     """
     import polars as pl
 
+    from etazh.pipeline.export import export_of
     from etazh.pipeline.job import Job, run_list
-    from etazh.settings import load_settings
     from etazh.tables.options import ReadOptions
-    from etazh.tables.presentation import combine
 
     is_pandas = type(source).__module__.startswith("pandas") and hasattr(source, "columns")
     if not is_pandas and not isinstance(source, str | os.PathLike | pl.DataFrame):
-        raise BadInput(f"enrich takes a path, or a Polars or pandas frame, not {type(source).__name__}")
+        raise BadInput("cli.not_a_source", kind=type(source).__name__)
     columns = (address_columns,) if isinstance(address_columns, str) else tuple(address_columns)
     job = Job(
         _from_pandas(source) if is_pandas else source if isinstance(source, pl.DataFrame) else Path(source),
@@ -62,11 +79,12 @@ def enrich(
         registers=_paths(register),
         city=city,
         options=ReadOptions(sheet=sheet, address_columns=columns, id_column=id_column),
+        writing=_write_options(add, lang),
         yes=yes,
         open_data=open_data,
     )
-    outcome = run_list(job, load_settings(None if config is None else Path(config)))
-    frame = combine(outcome.own, outcome.published.table())
+    outcome = run_list(job, _settings(config))
+    frame = export_of(outcome.own, outcome.published, job.writing, outcome.atlas, None).as_frame(job.writing)
     return _to_pandas(source, frame, outcome.own.columns) if is_pandas else frame
 
 
@@ -75,7 +93,7 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
     import polars as pl
 
     if frame.columns.astype(str).has_duplicates:
-        raise BadInput("the frame has two columns of the same name")
+        raise BadInput("cli.repeated_columns")
     texts = frame.astype("string").astype(object).where(frame.notna(), None)
     return pl.DataFrame([pl.Series(str(name), column.tolist(), pl.String) for name, column in texts.items()])
 
@@ -83,12 +101,64 @@ def _from_pandas(frame: Any) -> pl.DataFrame:
 def _to_pandas(source: Any, frame: pl.DataFrame, own: list[str]) -> Any:
     import pandas as pd
 
-    kinds = {"Int32": "Int64", "Float64": "float64"}
+    kinds = {"Int32": "Int64", "Float64": "float64", "Datetime": "datetime64[us]", "Binary": "object"}
     added = {
-        column.name: pd.array(column.to_numpy(), dtype=kinds.get(str(column.dtype), "string"))
+        column.name: pd.array(column.to_numpy(), dtype=kinds.get(column.dtype.base_type().__name__, "string"))
         for column in frame.drop(own)
     }
     return source.drop(columns=[name for name in source.columns if str(name) in added]).assign(**added)
+
+
+def export(
+    out: PathLike | None = None,
+    *,
+    name: str | None = None,
+    status: Names = (),
+    place: str | None = None,
+    floors: str | int | None = None,
+    basis: Names = (),
+    add: Names = (),
+    columns: Names = (),
+    overwrite: bool = False,
+    lang: str = "en",
+    config: PathLike | None = None,
+) -> pl.DataFrame:
+    """A stored list's result, which is also written to `out` if that is given. `place` is the flag --in."""
+    from etazh.pipeline.export import export as export_list
+    from etazh.pipeline.filters import read_filter
+    from etazh.store.database import open_store
+
+    options, rows = _write_options(add, lang, columns, overwrite=overwrite), read_filter(status, basis, floors, place)
+    engine = open_store(settings := _settings(config))
+    try:
+        return export_list(engine, settings.home, name, Path(out) if out else None, options, rows).as_frame(options)
+    finally:
+        engine.dispose()
+
+
+def buildings(
+    out: PathLike | None = None,
+    *,
+    place: str | None = None,
+    floors: str | int | None = None,
+    basis: Names = (),
+    osm: Paths = (),
+    register: Paths = (),
+    city: str | None = None,
+    add: Names = (),
+    columns: Names = (),
+    overwrite: bool = False,
+    yes: bool = False,
+    lang: str = "en",
+    config: PathLike | None = None,
+) -> pl.DataFrame:
+    """The buildings of a place with their outlines as WKB, which are also written to `out` if that is given."""
+    from etazh.pipeline.buildings import BuildingsQuery, list_buildings
+    from etazh.pipeline.filters import read_filter
+
+    options, rows = _write_options(add, lang, columns, overwrite=overwrite), read_filter((), basis, floors, place)
+    query = BuildingsQuery(_paths(osm), _paths(register), city, rows, Path(out) if out else None, options, yes)
+    return list_buildings(query, _settings(config)).as_frame(options)
 
 
 def lookup(
@@ -98,7 +168,8 @@ def lookup(
     register: Paths = (),
     city: str | None = None,
     explain: bool = False,
-    add: str | Iterable[str] = (),
+    add: Names = (),
+    lang: str = "en",
     config: PathLike | None = None,
 ) -> dict[str, Any]:
     """Match one address against the maps and registers, and return the result's columns.
@@ -106,11 +177,11 @@ def lookup(
     They stay open for the next call, until a file or a setting changes.
     """
     from etazh.settings import settings_stamp
-    from etazh.tables.options import groups_named
+    from etazh.tables.options import groups_named, language_named
 
     file = None if config is None else Path(config)
     geocoder = _geocoder(tuple(_paths(osm)), tuple(_paths(register)), city, file, settings_stamp(file))
-    return geocoder.look_up([address], city, groups_named(add))[0].worded(explain=explain)
+    return geocoder.look_up([address], city, groups_named(add))[0].worded(language_named(lang), explain=explain)
 
 
 @lru_cache(maxsize=2)

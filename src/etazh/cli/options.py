@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from etazh.cli.terminal import choose_language, language
+from etazh.messages import Language
 
 if TYPE_CHECKING:
     from etazh.settings import Settings
@@ -65,4 +66,6 @@ def config_file(config: Path | None) -> Path | None:
 def settings_from(config: Path | None) -> "Settings":
     from etazh.settings import load_settings
 
-    return load_settings(config_file(config))
+    settings = load_settings(config_file(config))
+    choose_language("setting", Language(settings.lang))
+    return settings

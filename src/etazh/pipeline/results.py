@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -17,13 +16,13 @@ from etazh.model.fields import Group
 from etazh.model.frames import RESULT
 from etazh.model.status import RemoteState, Status
 from etazh.pipeline.changes import COMPARED, earlier_rows
-from etazh.pipeline.summary import summarise, summary_lines
+from etazh.pipeline.summary import summarise
 from etazh.review.verdicts import decision_answers
 from etazh.store.answers import load_answers
 from etazh.store.decisions import load_histories
 from etazh.store.durable import reading
 from etazh.store.keys import own_key, own_keys
-from etazh.store.lists import Setup, StoredList, all_lists, find_list, list_named
+from etazh.store.lists import Setup, StoredList, all_lists, list_named
 from etazh.store.results import (
     STORED_RESULT,
     Part,
@@ -33,8 +32,6 @@ from etazh.store.results import (
     save_changes,
     save_whole,
 )
-from etazh.tables.options import PLAIN, WriteOptions
-from etazh.tables.writing import check_output, write_result
 
 _NOT_WRITTEN = [name for name in STORED_RESULT if name not in RESULT]
 
@@ -213,20 +210,3 @@ def load_published(connection: sa.Connection, stored: StoredList, groups: Sequen
             merged(connection, stored.token, stored.setup, local, chosen, groups).drop(*STORED_RESULT)
         )
     return Published(result, _summary(result, stored.about))
-
-
-def write(own: pl.DataFrame, published: Published, out: Path, options: WriteOptions, list_file: str | None) -> None:
-    write_result(own, published.table(), out, summary_lines(published.summary), options, list_file)
-
-
-def export(engine: sa.Engine, name: str | None, out: Path, options: WriteOptions = PLAIN) -> Published:
-    """Write a stored list's result, with every answer and decision so far. The store is only read."""
-
-    def load(connection: sa.Connection) -> tuple[StoredList, pl.DataFrame, Published]:
-        stored = find_list(connection, name)
-        check_output(out, map(Path, stored.about["inputs"]), overwrite=options.overwrite)
-        return stored, load_part(connection, stored.id, Part.OWN), load_published(connection, stored, options.groups)
-
-    stored, own, published = reading(engine, load)
-    write(own, published, out, options, Path(stored.setup.file or stored.name).name)
-    return published
