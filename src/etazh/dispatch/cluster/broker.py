@@ -1,5 +1,7 @@
 """Celery, set up to carry batch ids and nothing else."""
 
+import ssl
+
 import celery
 import kombu.exceptions
 import kombu.transport.redis
@@ -7,6 +9,7 @@ import redis
 
 from etazh.settings import Settings
 from etazh.settings.lanes import DEFAULT_LANE
+from etazh.settings.urls import parse_broker_url
 
 TASK = "etazh.batch"
 BROKER_FAULTS = (kombu.exceptions.OperationalError, redis.RedisError, OSError)
@@ -27,6 +30,7 @@ def queue_of(lane: str) -> str:
 
 def celery_app(settings: Settings, socket_timeout: float = 10) -> celery.Celery:
     assert settings.broker_url is not None
+    uses_tls = parse_broker_url(settings.broker_url).scheme == "rediss"
     app = celery.Celery("etazh", broker=settings.broker_url.get_secret_value(), set_as_current=False, fixups=[])
     app.conf.update(
         accept_content=["json"],
@@ -42,6 +46,7 @@ def celery_app(settings: Settings, socket_timeout: float = 10) -> celery.Celery:
         worker_enable_prefetch_count_reduction=False,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
+        broker_use_ssl={"ssl_cert_reqs": ssl.CERT_REQUIRED} if uses_tls else None,  # unless the URL has ssl_ options
         broker_transport=f"{__name__}:Transport",
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
