@@ -65,7 +65,7 @@ def test_it_keeps_to_the_rate_and_the_budget_and_obeys_a_request_to_wait():
         settings = settings_for(server, limits={"rate": "8/s", "budget": 14}, probe={"length": "90m"})
         _, said = Calendar().probe(settings, "overpass")
     assert len(server.requests) == 14 and within_rate(server.requests, 8)
-    assert server.requests[0].question.count("around") == 10 and "budget of 14 requests is spent" in said
+    assert server.requests[0].question.count("[building](around") == 10 and "budget of 14 requests is spent" in said
     with Nominatim(faults=at(throttled=[3]), retry_after="600") as server:
         Calendar().probe(settings_for(server, probe={"length": "1h"}))
     assert len(server.requests) == 3

@@ -3,21 +3,24 @@
 import base64
 import json
 import signal
+import subprocess
 
+import kombu.transport.redis
 import pytest
 from redis import Redis
 
 from etazh.cli.remote_status import show
-from etazh.dispatch.cluster.broker import celery_app, queue_of
+from etazh.dispatch.cluster.broker import BROKER_FAULTS, TASK, celery_app, queue_of
 from etazh.dispatch.status import remote_status
-from etazh.settings import load_settings
+from etazh.settings import Settings, load_settings
 from etazh.store.database import open_store
 from etazh.store.remote_tables import batches
+from tests import servers
 from tests.remote.island import Island
 from tests.remote.ordeal import go_through
 from tests.remote.processes import assert_complete, read_result, write_list, write_settings
 from tests.remote.services import KEY, Nominatim, TwoGis, always, at, town, within_rate
-from tests.servers import wait_until
+from tests.servers import free_port, wait_until
 
 
 @pytest.fixture
@@ -56,7 +59,8 @@ def test_workers_share_a_rate_a_pause_and_a_budget_and_status_says_what_sets_the
         write_settings(server, limits={"rate": "30/s", "budget": 201})
         workers(commands, 2)
         run = commands.run("--cluster")
-        show(wait_until(lambda: (now := remote_status(engine, load_settings()))["batches"]["done"] > 4 and now))
+        wait_until(lambda: any(queue["errors"] for queue in remote_status(engine, load_settings())["queues"]))
+        show(wait_until(lambda: (now := remote_status(engine, load_settings()))["rows_per_second"] and now))
         run.ends(75)
     times = [request.at for request in server.requests]
     assert len(times) == 201 and within_rate(server.requests, 30)
@@ -144,6 +148,25 @@ def test_a_worker_waits_for_redis_and_says_so(engine, redis, commands):
     worker = commands.start("worker").says("waiting for Redis")
     redis.start()
     worker.says("is ready with 30 threads")
+
+
+def test_a_broker_with_tls_must_have_a_trusted_certificate_and_kombu_is_left_as_it_was(monkeypatch, tmp_path):
+    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    tls = {"port": str(port), "cert-file": certificate, "key-file": key, "auth-clients": "no"}
+    server = servers.Redis(*(part for name, value in tls.items() for part in (f"--tls-{name}", value)))
+    url = f"rediss://:{server.password}@127.0.0.1:{port}"  # Kombu pools connections by URL less its options
+    try:
+        with pytest.raises(BROKER_FAULTS, match="CERTIFICATE_VERIFY_FAILED"):
+            celery_app(Settings(broker_url=f"{url}/1")).send_task(TASK, (1,))
+        celery_app(Settings(broker_url=f"{url}/2?ssl_ca_certs={certificate}")).send_task(TASK, (1,))
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        celery_app(Settings(broker_url=f"{url}/3")).send_task(TASK, (1,))
+        assert set(Redis.from_url(server.url).info("keyspace")) == {"db2", "db3"}
+    finally:
+        server.stop()
+    assert kombu.transport.redis.Channel.do_restore
 
 
 @pytest.mark.parametrize("command", [["worker"], ["run", "list.csv", "--no-osm", "--cluster"]])

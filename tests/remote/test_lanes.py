@@ -4,17 +4,22 @@ import json
 import re
 import shutil
 import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import psutil
 import pytest
 
-from etazh.errors import Locked
+from etazh.errors import Locked, WorkLeft
 from etazh.lanes.locks import lane_lock
 from etazh.lanes.stopping import ECHO_SECONDS, REQUEST, Stop
-from etazh.settings import Settings
+from etazh.pipeline.job import Job, run_list
+from etazh.reporting import Reporter
+from etazh.settings import Settings, load_settings
 from etazh.store.database import open_store
 from tests.remote.processes import assert_complete, read_result, write_list, write_settings
 from tests.remote.services import Nominatim, always, at, town
@@ -127,6 +132,31 @@ def test_under_flock_and_timeout_the_doubled_signal_counts_once(server, commands
     psutil.Process(run.pid).children()[0].send_signal(signal.SIGALRM)  # its time is up
     assert "second signal" not in run.ends(75)
     assert [row["remote"] for row in read_result()].count("done") == len(server.requests)
+
+
+def test_a_stop_ends_the_local_stage_at_its_next_step_with_no_result(server, etazh):
+    stop = Stop()
+
+    class StopsOnReading(Reporter):
+        def say(self, message):
+            stop.request()
+
+    with pytest.raises(WorkLeft, match="stopped on request before the list was matched"):
+        run_list(Job(Path("list.csv"), Path("out.csv"), no_osm=True), load_settings(), StopsOnReading(), stop)
+    assert not server.requests and not Path("out.csv").exists() and outcomes(etazh) == ["stopped"]
+
+
+def test_one_signal_ends_a_local_step_that_never_reports():
+    script = (
+        "import signal, time\n"
+        "from etazh.lanes.stopping import obeying_signals\n"
+        "from etazh.reporting import SILENT\n"
+        "with obeying_signals() as stop, stop.interruptible(SILENT):\n"
+        "    signal.raise_signal(signal.SIGINT)\n"
+        "    time.sleep(600)\n"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert done.returncode == 75 and "stopped on SIGINT" in done.stderr
 
 
 def test_a_thread_can_stop_a_run_softly(server):

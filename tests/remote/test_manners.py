@@ -35,6 +35,8 @@ def test_limits_are_read_as_people_write_them():
     ("table", "complaint"),
     [
         ('[sources.2gis]\nkey = "secret"', "set a budget"),
+        ('[sources.2gis]\nkey = " "\nbudget = 1', "ETAZH_SOURCES__2GIS__KEY"),
+        ('[sources.nominatim]\nurl = "http://h"\nkey = "secret"', "takes no `key`"),
         ('[sources.nominatim]\nurl = "localhost:8080"', "write a URL"),
         ('[sources.nominatim]\nurl = "http://h"\nrate = "fast"', "write a rate"),
         ('[sources.nominatim]\nurl = "http://h"\nrate = "0/s"', "greater than 0"),
