@@ -3,19 +3,23 @@
 The ranges are calibrated on the user's own map: houses with known floors are hidden and estimated in the same way.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import polars as pl
 
 from etazh.estimate.ranges import RANGE, weighted_quantiles
 from etazh.model.status import EstimateFrom
 
-# By what a range's ends have to be divided and multiplied, for each basis and band of the estimate.
-WIDENING = pl.Schema({"estimate_from": pl.String, "band": pl.UInt32, "down": pl.Float64, "up": pl.Float64})
+# By what a range's ends have to be divided and multiplied, for each kind of estimate.
+_KINDS = {"estimate_from": pl.String(), "far": pl.Boolean(), "band": pl.UInt32()}
+WIDENING = pl.Schema({**_KINDS, "down": pl.Float64(), "up": pl.Float64()})
 
 _EACH_WAY = 5  # houses that are looked at below the number, and above it
 _OTHER_SIDE, _ESTIMATED = 0.4, 0.5  # the weight of a house across the street, and of one whose floors are an estimate
 _BAND_EDGES = (2, 3, 6)
-_USUAL_DOWN, _USUAL_UP = 1.2, 1.4  # where a band has too few trials
+_FAR = 6  # house numbers; with no nearer neighbour a house may well stand in another kind of quarter
+_USUAL_NEAR, _USUAL_FAR = (1.2, 1.4), (1.7, 2.2)  # `down` and `up` for a kind that has too few trials
 _MIN_TRIALS, _MAX_TRIALS = 40, 30_000
 _HIDDEN_RUN = 8  # house numbers; a map lacks houses in runs more often than singly
 _TAIL = 0.1
@@ -36,12 +40,12 @@ def street_houses(addresses: pl.DataFrame, buildings: pl.DataFrame) -> pl.DataFr
 
 
 def neighbours_floors(asked: pl.DataFrame, houses: pl.DataFrame) -> pl.DataFrame:
-    """RANGE for each `street` and `number`, before widening; null where the street has no houses.
+    """RANGE before widening for each `street` and `number`, if the street has houses, and whether they are all `far`.
 
     Nearer numbers count for more, and so do footprints like `area_m2`, where that is given.
     """
     if houses.is_empty():
-        return pl.DataFrame(schema=dict.fromkeys(RANGE, pl.Float32)).clear(asked.height)
+        return pl.DataFrame(schema=dict.fromkeys(RANGE, pl.Float32)).clear(asked.height).with_columns(far=True)
     position = pl.col("street").cast(pl.Int64).fill_null(-1) * 2**20 + pl.col("number")
     at = np.searchsorted(houses.select(position).to_series(), asked.select(position).to_series())
     window = at[:, None] + np.arange(-_EACH_WAY, _EACH_WAY)
@@ -61,26 +65,28 @@ def neighbours_floors(asked: pl.DataFrame, houses: pl.DataFrame) -> pl.DataFrame
         weighted_quantiles(theirs(end).astype(np.float32), weights, share)[0]
         for end, share in zip(RANGE, (0.5, 0.15, 0.85), strict=True)
     ]
-    return pl.DataFrame(ends, RANGE, orient="col").select(pl.when(pl.Series(weights.any(axis=1))).then(pl.all()))
+    found = pl.DataFrame(ends, RANGE, orient="col").select(pl.when(pl.Series(weights.any(axis=1))).then(pl.all()))
+    return found.with_columns(far=~((weights > 0) & (apart <= _FAR)).any(axis=1))
 
 
 def widened(estimates: pl.DataFrame, widening: pl.DataFrame) -> pl.DataFrame:
     """The frame with its ranges widened as their `estimate_from` needs; `widening` may have further keys."""
     keys = [name for name in widening.columns if name not in ("down", "up")]
     factors = estimates.with_columns(band=_band()).join(widening, on=keys, how="left", maintain_order="left")
-    return estimates.with_columns(
-        floors_low=pl.col("floors_low") / factors["down"].fill_null(_USUAL_DOWN),
-        floors_high=pl.col("floors_high") * factors["up"].fill_null(_USUAL_UP),
+    down, up = (
+        pl.coalesce(factors[name], pl.when("far").then(far).otherwise(near))
+        for name, near, far in zip(("down", "up"), _USUAL_NEAR, _USUAL_FAR, strict=True)
     )
+    return estimates.with_columns(pl.col("floors_low") / down, pl.col("floors_high") * up)
 
 
 def calibrate(houses: pl.DataFrame) -> pl.DataFrame:
     """The WIDENING with which ranges miss a tenth of the hidden houses each way."""
-    trials = pl.concat([_hide_runs(houses), _hide_siblings(houses)])
+    trials = pl.concat([*_hide_stretches(houses), _hide_siblings(houses)])
     floors = pl.col("floors")
     return (
         trials.drop_nulls(RANGE)
-        .group_by("estimate_from", band=_band())
+        .group_by("estimate_from", "far", band=_band())
         .agg(
             pl.len(),
             down=(pl.col("floors_low") / floors).quantile(1 - _TAIL).clip(1),
@@ -96,10 +102,13 @@ def _band() -> pl.Expr:
     return pl.sum_horizontal(pl.col("floors_estimate") >= edge for edge in _BAND_EDGES)
 
 
-def _hide_runs(houses: pl.DataFrame) -> pl.DataFrame:
-    """Trials of a missing house: every third run of numbers is hidden."""
-    hidden = (pl.col("street") + pl.col("number") // _HIDDEN_RUN) % 3 == 0
-    return _try(houses.filter(hidden), houses.filter(~hidden)).with_columns(estimate_from=pl.lit(EstimateFrom.STREET))
+def _hide_stretches(houses: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Trials of a missing house: every third run of numbers is hidden, then the end of each street, then its start."""
+    number = pl.col("number")
+    along = (number / number.max()).over("street")
+    for hidden in ((pl.col("street") + number // _HIDDEN_RUN) % 3 == 0, along > 0.25, along < 0.75):
+        trials = _try(houses.filter(hidden), houses.filter(~hidden))
+        yield trials.with_columns(estimate_from=pl.lit(EstimateFrom.STREET))
 
 
 def _hide_siblings(houses: pl.DataFrame) -> pl.DataFrame:
@@ -113,6 +122,7 @@ def _hide_siblings(houses: pl.DataFrame) -> pl.DataFrame:
         floors_estimate=pl.col("likely").cast(pl.Float32),
         floors_low=pl.min_horizontal("floors_low", "likely").cast(pl.Float32),
         floors_high=pl.max_horizontal("floors_high", "likely").cast(pl.Float32),
+        far="far",
         estimate_from=pl.lit(EstimateFrom.LIKELY_BUILDING),
     )
 
