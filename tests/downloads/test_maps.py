@@ -191,11 +191,6 @@ def test_a_kept_map_that_cannot_be_renewed_is_not_swapped_for_its_districts(fetc
     assert CENTRAL not in mirror.requests
 
 
-def test_a_row_that_may_be_in_two_regions_gets_both_maps(fetch, mirror):
-    mirror.publish("/regions/central_federal_district/kaluga_oblast-latest.osm.pbf", extract(1, ("Калуга",)))
-    assert len(fetch([["RU-TUL", "RU-KLU"]])) == 2
-
-
 def test_the_systems_certificates_are_trusted_and_no_others(fetch, monkeypatch, tmp_path):
     names = ["-subj", "/CN=office", "-addext", "subjectAltName=IP:127.0.0.1"]
     files = ["-keyout", "key.pem", "-out", "office.pem"]
@@ -263,3 +258,14 @@ def test_every_region_has_a_map_and_a_register_of_its_own():
 def test_a_region_lies_around_its_capital(town, lon, lat):
     region = all_regions()[parse_column(pl.Series([f"г. {town}"])).regions()[0]]
     assert region.is_around(lon, lat) and not region.is_around(60.6, 56.8)
+
+
+def test_a_town_with_a_namesake_brings_both_regions_maps(mirror, etazh, monkeypatch, tmp_path):
+    for code, town in (("RU-KIR", "Киров"), ("RU-KLU", "Калуга")):
+        mirror.publish(
+            f"/regions/{all_regions()[code].extract}-latest.osm.pbf", extract(1, (town,), lat=58.6, lon=49.7)
+        )
+    monkeypatch.setenv("ETAZH_MAPS__BASE_URL", f"{mirror.url}/regions")
+    (tmp_path / "list.csv").write_text('Адрес\n"г. Киров, ул. Мира, 4"\n', encoding="utf-8")
+    said = etazh("run", "list.csv").stderr
+    assert "kirov_oblast" in said and "kaluga_oblast" in said

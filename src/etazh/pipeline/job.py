@@ -278,5 +278,5 @@ def _fetch(job: Job, parsed: Parsed, settings: Settings, reporter: Reporter) -> 
     maps, registers = _downloads_maps(job, settings), _uses_open_data(job, settings)
     if not (maps or registers):
         return Fetched()
-    regions = parsed.regions().filter(parsed.rows["where"].is_not_null())
+    regions = parsed.possible_regions().filter(parsed.rows["where"].is_not_null())
     return fetch(regions, settings, reporter, maps=maps, registers=registers, yes=job.yes, refresh=job.refresh_maps)
