@@ -210,6 +210,14 @@ def test_only_an_empty_file_or_a_result_is_replaced_unasked(suffix):
         check_output(path, overwrite=True)
 
 
+def test_a_parquet_result_with_no_geometry_is_ours_too():
+    combine(OWN, FOUND).write_parquet("plain.parquet")
+    check_output(Path("plain.parquet"))
+    combine(OWN, FOUND).with_columns(проверено=True).write_parquet("plain.parquet")
+    with pytest.raises(BadInput, match="--overwrite"):
+        check_output(Path("plain.parquet"))
+
+
 def test_a_result_that_the_user_has_worked_on_is_not_replaced():
     write_sheet(combine(OWN, FOUND).with_columns(проверено=True), Path("added.csv"))
     for path in (Path("added.csv"), *through_libreoffice([written("xlsx")], "xlsx")):

@@ -26,7 +26,7 @@ def _heading(stored: "StoredList") -> dict[str, str]:
 
 
 def _print_heading(stored: "StoredList") -> None:
-    tell(Message("cli.heading", name=stored.name, moment=_heading(stored)["run_at"]))
+    tell(Message("cli.heading", name=stored.name, moment=datetime.fromtimestamp(stored.run_at, UTC)))
 
 
 def _headers(*names: str) -> list[Message]:

@@ -26,9 +26,7 @@ def is_untouched_result(path: Path) -> bool:
             case ".gpkg":
                 return _is_untouched_geopackage(path)
             case ".parquet" | ".geoparquet":
-                with path.open("rb") as file:
-                    marked = LAYER in pl.read_parquet_metadata(file)
-                    return marked or {"status", "attribution"} <= _last_fields(list(pl.read_parquet_schema(file)))
+                return _is_result_parquet(path)
             case ".geojson":
                 with path.open("rb") as file:
                     return file.read(len(GEOJSON_OPENING)) == GEOJSON_OPENING
@@ -75,6 +73,14 @@ def _is_result_csv(path: Path) -> bool:
     # A result whose columns were chosen may have no other column of ours than the credit.
     credited = any(source.credit in top for source in SOURCES.values() if source.credit)
     return "attribution" in fields and (credited or len(fields) >= SEVERAL)
+
+
+def _is_result_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        if LAYER in pl.read_parquet_metadata(file):
+            return True
+        file.seek(0)
+        return {"status", "attribution"} <= _last_fields(list(pl.read_parquet_schema(file)))
 
 
 def _is_untouched_geopackage(path: Path) -> bool:
