@@ -18,6 +18,7 @@ from etazh.pipeline.lists import delete_list, forget, rename_list
 from etazh.pipeline.results import catch_up, export
 from etazh.reporting import Reporter
 from etazh.settings import load_settings
+from etazh.store.answers import count_answers
 from etazh.store.database import open_store, writing
 from etazh.store.lists import all_lists, find_list
 from etazh.store.remote_tables import answers
@@ -27,6 +28,7 @@ from etazh.tables.options import ReadOptions
 from tests.remote import processes, services
 from tests.review.test_decisions import Reviewer
 from tests.review.town import AT, ROWS, draw_town, run, write_list, write_register, write_rows
+from tests.servers import wait_until
 
 
 def everything(engine):
@@ -96,6 +98,26 @@ def test_answers_that_a_killed_run_left_behind_reach_the_export_and_then_the_sto
     assert export(engine, None, Path("out.csv")).summary["status"] == {"matched": 3}
     changing_results(engine, catch_up)
     assert find_list(engine).summary["status"] == {"matched": 3}
+
+
+def test_the_stored_result_follows_a_remote_run_and_outlasts_a_kill(database):
+    houses = services.town(400)
+    processes.write_list(houses)
+    engine = open_store(load_settings())
+
+    def matched():
+        return sum(stored.summary["status"].get("matched", 0) for stored in all_lists(engine))
+
+    with services.TwoGis(houses) as twogis, processes.Commands() as commands:
+        processes.write_settings(twogis, limits={"rate": "4/s"}, remote={"batch_size": 2})
+        running = commands.run()
+        wait_until(matched, 120, "the first answers")
+        running.kill()
+        running.wait()
+    changing_results(engine, catch_up)
+    with engine.connect() as connection:
+        in_view = connection.exec_driver_sql("SELECT count(*) FROM buildings WHERE status = 'matched'").scalar()
+    assert matched() == in_view == count_answers(engine, "2gis") < len(houses)
 
 
 def test_answers_reach_other_lists_only_for_one_house_in_one_place(database):

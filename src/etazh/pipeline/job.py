@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -101,7 +101,7 @@ def repeat(stored: StoredList, settings: Settings) -> tuple[Job, Settings]:
     setup = stored.setup
     if setup.file is None:
         raise BadInput("job.was_a_frame", name=stored.name)
-    options = ReadOptions(**setup.options | {"address_columns": tuple(setup.options.get("address_columns", ()))})
+    options = ReadOptions(**setup.options)
     job = Job(
         Path(setup.file),
         name=stored.name,
@@ -110,7 +110,7 @@ def repeat(stored: StoredList, settings: Settings) -> tuple[Job, Settings]:
         registers=list(map(Path, setup.registers)),
         open_data=setup.open_data,
         city=setup.city,
-        options=options,
+        options=replace(options, address_columns=tuple(options.address_columns)),
     )
     return job, settings.model_copy(update={"osm": (), "registers": (), "merge_order": tuple(setup.merge_order)})
 
