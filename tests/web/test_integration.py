@@ -49,7 +49,7 @@ def test_a_row_that_a_remote_source_answered_is_reviewed(database, town, dashboa
 def test_each_list_shows_its_own_failed_rows_with_their_reason(town, dashboard):
     houses = services.town(4)
     with services.Nominatim(houses, faults=services.always("html")) as nominatim:
-        processes.write_settings(nominatim, remote={"attempts": 1})
+        processes.write_settings(nominatim, remote={"attempts": 1, "patience": 1})
         client = dashboard()
 
         def run(some, name):

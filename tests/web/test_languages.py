@@ -31,7 +31,7 @@ def test_the_browser_chooses_unless_the_user_has(dashboard, accepted, code):
 
 
 def test_every_text_of_a_template_is_in_a_catalogue_and_gets_its_arguments():
-    texts = {code: forms for name in ("web", "labels") for (code, _), forms in entries("en", name).items()}
+    texts = {code: forms for name in ("web", "labels", "common") for (code, _), forms in entries("en", name).items()}
     for file in Path(etazh.web.__file__).parent.glob("templates/*.html"):
         for call in jinja2.Environment().parse(file.read_text(encoding="utf-8")).find_all(jinja2.nodes.Call):
             if getattr(call.node, "name", None) == "_" and isinstance(call.args[0], jinja2.nodes.Const):
@@ -53,7 +53,7 @@ def test_every_status_and_purpose_has_a_label():
 )
 def test_a_bad_value_is_refused_in_russian(town, dashboard, path):
     reply = dashboard().get(path, headers={"Accept-Language": "ru"})
-    reason = re.search(r'<p class="sentence">(.*)</p>', reply.text)[1]
+    reason = re.search(r'id="reason">(.*)</p>', reply.text)[1]
     assert reply.status_code in (404, 422)
     assert re.search("[а-я]{3}", reason) and not re.search("[a-z]+ [a-z]+", reason), reason
 
@@ -64,6 +64,12 @@ def test_the_cores_notes_and_refusals_are_shown_in_russian(town, dashboard):
     for name in ("matched", "probable", "ambiguous", "street", "invalid"):
         page = client.get(f"/lists/1/rows/{AT[name]}").text
         text = re.sub(r"<[^>]*>", "|", page[page.index("<main") :])
-        assert re.findall(r"[a-z]+ [a-z]+|[a-z]+\.[a-z_]{3,}", text.replace("OpenStreetMap contributors", "")) == []
+        assert (
+            re.findall(
+                r"[a-z]+ [a-z]+|[a-z]+\.[a-z_]{3,}",
+                text.replace("OpenStreetMap contributors", "").replace(f"id {name}", ""),
+            )
+            == []
+        )
     refusal = client.post("/api/lists/1/rows/1/decision", json={"floors": "{0}"}).json()["error"]
     assert refusal == "этажность должна быть целым числом от 1 до 110, а не «{0}»"

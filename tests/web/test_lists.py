@@ -85,7 +85,32 @@ def test_consent_is_asked_only_where_rows_would_be_lost(town, dashboard):
     assert (refusal.status_code, refusal.json()["needs_consent"]) == (409, True)
     assert "6, of which 3 have floors and 1 are corrected" in refusal.json()["error"]
     longer = upload(client, write_list("longer.csv", ROWS | {"new": "г. Тула, ул. Мира, 2"}))
-    assert ended(client, start(client, longer, replace=1, ask_first=True))["summary"]["rows"] == len(ROWS) + 1
+    run = ended(client, start(client, longer, replace=1, ask_first=True))
+    assert run["changes"] == {"added": 1, "removed": 0, "changed": 0}
+    assert "changes.xlsx" in client.get(f"/runs/{run['id']}").text
+    assert client.get("/api/lists/1/changes.csv").text.splitlines()[1].startswith("added,9,new,")
+    ended(client, start_again(client))
+    assert "changes.xlsx" not in client.get(f"/runs/{run['id']}").text
+
+
+def test_the_table_offers_its_rows_for_download_where_an_export_has_its_filters(town, dashboard):
+    client = dashboard()
+    page = client.get("/lists/1/rows", params={"status": "matched", "floors_from": 6}).text
+    assert "result.xlsx?lang=en&amp;status=matched&amp;floors=6-" in page
+    assert list(download(client, status="matched", floors="6-")) == ["conflict"]
+    assert "these rows" not in client.get("/lists/1/rows", params={"status": "matched", "q": "Мира"}).text
+
+
+def test_a_row_with_floors_and_no_point_is_not_shown_as_a_failure(town, dashboard):
+    rows = {"a": "г. Омск, ул. Ленина, 1", "b": "г. Омск, ул. Ленина, 2"}
+    client = dashboard()
+    omsk = upload(client, write_rows("omsk.csv", [("адрес", "этажей"), *((address, 9) for address in rows.values())]))
+    run = ended(
+        client, start(client, upload(client, write_list("o.csv", rows)), maps=on_the_map(client), registers=[omsk])
+    )
+    for path in ("", "/rows", "/rows/1"):
+        page = client.get(f"/lists/{run['list']}{path}").text.partition('id="sources"')[0]
+        assert "Floors only" in page and not re.search('class="(status )?not_found', page), path
 
 
 def test_a_runs_page_outlasts_a_restart_and_keeps_its_own_totals(town, dashboard):

@@ -13,6 +13,14 @@ _POINTS = ("interpolated", "at_town_centre")
 STATUSES = tuple(map(str, Status))
 
 
+def rough_points() -> dict[str, "pl.Expr"]:
+    """The kinds of point that are told apart among rows with no building."""
+    import polars as pl
+
+    interpolated = pl.col("point_source").eq_missing(INTERPOLATED)
+    return {"interpolated": interpolated, "at_town_centre": (pl.col("status") == Status.SETTLEMENT) & ~interpolated}
+
+
 def summarise(result: "pl.DataFrame") -> dict[str, Any]:
     import polars as pl
 
@@ -34,9 +42,7 @@ def summarise(result: "pl.DataFrame") -> dict[str, Any]:
         .agg(rows=pl.len(), matched=(pl.col("status") == Status.MATCHED).sum(), with_floors=stated)
     )
     statuses = counts("status")
-    interpolated = pl.col("point_source").eq_missing(INTERPOLATED)
-    at_centre = (pl.col("status") == Status.SETTLEMENT) & ~interpolated
-    points = result.select(interpolated=interpolated.sum(), at_town_centre=at_centre.sum()).row(0, named=True)
+    points = result.select(**rough_points()).sum().row(0, named=True)
     return {
         "rows": result.height,
         "status": {status: statuses[status] for status in STATUSES if status in statuses},
@@ -54,7 +60,7 @@ def summarise(result: "pl.DataFrame") -> dict[str, Any]:
 def summary_lines(summary: dict[str, Any]) -> list[tuple[Message, int]]:
     """The headline counts, each with its label."""
     without_register = summary.get("without_register", {})
-    off_maps = summary["status"].get(Status.NOT_FOUND, 0) + summary.get("at_town_centre", 0)
+    off_maps = rows_off_maps(summary)
     return [
         (Message("summary.rows"), summary["rows"]),
         *((Message(f"summary.status_{status}"), count) for status, count in summary["status"].items()),
@@ -65,8 +71,14 @@ def summary_lines(summary: dict[str, Any]) -> list[tuple[Message, int]]:
         *([(Message("summary.conflicts"), summary["conflicts"])] if summary["conflicts"] else []),
         *((Message(f"summary.remote_{state}"), count) for state, count in summary["remote"].items()),
         *((Message("summary.without_register", region=name), count) for name, count in without_register.items()),
-        *([(Message("summary.off_maps"), off_maps)] if 2 * off_maps > summary["rows"] else []),
+        *([(Message("summary.off_maps"), off_maps)] if off_maps else []),
     ]
+
+
+def rows_off_maps(summary: dict[str, Any]) -> int:
+    """The rows that the maps place no nearer than their town, if they are most of the list; else 0."""
+    count: int = summary["status"].get(Status.NOT_FOUND, 0) + summary.get("at_town_centre", 0)
+    return count if 2 * count > summary["rows"] else 0
 
 
 def _floors_from(source: str) -> Message:

@@ -13,6 +13,7 @@ from starlette.background import BackgroundTask
 
 from etazh.errors import BadInput, Stale
 from etazh.messages import Message
+from etazh.pipeline.changes import changes_of, write_changes
 from etazh.pipeline.corrections import (
     export_queue,
     import_sheet,
@@ -22,10 +23,11 @@ from etazh.pipeline.corrections import (
     take_back_import,
 )
 from etazh.pipeline.export import export
+from etazh.pipeline.filters import read_filter
 from etazh.pipeline.lists import delete_list, rename_list
 from etazh.review.verdicts import Verdict, read_verdict
 from etazh.store.lists import StoredList, all_lists
-from etazh.tables.options import WriteOptions, groups_named, language_named
+from etazh.tables.options import WriteOptions, groups_named, language_named, split_names
 from etazh.tables.writing import FORMATS
 from etazh.web.failures import Refusal
 from etazh.web.languages import API_LANGUAGE, RequestLanguage
@@ -116,7 +118,7 @@ def show_ground(view: Annotated[Viewport, Query()], state: State) -> JSONRespons
 
 @router.get("/remote")
 def show_remote_work(state: State) -> Json:
-    return _in_english(remote_work(state.engine, state.settings))
+    return remote_work(state.engine, state.settings, API_LANGUAGE)
 
 
 def _heading(stored: StoredList) -> Json:
@@ -236,20 +238,37 @@ def undo(cached: RequestedList, position: int, state: State, asked: DecisionRequ
     return _in_english(row_at(state.lists.get(cached.listing.stored.id), position))
 
 
+class ExportFlags(BaseModel):
+    """As those of `etazh export`; `place` is its `--in`."""
+
+    lang: str = "en"
+    add: list[str] = []
+    columns: list[str] = []
+    status: list[str] = []
+    basis: list[str] = []
+    floors: str | None = None
+    place: str | None = None
+
+
 @router.get("/lists/{list_id}/result.{kind}")
-def download_result(
-    list_id: int, kind: str, state: State, lang: str = "en", add: Annotated[list[str] | None, Query()] = None
-) -> FileResponse:
-    """`lang` and `add` are as the flags of `etazh export`."""
+def download_result(list_id: int, kind: str, flags: Annotated[ExportFlags, Query()], state: State) -> FileResponse:
     if f".{kind}" not in FORMATS:
         raise Refusal(422, Message("web.value_not_offered", name="kind", value=kind, choices=FORMATS))
-    stored, options = (
-        state.lists.stored(list_id),
-        WriteOptions(language=language_named(lang), groups=groups_named(add or ())),
+    stored, rows = state.lists.stored(list_id), read_filter(flags.status, flags.basis, flags.floors, flags.place)
+    options = WriteOptions(
+        language=language_named(flags.lang), groups=groups_named(flags.add), columns=tuple(split_names(flags.columns))
     )
     return _download(
-        stored, f"etazh.{kind}", lambda out: export(state.engine, state.settings.home, stored.name, out, options)
+        stored, f"etazh.{kind}", lambda out: export(state.engine, state.settings.home, stored.name, out, options, rows)
     )
+
+
+@router.get("/lists/{list_id}/changes.{kind}")
+def download_changes(list_id: int, kind: Literal["xlsx", "csv"], state: State, lang: str = "en") -> FileResponse:
+    """The rows that the list's last run added, removed or changed."""
+    stored, language = state.lists.stored(list_id), language_named(lang)
+    changes = changes_of(state.engine, stored)
+    return _download(stored, f"changes.{kind}", lambda out: write_changes(stored, changes, out, language))
 
 
 @router.get("/lists/{list_id}/review.{kind}")

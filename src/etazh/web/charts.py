@@ -13,12 +13,6 @@ class Band(NamedTuple):
     low: int
     high: int | None
 
-    @classmethod
-    def read(cls, text: str) -> "Band":
-        """From "5", "6-9" or "17-"."""
-        low, dash, high = text.partition("-")
-        return cls(int(low), int(high) if high else None if dash else int(low))
-
     @property
     def range(self) -> str:
         """As the `floors` filter takes it."""

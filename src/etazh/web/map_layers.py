@@ -12,6 +12,7 @@ from etazh.address.column import parse_column
 from etazh.atlas.atlas import Atlas
 from etazh.match.matcher import match
 from etazh.model.status import Status
+from etazh.pipeline.summary import rough_points
 from etazh.sources.local.map import map_answers
 from etazh.web.search import Filters
 
@@ -52,7 +53,7 @@ def row_layers(rows: pl.LazyFrame, view: Viewport) -> dict[str, Any]:
         floors="floors_best",
         stated=pl.col("floors").is_not_null(),
         building=pl.col("status").is_in([Status.MATCHED, Status.PROBABLE]),
-        town=pl.col("status") == Status.SETTLEMENT,
+        town=rough_points()["at_town_centre"],
     )
     found, spot = seen.collect(), pl.struct("lat", "lon", "building")
     if found.select(spot.n_unique()).item() > MAX_POINTS:

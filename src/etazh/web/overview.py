@@ -7,7 +7,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from etazh.dispatch.status import remote_status
-from etazh.messages import Message, decode_note
+from etazh.messages import Language, Message, decode_note
 from etazh.messages.message import NOTE_SEPARATOR
 from etazh.model.sources import SERVICES
 from etazh.model.status import RemoteState, Status
@@ -17,10 +17,12 @@ from etazh.settings import Settings
 REASONS_SHOWN = 3
 
 
-def remote_work(engine: sa.Engine, settings: Settings, list_name: str | None = None) -> dict[str, Any]:
+def remote_work(
+    engine: sa.Engine, settings: Settings, language: Language, list_name: str | None = None
+) -> dict[str, Any]:
     """With each source's reply time by the hour of the day. Given a list, only the runs and queues that are its own."""
     by_hour = {name: hours for name in SERVICES if (hours := reply_by_hour(engine, settings, name, time.time()))}
-    status = remote_status(engine, settings)
+    status = remote_status(engine, settings, language)
     if list_name is not None:
         status |= {part: [one for one in status[part] if one["list"] == list_name] for part in ("queues", "runs")}
     return status | {"reply_seconds_by_hour": by_hour}

@@ -9,10 +9,12 @@ from fastapi import APIRouter, Query, Request, Response
 from etazh.messages import Message
 from etazh.model.fields import Group
 from etazh.model.status import RemoteState, Status
+from etazh.pipeline.summary import rows_off_maps
 from etazh.review.listing import Listing
 from etazh.store.lists import StoredList, all_lists
 from etazh.tables.writing import FORMATS, SHEET_FORMATS
 from etazh.web.charts import REGIONS_SHOWN, floor_columns
+from etazh.web.languages import language_of
 from etazh.web.list_cache import CachedList
 from etazh.web.list_names import free_name
 from etazh.web.map_layers import bounds
@@ -77,8 +79,11 @@ def run_page(request: Request, run_id: int, state: State) -> Response:
     run = state.runs.get(run_id)
     # A list with remote sources is stored before they are asked, and can be looked at meanwhile.
     stored = next((one for one in all_lists(state.engine) if one.name == run.name), None)
-    work = None if run.ended else remote_work(state.engine, state.settings, run.name)
-    return render(request, "run", run=run.report(), again=run.page_to_repeat, stored=stored, work=work)
+    work = None if run.ended else remote_work(state.engine, state.settings, language_of(request), run.name)
+    is_latest = bool(stored and run.steps and stored.run_at <= (run.steps[-1].ended or 0) + 1)
+    return render(
+        request, "run", is_latest=is_latest, run=run.report(), again=run.page_to_repeat, stored=stored, work=work
+    )
 
 
 @router.get("/lists/{list_id}")
@@ -90,10 +95,16 @@ def overview_page(request: Request, cached: RequestedList, state: State) -> Resp
         listing=listing,
         summary=stored.summary,
         nothing_found=why_nothing_was_found(listing.rows),
+        off_maps=rows_off_maps(stored.summary),
+        floors_only=listing.rows.lazy()
+        .filter(status=Status.NOT_FOUND)
+        .select(pl.col("floors").count())
+        .collect()
+        .item(),
         columns=floor_columns(stored.summary["by_floors"]),
         regions_shown=REGIONS_SHOWN,
         again=_page_to_repeat(state, stored),
-        work=remote_work(state.engine, state.settings, stored.name),
+        work=remote_work(state.engine, state.settings, language_of(request), stored.name),
         failures=remote_failures(listing.rows),
         formats={ending[1:]: ending in SHEET_FORMATS for ending in FORMATS},
         groups=list(Group),
@@ -122,6 +133,7 @@ def table_page(request: Request, cached: RequestedList, paging: Annotated[Paging
         table=table(cached, paging),
         filters=urlencode(paging.model_dump(exclude_defaults=True, exclude={"page", "size"})),
         box=bounds(filtered(cached, paging)),
+        download=paging.as_export_query(),
         statuses=list(Status),
         remote_states=list(RemoteState),
         kinds=[(kind, Message(f"web.only_{kind}")) for kind in SHOWN],

@@ -18,7 +18,7 @@ from etazh.errors import EtazhError, WorkLeft
 from etazh.lanes.stopping import Stop
 from etazh.messages import Message, decode_note, encode_note
 from etazh.pipeline.job import Job, run_list
-from etazh.reporting import Reporter
+from etazh.reporting import RemoteProgress, Reporter
 from etazh.settings import Settings
 from etazh.threads import in_background
 from etazh.web.failures import Refusal
@@ -51,14 +51,31 @@ class Step(BaseModel):
     began: float = Field(default_factory=time.time)
     ended: float | None = None
     failed: bool = False
+    unanswered: int = 0  # these three are of the remote stage
+    remote_seconds_left: int | None = None
+    troubles: list[StoredMessage] | None = None
+
+    @property
+    def seconds(self) -> float:
+        return (self.ended or time.time()) - self.began
+
+    @property
+    def seconds_left(self) -> int | None:
+        """The remote stage knows its own; any other step's follows from its pace so far."""
+        if self.ended:
+            return None
+        if self.troubles is not None:
+            return self.remote_seconds_left
+        return round(self.seconds * max(self.total - self.done, 0) / self.done) if self.total and self.done else None
 
     def report(self) -> dict[str, Any]:
-        seconds = (self.ended or time.time()) - self.began
-        left = None
-        if self.total and self.done and not self.ended:
-            left = round(seconds * max(self.total - self.done, 0) / self.done)
-        counts = {"done": self.done, "total": self.total, "seconds": round(seconds), "seconds_left": left}
-        return {"title": self.title, "ended": self.ended is not None, "failed": self.failed, **counts}
+        return {
+            **{name: getattr(self, name) for name in ("title", "done", "total", "unanswered", "seconds_left")},
+            "ended": self.ended is not None,
+            "failed": self.failed or self.unanswered > 0,
+            "seconds": round(self.seconds),
+            "troubles": self.troubles or [],
+        }
 
 
 class LogLine(BaseModel):
@@ -75,6 +92,7 @@ class RunRecord(BaseModel):
     message: StoredMessage | None = None
     list_id: int | None = None  # these two once the run has stored its result
     summary: dict[str, Any] | None = None
+    changes: dict[str, int] | None = None  # the rows added, removed and changed, if the list was run before
     steps: list[Step] = []
     log: list[LogLine] = []
 
@@ -92,6 +110,7 @@ class RunRecord(BaseModel):
         return {
             **{name: getattr(self, name) for name in ("id", "name", "upload", "state", "ended", "message", "summary")},
             "list": self.list_id,
+            "changes": self.changes,
             "steps": [step.report() for step in list(self.steps)],
             "log": list(map(dict, self.log)),
         }
@@ -114,6 +133,11 @@ class RunRecorder(Reporter):
         line = LogLine(text=self.shown(message), warning=warning)
         with self._lock:
             self.record.log = [*self.record.log, line][-LINES_KEPT:]
+
+    def remote_progress(self, progress: RemoteProgress) -> None:
+        step = next(step for step in self.record.steps if step.ended is None)
+        step.unanswered, step.remote_seconds_left = progress.unanswered, progress.seconds_left
+        step.troubles = progress.troubles
 
     def shown(self, message: Message | str) -> Message:
         return with_bare_names(Message(message) if isinstance(message, str) else message, self._uploads)
@@ -195,6 +219,7 @@ class Runs:
         try:
             outcome = run_list(job, settings, recorder, recorder.stop)
             record.list_id, record.summary = self._list_stored(record.name), outcome.published.summary
+            record.changes = outcome.changes.counts() if outcome.changes else None
             if outcome.unfinished:
                 raise outcome.unfinished
             state, record.message = RunState.FINISHED, why_nothing_was_found(outcome.published.result)

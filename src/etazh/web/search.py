@@ -1,18 +1,20 @@
 """The rows that a search and the filters leave."""
 
-import math
 import re
 from itertools import islice
-from typing import Annotated, Literal
+from typing import Annotated
+from urllib.parse import urlencode
 
 import polars as pl
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, field_validator
+from pydantic_core import PydanticKnownError
 
 from etazh.address.column import parse_column
 from etazh.address.reading import Reading
 from etazh.model.status import RemoteState, Status
+from etazh.pipeline.filters import RowFilter, read_filter
+from etazh.pipeline.summary import rough_points
 from etazh.review.listing import DOUBTFUL, Listing
-from etazh.web.charts import Band
 
 MAX_WORDS = 12
 SHOWN = {
@@ -20,6 +22,7 @@ SHOWN = {
     "estimated": pl.col("floors_estimate").is_not_null(),
     "unknown": pl.col("floors_best").is_null(),
     "unplaced": pl.col("lat").is_null(),
+    **rough_points(),
     "doubtful": DOUBTFUL,
     "conflict": pl.col("conflict"),
     "decided": pl.col("decided"),
@@ -32,19 +35,38 @@ class Filters(BaseModel):
     status: Annotated[Status | None, BLANK_IS_NONE] = None
     region: str = ""
     remote: Annotated[RemoteState | None, BLANK_IS_NONE] = None
-    only: Literal["", "stated", "estimated", "unknown", "unplaced", "doubtful", "conflict", "decided"] = ""
+    only: str = Field(default="", json_schema_extra={"enum": ["", *SHOWN]})
     floors: str = Field(default="", pattern=r"^([0-9]{1,3}(-[0-9]{0,3})?)?$", description="5, 6-9 or 17-")
     floors_from: Annotated[int | None, Field(ge=0, le=999), BLANK_IS_NONE] = None
     floors_to: Annotated[int | None, Field(ge=0, le=999), BLANK_IS_NONE] = None
     point: str = Field(default="", pattern=r"^(-?\d+(\.\d+)?,-?\d+(\.\d+)?)?$", description="Latitude,longitude")
 
+    @field_validator("only")
+    @classmethod
+    def _is_known(cls, only: str) -> str:
+        if only not in ("", *SHOWN):
+            raise PydanticKnownError("literal_error", {"expected": ", ".join(SHOWN)})
+        return only
+
     @property
-    def band(self) -> Band | None:
-        if self.floors:
-            return Band.read(self.floors)
+    def floors_range(self) -> str | None:
+        if self.floors or not (self.floors_from or self.floors_to):
+            return self.floors or None
         if self.floors_from and self.floors_to:
-            return Band(*sorted((self.floors_from, self.floors_to)))
-        return Band(self.floors_from or 1, self.floors_to) if self.floors_from or self.floors_to else None
+            return "{}-{}".format(*sorted((self.floors_from, self.floors_to)))
+        return f"{self.floors_from or ''}-{self.floors_to or ''}"
+
+    @property
+    def row_filter(self) -> RowFilter:
+        """The filters that an export has too."""
+        return read_filter(self.status or (), floors=self.floors_range)
+
+    def as_export_query(self) -> str | None:
+        """What downloads these rows, if an export can tell them from the rest."""
+        shared = {"status": self.status, "floors": self.floors_range, "place": self.region}
+        if self.q or self.only or self.remote or self.point or not any(shared.values()):
+            return None
+        return urlencode({name: value for name, value in shared.items() if value})
 
 
 class AddressQuery(BaseModel):
@@ -73,18 +95,14 @@ def search_index(rows: pl.DataFrame) -> pl.DataFrame:
 
 def matching(filters: Filters, listing: Listing, index: pl.DataFrame | None) -> pl.Expr:
     """`index` is needed only with a search."""
-    conditions = [pl.col("position").is_not_null()]
+    conditions = [pl.col("position").is_not_null(), filters.row_filter.passes()]
     if index is not None and (query := filters.q.strip()):
         conditions.append(pl.lit(_search(index, query)) | (pl.col("id") == query) | (pl.col("osm_id") == query))
-    conditions += [
-        pl.col(name) == value for name in ("status", "region", "remote") if (value := getattr(filters, name))
-    ]
+    conditions += [pl.col(name) == value for name in ("region", "remote") if (value := getattr(filters, name))]
     if filters.only:
         conditions.append(SHOWN[filters.only])
     if filters.only == "doubtful":  # as in the queue, one row stands for all that spell its address
         conditions.append(pl.col("position").is_in(listing.queue.implode()))
-    if band := filters.band:
-        conditions.append(pl.col("floors_best").is_between(band.low, math.inf if band.high is None else band.high))
     if filters.point:
         lat, lon = map(float, filters.point.split(","))
         conditions += [pl.col("lat") == lat, pl.col("lon") == lon]

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import combinations, permutations
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -88,6 +89,16 @@ def _upgrade_dispatcher_tables(connection: sa.Connection) -> None:
             connection.execute(table.update().where(column == old).values({text: _verbatim(old)}))
 
 
+def _upload_choices(file: Path) -> dict[str, Any]:
+    """The town and the reading options, which the dashboard kept beside an upload."""
+    kept = file.parent.parent / "choices.json"
+    if file.parent.name != "file" or not kept.is_file():
+        return {}
+    choices = json.loads(kept.read_bytes())
+    names = ("sheet", "header_row", "address_columns", "id_column", "encoding", "delimiter")
+    return {"city": choices["city"], "options": {name: choices[name] for name in names}}
+
+
 def _verbatim_column(name: str) -> pl.Expr:
     return pl.when(pl.col(name) != "").then(note_of("common.verbatim", text=name)).alias(name)
 
@@ -116,6 +127,7 @@ def _upgrade_list(connection: sa.Connection, tables: sa.MetaData, stored: Any) -
         "merge_order": _merge_order(connection, tables, old, result),
         "remote_sources": _remote_sources(connection, tables, stored) if stored.summary["remote"] else [],
     }
+    setup |= {} if from_frame else _upload_choices(Path(inputs[0]))
     about = stored.about | {"run": token}
     connection.execute(lists.update().where(lists.c.id == stored.id).values(token=token, setup=setup, about=about))
     numbered = parsed.rows["house"].is_not_null()
