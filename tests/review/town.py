@@ -8,7 +8,7 @@ from etazh.pipeline.job import Job, run_list
 from etazh.settings import load_settings
 from tests.drawing import Drawing
 
-SCRIPT = "<script>document.title='taken'</script><img src=x onerror=alert(1)>"
+SCRIPT = "<script>document.title='taken'</script><img src=none onerror=alert()>"
 ROWS = {
     "matched": "г. Тула, ул. Мира, 1",
     "probable": "г. Тула, ул. Мира, 3Б",

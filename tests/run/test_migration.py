@@ -1,6 +1,7 @@
 """A store written by the first release, which is taken from the project's history and run, opens whole."""
 
 import io
+import json
 import os
 import subprocess
 import sys
@@ -131,3 +132,14 @@ def test_answers_are_kept_and_not_asked_again(database, released):
         processes.write_settings(twogis)
         result = run_list(*repeat(find_list(engine), load_settings())).published.result
     assert (len(twogis.requests), result["remote"].to_list()) == (6, ["done"] * 6)
+
+
+def test_an_uploaded_list_keeps_the_choices_that_lay_beside_its_file(released):
+    draw_town("town.osm")
+    Path("upload/file").mkdir(parents=True)
+    write_list("upload/file/list.csv", {"a": TOWNLESS})
+    choices = dict.fromkeys(("sheet", "header_row", "id_column", "encoding", "delimiter"))
+    Path("upload/choices.json").write_text(json.dumps(choices | {"city": "Тула", "address_columns": ["адрес"]}))
+    released("run upload/file/list.csv --city Тула --osm town.osm -o old.csv")
+    job, _ = repeat(find_list(migrated()), load_settings())
+    assert (job.city, job.options.address_columns) == ("Тула", ("адрес",))
