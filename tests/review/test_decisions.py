@@ -13,8 +13,8 @@ from etazh.errors import BadInput, Stale
 from etazh.messages import ENGLISH, Language
 from etazh.pipeline import corrections
 from etazh.pipeline.corrections import export_queue, import_sheet, record_verdict, take_back, take_back_import
+from etazh.pipeline.export import export
 from etazh.pipeline.job import Job, run_list
-from etazh.pipeline.results import export
 from etazh.review.cases import load_cases
 from etazh.review.listing import load_listing
 from etazh.review.verdicts import read_verdict
@@ -202,7 +202,7 @@ def test_a_chosen_building_follows_the_map(database):
     reviewer = run_on(draw(14)[1], "list.csv", ROWS["ambiguous"])
     assert (reviewer.row()["floors"], reviewer.row()["floors_source"]) == (14, "osm")
     map_file.unlink()
-    assert export(reviewer.engine, None, Path("out.csv")).result["floors"].to_list() == [14]
+    assert export(reviewer.engine, reviewer.settings.home, None, None).result["floors"].to_list() == [14]
 
 
 @pytest.mark.parametrize("stated_by", ["osm", "register", None])

@@ -13,8 +13,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from etazh.pipeline.corrections import take_back_by_address
+from etazh.pipeline.export import export
 from etazh.pipeline.job import repeat, run_list
-from etazh.pipeline.results import export
 from etazh.review.cases import load_cases
 from etazh.review.listing import load_listing
 from etazh.settings import load_settings
@@ -71,7 +71,7 @@ def migrated():
 
 
 def exported(engine, name):
-    export(engine, name, Path("new.csv"))
+    export(engine, load_settings().home, name, Path("new.csv"))
     return pl.read_csv("new.csv", infer_schema=False)
 
 

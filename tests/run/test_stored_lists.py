@@ -13,9 +13,10 @@ from etazh.errors import BadInput, Locked
 from etazh.lanes.locks import lane_lock
 from etazh.lanes.stopping import Stop
 from etazh.messages import ENGLISH
+from etazh.pipeline.export import export
 from etazh.pipeline.job import Job, repeat, run_list
 from etazh.pipeline.lists import delete_list, forget, rename_list
-from etazh.pipeline.results import catch_up, export
+from etazh.pipeline.results import catch_up
 from etazh.reporting import Reporter
 from etazh.settings import load_settings
 from etazh.store.answers import count_answers
@@ -59,12 +60,12 @@ def test_an_export_under_other_settings_gives_the_same_result_and_writes_nothing
             no_osm=True,
             registers=[Path("register.csv")],
         )
-        ran = run_list(job, settings).published.result
+        ran = run_list(job, settings).published.table()
     assert (ran["floors_source"][0], (ran["status"] == "pending").sum()) == ("2gis", 3)
     Path("etazh.toml").unlink()
     engine = open_store(load_settings())
     before = everything(engine)
-    assert export(engine, None, Path("out.csv")).result.equals(ran)
+    assert export(engine, settings.home, None, Path("out.csv")).result.equals(ran)
     assert everything(engine) == before
     Reviewer().decide(2, floors=4)
     assert find_list(engine).summary["status"]["pending"] == 3
@@ -95,7 +96,7 @@ def test_answers_that_a_killed_run_left_behind_reach_the_export_and_then_the_sto
     engine = open_store(load_settings())
     pending = Reviewer().listing.rows.filter(status="pending")["key"]
     add_answers(engine, pending, lat=54.0, lon=37.0, floors=7)
-    assert export(engine, None, Path("out.csv")).summary["status"] == {"matched": 3}
+    assert library.export()["status"].to_list() == ["matched"] * 3
     changing_results(engine, catch_up)
     assert find_list(engine).summary["status"] == {"matched": 3}
 
