@@ -5,6 +5,7 @@ import openpyxl
 import polars as pl
 import pytest
 
+from etazh.downloads.fetching import Fetched
 from etazh.errors import BadInput
 from etazh.pipeline.buildings import BuildingsQuery, list_buildings
 from etazh.pipeline.filters import read_filter
@@ -62,6 +63,22 @@ def test_the_tall_buildings_of_a_town_come_as_outlines_with_a_registers_floors(e
     for _ in range(2):
         etazh(*arguments, "-o", "tall.xlsx", "--lang", "ru", "--columns", "matched_address,Этажей")
     assert next(openpyxl.load_workbook("tall.xlsx").active.values)[:2] == ("Найденный адрес", "Этажей")
+
+
+def test_a_regions_map_is_fetched_only_if_the_users_own_lack_the_place(district, monkeypatch):
+    omsk, asked = Drawing(lat=55, lon=73.4, first_id=1000), []
+    omsk.place("Омск", 0, 0, "city")
+    omsk.house(0, 0, "улица Мира", "1", levels=17)
+
+    def fetch(regions, *arguments, **options):
+        asked.extend(regions)
+        return Fetched([omsk.save("omsk.osm")])
+
+    monkeypatch.setattr("etazh.pipeline.buildings.fetch", fetch)
+    assert floors_in([district]) == floors_in([], place="Тульская область")
+    assert asked == []
+    assert floors_in([], place="Омск") == [17]
+    assert asked == ["RU-OMS"]
 
 
 def test_with_no_map_it_says_how_to_get_one():
