@@ -95,6 +95,7 @@ def test_a_fault_keeps_the_earlier_copy(servers, fault):
 def test_a_wrong_file_saved_by_hand_is_named_and_passed_over(servers):
     fetched, _ = fetch()
     fetched.registers[0].with_name("page.html").write_bytes(CAPTCHA)
+    fetched.registers[0].with_name("moved.zip").symlink_to("nowhere")
     again, heard = fetch()
     assert again == fetched and "page.html is not used" in heard.text
 

@@ -55,7 +55,7 @@ def _wanted(title: Message, server: HttpUrl | None, url: str, path: Path, region
 
 def _newest_first(folder: Path) -> list[Path]:
     """A register has a folder to itself, so a file saved there by hand may keep any name."""
-    files = (file for file in folder.glob("[!.~]*") if file.suffix not in UNFINISHED)
+    files = (file for file in folder.glob("[!.~]*") if file.is_file() and file.suffix not in UNFINISHED)
     return sorted(files, key=lambda file: file.stat().st_mtime, reverse=True)
 
 

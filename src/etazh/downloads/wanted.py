@@ -52,6 +52,8 @@ class Wanted:
                 self.check_once(path)
             except DownloadFailed as error:
                 reporter.warn(Message("downloads.copy_unused", file=path, cause=error.message))
+            except OSError as error:
+                reporter.warn(Message("downloads.copy_unused", file=path, cause=error.strerror or str(error)))
             else:
                 return path
         return None
