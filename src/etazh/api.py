@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Iterable
 from functools import lru_cache
@@ -56,7 +57,7 @@ def enrich(
     lang: str = "en",
     config: PathLike | None = None,
 ) -> Any:
-    """Run a file, or a Polars or pandas frame, and return it with the result's columns added.
+    """Run a file, a Polars or pandas frame or a list of addresses, and return it with the result's columns added.
 
     A pandas frame comes back as one, with its index; anything else as a Polars frame. The arguments are the flags of
     `etazh run`. A frame is stored only if it has a `name`. Raises BadInput where the command would exit with 2.
@@ -67,6 +68,8 @@ def enrich(
     from etazh.pipeline.job import Job, run_list
     from etazh.tables.options import ReadOptions
 
+    if isinstance(source, list | tuple | pl.Series) or type(source).__name__ in ("Series", "ndarray"):
+        source, address_columns = _from_texts(source), "address"
     is_pandas = type(source).__module__.startswith("pandas") and hasattr(source, "columns")
     if not is_pandas and not isinstance(source, str | os.PathLike | pl.DataFrame):
         raise BadInput("cli.not_a_source", kind=type(source).__name__)
@@ -86,6 +89,16 @@ def enrich(
     outcome = run_list(job, _settings(config))
     frame = export_of(outcome.own, outcome.published, job.writing, outcome.atlas, None).as_frame(job.writing)
     return _to_pandas(source, frame, outcome.own.columns) if is_pandas else frame
+
+
+def _from_texts(addresses: Iterable[object]) -> pl.DataFrame:
+    """None, and the NaN that pandas has in its place, are rows with no address."""
+    import polars as pl
+
+    texts = [None if isinstance(one, float) and math.isnan(one) else one for one in addresses]
+    if odd := [one for one in texts if not isinstance(one, str | None)]:
+        raise BadInput("cli.not_a_source", kind=f"list[{type(odd[0]).__name__}]")
+    return pl.DataFrame({"address": texts}, {"address": pl.String})
 
 
 def _from_pandas(frame: Any) -> pl.DataFrame:
@@ -114,6 +127,7 @@ def export(
     *,
     name: str | None = None,
     status: Names = (),
+    mismatch: Names = (),
     place: str | None = None,
     floors: str | int | None = None,
     basis: Names = (),
@@ -128,7 +142,10 @@ def export(
     from etazh.pipeline.filters import read_filter
     from etazh.store.database import open_store
 
-    options, rows = _write_options(add, lang, columns, overwrite=overwrite), read_filter(status, basis, floors, place)
+    options, rows = (
+        _write_options(add, lang, columns, overwrite=overwrite),
+        read_filter(status, basis, floors, place, mismatch),
+    )
     engine = open_store(settings := _settings(config))
     try:
         return export_list(engine, settings.home, name, Path(out) if out else None, options, rows).as_frame(options)

@@ -52,7 +52,7 @@ def test_an_endless_address_spoils_only_its_row(example, town):
 
 def test_bad_input_raises():
     with pytest.raises(etazh.BadInput, match="path"):
-        etazh.enrich(["Тула, ул. Мира, 1"])
+        etazh.enrich([5])
 
 
 def test_the_atlas_follows_an_extracts_content_and_is_built_once(home):

@@ -8,6 +8,7 @@ import polars as pl
 from etazh.address.cleaning import clean
 from etazh.address.cutting import MAX_LENGTH, cut_tail, split_head
 from etazh.address.house_number import House
+from etazh.address.points import LAT, LON, point_text, read_points
 from etazh.address.where import Where, read_where
 
 _HALVES = pl.Schema({"names": pl.String(), "context": pl.String()})
@@ -18,12 +19,29 @@ _HOUSE_TEXTS = pl.Schema(dict.fromkeys(("code", "base", "key"), pl.String()))
 
 @dataclass(frozen=True)
 class Parsed:
-    """`rows` has address, where, house and unused; `where` and `house` index the two lists, or are null."""
+    """`rows` has address, where, house and unused; `where` and `house` index the two lists, or are null.
+
+    If any row has a point, in place of its address or beside it, `rows` also has `points.LAT` and `points.LON`.
+    """
 
     rows: pl.DataFrame
     wheres: list[Where]
     houses: list[House]
     house_texts: pl.DataFrame  # the code, base and key of each house
+
+    @property
+    def has_points(self) -> bool:
+        return LAT in self.rows
+
+    def with_points(self, points: pl.DataFrame) -> "Parsed":
+        """Give each row its point, unless its text is one."""
+        if not points[LAT].count():
+            return self
+        own = self.rows if self.has_points else points
+        return replace(self, rows=self.rows.with_columns(own[name].fill_null(points[name]) for name in (LAT, LON)))
+
+    def without_points(self) -> "Parsed":
+        return replace(self, rows=self.rows.drop(LAT, LON))
 
     def by_where(self, values: list[str | None]) -> pl.Series:
         return pl.Series(values, dtype=pl.String).gather(self.rows["where"])
@@ -61,9 +79,10 @@ class Parsed:
         return pl.Series(possible, dtype=pl.List(pl.String)).gather(self.rows["where"])
 
     def keys(self) -> pl.Series:
-        """The identity of each address, whatever its spelling; null where the row holds none."""
+        """The identity of each address, whatever its spelling, or else of the row's point; null if it has neither."""
         houses = self.house_texts["key"].gather(self.rows["house"])
-        return self.by_where([where.key for where in self.wheres]) + "|" + houses.fill_null("")
+        keys = self.by_where([where.key for where in self.wheres]) + "|" + houses.fill_null("")
+        return keys.fill_null(self.rows.select("@" + point_text()).to_series()) if self.has_points else keys
 
 
 def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
@@ -73,7 +92,9 @@ def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
     (`, д. `) goes with the tail, from which the house is cut. What is left of both is the "where" text.
     """
     addresses = addresses.cast(pl.String).alias("address")
-    texts = clean(addresses.set(addresses.str.len_chars() > MAX_LENGTH, None))
+    texts = addresses.set(addresses.str.len_chars() > MAX_LENGTH, None)
+    points = read_points(texts)
+    texts = clean(texts if points is None else texts.set(points[LAT].is_not_null(), None))
     heads = texts.str.extract("^[^0-9]*", 0)
     names, context = _for_each_distinct(heads, split_head, _HALVES)
 
@@ -100,7 +121,8 @@ def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
     if supplied.any():
         addresses = (f"{city}, " + addresses).zip_with(supplied.fill_null(False), addresses).alias("address")
     house_texts = pl.DataFrame([(house.code, house.base, house.key) for house in houses], _HOUSE_TEXTS, orient="row")
-    return Parsed(pl.DataFrame([addresses, where, house, unused]), wheres, list(houses), house_texts)
+    parsed = Parsed(pl.DataFrame([addresses, where, house, unused]), wheres, list(houses), house_texts)
+    return parsed if points is None else parsed.with_points(points)
 
 
 def _for_each_distinct(

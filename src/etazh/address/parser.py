@@ -21,7 +21,7 @@ class Address:
 @lru_cache(maxsize=1 << 12)
 def parse(text: str, city: str | None = None) -> Address:
     parsed = parse_column(pl.Series([text], dtype=pl.String), city)
-    _, where, house, unused = parsed.rows.row(0)
+    _, where, house, unused = parsed.rows.row(0)[:4]
     return Address(
         Where("") if where is None else parsed.wheres[where],
         None if house is None else parsed.houses[house],

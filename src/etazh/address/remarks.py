@@ -34,7 +34,8 @@ _REMARK = re.compile(
     rf"\([^()]*\)?|(?<![а-я])(?:[0-9]+\W*[а-я]{{0,2}}\s*)?{REMARK_OPENER}(?!-л)[^,;\n]*", re.IGNORECASE
 )
 _EMPTY_PART = re.compile(r"(?<![а-я])(?:к|кор|корп|корпус|стр|строение|лит)(?![а-я])[\s./-]*", re.IGNORECASE)
-_NO_NUMBER = re.compile(rf"(?<![а-я]){markers('number')}[\s.№]*(?:б/н|-|№|нет)?\s*,?\s*$", re.IGNORECASE)
+# `д. б/н`, but not the type in `Ольховка д,`.
+_NO_NUMBER = re.compile(rf"(?<![а-я])(?!(?<=~ )д,){markers('number')}[\s.№]*(?:б/н|-|№|нет)?\s*,?\s*$", re.IGNORECASE)
 _BEARING = rf"\s+(?:(?:северо|юго)-)?{any_of(NEAR | DIRECTIONS)}(?![а-я.])"
 DISTANCE = re.compile(rf"[0-9]{{1,4}}(?:[.,][0-9]{{1,3}})?\s*(?:метр[а-я]*|м|км)\.?(?:{_BEARING})+")
 _NEAR_BEFORE = re.compile(

@@ -130,6 +130,17 @@ class AddressIndex:
     def addresses(self, streets: pl.Series) -> pl.DataFrame:
         return self._rows("addresses", "street", streets)
 
+    def addresses_within(self, west: float, south: float, east: float, north: float) -> pl.DataFrame:
+        """The addresses in a box, each with its `place` and `street_name`."""
+        found = []
+        for part, folder in enumerate(self.folders):
+            addresses = pl.scan_parquet(folder / "addresses.parquet", glob=False)
+            addresses = addresses.filter(pl.col("lon").is_between(west, east), pl.col("lat").is_between(south, north))
+            streets = pl.scan_parquet(folder / "streets.parquet", glob=False).filter(~pl.col("alias"))
+            named = addresses.join(streets.select("street", "place", street_name="name"), "street")
+            found.append(named.with_columns(pl.col(column) + first[part] for column, first in self.firsts.items()))
+        return pl.concat(found).collect()
+
     def places_of(self, buildings: pl.Series) -> pl.DataFrame:
         """Each of these buildings with every `place` in which it has an address."""
         found = []

@@ -102,4 +102,4 @@ class Atlas:
         joined = pairs.join(
             self.facts(pairs["building"], (*FACTS, *SIZE, "note")), on="building", maintain_order="left"
         )
-        return joined.drop("building").unique(["key", "osm_id"], keep="first", maintain_order=True)
+        return joined.unique(["key", "osm_id"], keep="first", maintain_order=True)

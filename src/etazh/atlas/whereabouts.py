@@ -18,11 +18,12 @@ from etazh.atlas.geography import Floats, in_space, inside
 from etazh.atlas.settlements import PLACE_KINDS
 
 NEIGHBOUR_M = 500  # a building with no address is taken to be in the place of an address this near
+MARGIN = 0.02  # degrees, which are more than that wherever there are towns
 
 
 def whereabouts(atlas: Atlas, buildings: pl.DataFrame) -> pl.DataFrame:
     """`buildings`, which has building, lat and lon, with each one's place, region, settlement and matched_address."""
-    addresses = _addresses(atlas)
+    addresses = _addresses_around(atlas, buildings)
     own = addresses.filter(~pl.col("doubt")).sort("carrier", "street", "house").unique("building", keep="first")
     rows = buildings.join(
         own.select("building", "place", "street_name", "house"), "building", "left", maintain_order="left"
@@ -77,10 +78,10 @@ def lying_in(atlas: Atlas, buildings: pl.DataFrame, name: str) -> pl.Series | No
     return by_address | _inside_any(outlines, buildings)
 
 
-def _addresses(atlas: Atlas) -> pl.DataFrame:
-    streets = atlas.index.streets(range(atlas.index.places.height)).filter(~pl.col("alias"))
-    addresses = atlas.index.addresses(streets["street"]).filter(pl.col("carrier") != DISPUTED)
-    return addresses.join(streets.select("street", "place", street_name="name").unique("street"), "street")
+def _addresses_around(atlas: Atlas, buildings: pl.DataFrame) -> pl.DataFrame:
+    corners = [pl.col("lon", "lat").min().name.suffix("_min") - MARGIN, pl.col("lon", "lat").max() + MARGIN]
+    box = buildings.select(corners).fill_null(0).row(0)
+    return atlas.index.addresses_within(*box).filter(pl.col("carrier") != DISPUTED)
 
 
 def _in_region(places: pl.DataFrame, region: str) -> pl.Series:

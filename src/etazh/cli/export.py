@@ -21,12 +21,17 @@ Place = Annotated[str | None, typer.Option("--in", metavar="PLACE", help="Only t
 Statuses = Annotated[
     list[str] | None, typer.Option("--status", metavar="STATUS,...", help="Only rows of these statuses.")
 ]
+Mismatches = Annotated[
+    list[str] | None,
+    typer.Option("--mismatch", metavar="WHAT,...", help="Only where the list's point or floors differ."),
+]
 
 
 def export(
     out: Out,
     name: Name = None,
     status: Statuses = None,
+    mismatch: Mismatches = None,
     place: Place = None,
     floors: Floors = None,
     basis: Bases = None,
@@ -42,7 +47,10 @@ def export(
     from etazh.store.database import open_store
 
     settings = settings_from(config)
-    options, rows = write_options(overwrite, add, columns), read_filter(status or (), basis or (), floors, place)
+    options, rows = (
+        write_options(overwrite, add, columns),
+        read_filter(status or (), basis or (), floors, place, mismatch or ()),
+    )
     exported = export_list(open_store(settings), settings.home, name, out, options, rows, reporter())
     tell(Message("lists.wrote", count=exported.result.height, file=out))
 

@@ -100,6 +100,8 @@ _IN_ORDER = [
     *_answered("attribution point_error_m estimate_from"),
     Field("purpose_source", str),
 ]
+# These compare the list's own point and floors with the result, and are written only where it has some.
+CHECKS = [Field("distance_m", int), Field("floors_difference", int), Field("mismatch", str)]
 _ADDRESS_PARTS = (
     "postcode",
     "region",
@@ -118,10 +120,11 @@ _OF_THE_ADDRESS = [
 ]
 # Every column that a result can have. A new field of `Answer` follows the others of its group.
 RESULT_FIELDS = {
-    field.name: field for field in [*_IN_ORDER, *(one for one in ANSWER_FIELDS.values() if one.taken), *_OF_THE_ADDRESS]
+    field.name: field
+    for field in [*_IN_ORDER, *CHECKS, *(one for one in ANSWER_FIELDS.values() if one.taken), *_OF_THE_ADDRESS]
 }
 
 
 def result_fields(*groups: Group) -> list[Field]:
     """The default columns, and those of these groups."""
-    return [field for field in RESULT_FIELDS.values() if field.group in (None, *groups)]
+    return [field for field in RESULT_FIELDS.values() if field.group in (None, *groups) and field not in CHECKS]

@@ -30,6 +30,14 @@ class Basis(StrEnum):
     ESTIMATED = "estimated"
 
 
+class Mismatch(StrEnum):
+    """What the list itself says of a row, where that disagrees with what was found."""
+
+    POINT = "point"
+    FLOORS = "floors"
+    BOTH = "both"
+
+
 class EstimateFrom(StrEnum):
     HEIGHT = "height"
     FLOORS_WITH_BASEMENTS = "floors_with_basements"

@@ -10,7 +10,7 @@ import polars as pl
 
 from etazh.address.names import read_name
 from etazh.errors import BadInput
-from etazh.model.status import Basis, Status
+from etazh.model.status import Basis, Mismatch, Status
 from etazh.tables.options import split_names
 
 _Code = TypeVar("_Code", bound=StrEnum)
@@ -26,6 +26,7 @@ class RowFilter:
     fewest_floors: int | None = None  # these two bound `floors_best`
     most_floors: int | None = None
     places: tuple[str, ...] = ()  # it lies in all of them
+    mismatches: tuple[Mismatch, ...] = ()
 
     def passes(self) -> pl.Expr:
         """The tests other than `places`."""
@@ -42,7 +43,7 @@ class RowFilter:
         return result.with_row_index().filter(self.passes(), *tests)["index"]
 
     def _codes(self) -> dict[str, tuple[str, ...]]:
-        return {"status": self.statuses, "floors_basis": self.bases}
+        return {"status": self.statuses, "floors_basis": self.bases, "mismatch": self.mismatches}
 
 
 EVERY_ROW = RowFilter()
@@ -53,10 +54,16 @@ def read_filter(
     basis: str | Iterable[str] = (),
     floors: str | int | None = None,
     place: str | None = None,
+    mismatch: str | Iterable[str] = (),
 ) -> RowFilter:
     """From the flags' values. `floors` is "5", "6-9", "17-" or "-3"."""
+    mismatches = _read_codes(Mismatch, mismatch)
     return RowFilter(
-        _read_codes(Status, status), _read_codes(Basis, basis), *_read_range(floors), tuple(split_names(place or ()))
+        _read_codes(Status, status),
+        _read_codes(Basis, basis),
+        *_read_range(floors),
+        tuple(split_names(place or ())),
+        (*mismatches, Mismatch.BOTH) if mismatches else (),
     )
 
 

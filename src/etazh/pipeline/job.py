@@ -25,11 +25,13 @@ from etazh.lanes.windows import lane_of, seconds_allowed
 from etazh.messages import Message
 from etazh.model.sources import SERVICES
 from etazh.pipeline.changes import Changes, load_changes
+from etazh.pipeline.checks import given_to_check
 from etazh.pipeline.chosen import chosen_answers
 from etazh.pipeline.ending import conclude, writing_seconds
 from etazh.pipeline.export import export_of
 from etazh.pipeline.following import AnswerFollower
 from etazh.pipeline.local import LocalSources, local_stage, open_sources
+from etazh.pipeline.points import checked_for_swap, regions_to_fetch
 from etazh.pipeline.results import Draft, Published, publish
 from etazh.reporting import SILENT, Reporter
 from etazh.settings import Settings
@@ -230,15 +232,18 @@ def _draft(job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter) 
         _warn_of_sources_left_out(stored.setup, setup, reporter)
     with reporter.task(Message("job.reading")):
         table = _read(job)
-        parsed = parse_column(table.addresses, job.city)
+        parsed = parse_column(table.addresses, job.city).with_points(table.given)
     rows = Message("common.rows", count=table.own.height)
     reporter.say(Message("common.several", messages=[rows, table.layout.describe()]))
+    if _downloads_maps(job, settings):
+        parsed = checked_for_swap(parsed, None, reporter)
     fetched = _fetch(job, parsed, settings, reporter)
     extracts = () if job.no_osm else job.osm or settings.osm or fetched.maps
     registers = [*(job.registers or settings.registers), *fetched.registers]
     sources = open_sources(
         extracts, registers, settings.home, job.city, reporter, regions_named(parsed) if registers else ()
     )
+    parsed = checked_for_swap(parsed, sources.atlas, reporter)
     with reporter.task(Message("job.matching")):
         local = local_stage(parsed, sources, table.problems, for_geocoders=bool(settings.sources.enabled))
     models = sources.learnt.reports() if sources.learnt else []
@@ -255,7 +260,7 @@ def _draft(job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter) 
     }
     token = _token(job, stored, parsed, settings)
     ids = pl.lit(None, pl.String) if table.ids is None else table.ids
-    local = local.with_columns(id=ids, key=scoped_keys(parsed, local, token))
+    local = local.with_columns(*given_to_check(parsed, table.given), id=ids, key=scoped_keys(parsed, local, token))
     histories = load_histories(engine, token, local["key"]).values()
     chosen = chosen_answers(sources, (decision for history in histories for decision in history))
     return Draft(_name(job), token, setup, about, table.own, local, chosen), sources
@@ -278,5 +283,5 @@ def _fetch(job: Job, parsed: Parsed, settings: Settings, reporter: Reporter) -> 
     maps, registers = _downloads_maps(job, settings), _uses_open_data(job, settings)
     if not (maps or registers):
         return Fetched()
-    regions = parsed.possible_regions().filter(parsed.rows["where"].is_not_null())
+    regions = regions_to_fetch(parsed)
     return fetch(regions, settings, reporter, maps=maps, registers=registers, yes=job.yes, refresh=job.refresh_maps)

@@ -21,6 +21,7 @@ from etazh.messages.notes import note_of
 from etazh.model.frames import column_of, side_by_side
 from etazh.model.sources import LAYER, MAP, OUTLINE, REGISTER, Source
 from etazh.model.status import Status
+from etazh.pipeline.points import with_points
 from etazh.reporting import Reporter
 from etazh.sources.local.map import building_facts, map_answers
 from etazh.sources.local.register import Register, open_registers
@@ -100,6 +101,9 @@ def match_piece(
 ) -> tuple[pl.DataFrame, Matches | None]:
     keys = parsed.keys()
     on_map, matches = _ask_map(parsed, sources.learnt, sources.placer)
+    row_keys = keys
+    if sources.learnt and parsed.has_points:
+        on_map, row_keys = with_points(on_map, keys, parsed, sources.learnt)
     answers = {MAP: on_map}
     for source in (REGISTER, LAYER):
         if registers := [register for register in sources.registers if register.source == source]:
@@ -110,7 +114,7 @@ def match_piece(
         on_buildings = [answers[source] for source in (MAP, OUTLINE) if sources.learnt]
         answers[REGISTER] = with_floor_areas(answers[REGISTER], sources.house_estimates, on_buildings)
     has_house = pl.when(pl.col("house").is_not_null()).then(pl.lit(""))
-    rows = parsed.rows.select("address", key=keys, query=_query(parsed, on_map) if for_geocoders else has_house)
+    rows = parsed.rows.select("address", key=row_keys, query=_query(parsed, on_map) if for_geocoders else has_house)
     return _mark_invalid(side_by_side(rows, answers), problems), matches
 
 

@@ -12,10 +12,11 @@ from etazh.dispatch.gaps import remote_states
 from etazh.merge import merge
 from etazh.messages import ENGLISH
 from etazh.messages.notes import joined, worded
-from etazh.model.fields import Group
+from etazh.model.fields import CHECKS, Group
 from etazh.model.frames import RESULT
 from etazh.model.status import RemoteState, Status
 from etazh.pipeline.changes import COMPARED, earlier_rows
+from etazh.pipeline.checks import compare_with_given
 from etazh.pipeline.summary import summarise
 from etazh.review.verdicts import decision_answers
 from etazh.store.answers import load_answers
@@ -33,7 +34,8 @@ from etazh.store.results import (
     save_whole,
 )
 
-_NOT_WRITTEN = [name for name in STORED_RESULT if name not in RESULT]
+_CHECKS = [field.name for field in CHECKS]
+_NOT_WRITTEN = [name for name in STORED_RESULT if name not in (*RESULT, *_CHECKS)]
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Published:
 
     def table(self) -> pl.DataFrame:
         """The columns that a user gets, with the notes still encoded."""
-        return self.result.drop(_NOT_WRITTEN)
+        return self.result.drop(*_NOT_WRITTEN, *(() if self.summary.get("mismatches") else _CHECKS))
 
 
 def merged(
@@ -81,6 +83,7 @@ def merged(
     decided = local["key"].is_in(list(decisions)).fill_null(False)
     result = result.with_columns(
         *local.select("id", "address"),
+        *compare_with_given(local, result),
         updated_at=pl.lit(datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")),
         conflict=pl.col("conflict") & ~decided,
         decided=decided,

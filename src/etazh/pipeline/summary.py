@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from etazh.messages import Message
 from etazh.model.sources import INTERPOLATED, SOURCES
-from etazh.model.status import Status
+from etazh.model.status import Mismatch, Status
 
 if TYPE_CHECKING:
     import polars as pl
@@ -51,6 +51,11 @@ def summarise(result: "pl.DataFrame") -> dict[str, Any]:
         "with_estimate": result["floors_estimate"].count(),
         "floors_source": counts("floors_source"),
         "conflicts": result["conflict"].sum(),
+        "mismatches": {  # of what could be compared
+            kind: result["mismatch"].is_in([kind, Mismatch.BOTH]).sum()
+            for kind, column in ((Mismatch.POINT, "distance_m"), (Mismatch.FLOORS, "floors_difference"))
+            if result[column].count()
+        },
         "remote": counts("remote"),
         "by_floors": floors.rename({"floors_count": "floors"}).sort("floors").to_dicts(),
         "by_region": regions.sort("rows", "region", descending=[True, False]).to_dicts(),
@@ -69,6 +74,7 @@ def summary_lines(summary: dict[str, Any]) -> list[tuple[Message, int]]:
         *((_floors_from(name), count) for name, count in summary["floors_source"].items()),
         (Message("summary.with_estimate"), summary["with_estimate"]),
         *([(Message("summary.conflicts"), summary["conflicts"])] if summary["conflicts"] else []),
+        *((Message(f"points.mismatches_{kind}"), count) for kind, count in summary.get("mismatches", {}).items()),
         *((Message(f"summary.remote_{state}"), count) for state, count in summary["remote"].items()),
         *((Message("summary.without_register", region=name), count) for name, count in without_register.items()),
         *([(Message("summary.off_maps"), off_maps)] if off_maps else []),

@@ -16,7 +16,8 @@ import sqlalchemy as sa
 
 from etazh.messages import ENGLISH
 from etazh.messages.notes import worded
-from etazh.model.frames import RESULT
+from etazh.model.fields import CHECKS
+from etazh.model.frames import RESULT, schema_of
 from etazh.store.bulk import add_rows
 from etazh.store.database import writing
 from etazh.store.durable import chunks, read_clock, retried
@@ -27,7 +28,14 @@ PAGE_ROWS = 50_000
 RESULTS_LOCK = 0x6574617A72
 # `conflict` is whether sources disagree on the floors and nobody has decided the row.
 STORED_RESULT = pl.Schema(
-    {"id": pl.String(), "address": pl.String(), **RESULT, "conflict": pl.Boolean(), "decided": pl.Boolean()}
+    {
+        "id": pl.String(),
+        "address": pl.String(),
+        **RESULT,
+        **schema_of(CHECKS),
+        "conflict": pl.Boolean(),
+        "decided": pl.Boolean(),
+    }
 )
 T = TypeVar("T")
 

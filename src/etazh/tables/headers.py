@@ -7,8 +7,9 @@ from etazh.errors import BadInput
 from etazh.messages import Message
 from etazh.tables.contents import is_address, is_value, names_a_place, starts_with_town
 from etazh.tables.grid import Grid, Row
-from etazh.tables.vocabulary import PARTS, header_role, listed
+from etazh.tables.vocabulary import PARTS, POINT_ROLES, header_role, listed
 
+LOCATING = (*PARTS, *POINT_ROLES)
 TOP_ROWS = 100
 LETTERHEAD_ROWS = 3  # rows of a title that may hold an address or a number of their own
 
@@ -67,8 +68,8 @@ def _could_be_header(row: Sequence[str]) -> bool:
 
 
 def _parts(row: Sequence[str | None]) -> dict[str, int]:
-    """The parts of an address that a row names, each with its best rank."""
-    roles = sorted((role for role in map(header_role, row) if role and role.name in PARTS), reverse=True)
+    """The parts of an address or a point that a row names, each with its best rank."""
+    roles = sorted((role for role in map(header_role, row) if role and role.name in LOCATING), reverse=True)
     return dict(roles)
 
 

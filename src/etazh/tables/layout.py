@@ -19,6 +19,8 @@ class Layout:
     address_columns: tuple[str, ...]
     id_column: str | None
     remarks: tuple[Message, ...]
+    point_columns: tuple[str, ...] = ()
+    floors_column: str | None = None
 
     def describe(self) -> Message:
         facts = []
@@ -32,7 +34,12 @@ class Layout:
             facts.append(Message("tables.header_in_row", row=self.header_row))
         elif self.header_row == 0:
             facts.append(Message("tables.no_header"))
-        facts.append(Message("tables.address_from", names=listed(self.address_columns)))
+        if self.address_columns:
+            facts.append(Message("tables.address_from", names=listed(self.address_columns)))
+        if self.point_columns:
+            facts.append(Message("points.from_columns", names=listed(self.point_columns)))
+        if self.floors_column:
+            facts.append(Message("points.floors_from", names=listed([self.floors_column])))
         if self.id_column:
             facts.append(Message("tables.id_from", names=listed([self.id_column])))
         if self.skipped_sheets:

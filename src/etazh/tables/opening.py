@@ -19,6 +19,7 @@ from etazh.tables.options import ReadOptions
 from etazh.tables.vocabulary import pick
 
 ZIP, OLE, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+GEOJSON = re.compile(rb'(?s)(?:\xef\xbb\xbf)?\s*\{.*?"type"\s*:\s*"Feature')
 PACKED_TABLES = {".csv", ".tsv", ".xlsx", ".xls", ".ods"}
 ROWS_SHEET = "etazh"
 
@@ -44,7 +45,7 @@ def note_sheets() -> set[str]:
 
 
 def open_sheets(path: Path, options: ReadOptions) -> Iterator[Grid | pl.DataFrame]:
-    """The sheets that `options` asks for, else the visible ones. Parquet has its header, so it gives a frame."""
+    """The sheets that `options` asks for, else the visible ones. Parquet and GeoJSON give a frame."""
     try:
         limits.check_size(path.stat().st_size)
         with path.open("rb") as file:
@@ -58,6 +59,10 @@ def open_sheets(path: Path, options: ReadOptions) -> Iterator[Grid | pl.DataFram
         raise BadInput("tables.empty_file")
     if data.startswith(PARQUET):
         return iter([_parquet(data)])
+    if GEOJSON.match(data):
+        from etazh.tables.given import read_geojson
+
+        return iter([read_geojson(data)])
     return _sheets(data, options, None)
 
 

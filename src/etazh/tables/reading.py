@@ -1,17 +1,19 @@
 """A user's list, read as its author meant it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from pathlib import Path
 
 import polars as pl
 
+from etazh.address.points import point_text
 from etazh.errors import BadInput
 from etazh.messages import Message, encode_note
 from etazh.tables import limits
 from etazh.tables.addresses import compose
 from etazh.tables.contents import Sample
+from etazh.tables.given import GivenColumns, find_given, find_unnamed_point
 from etazh.tables.grid import Grid, renamed
 from etazh.tables.layout import Layout
 from etazh.tables.opening import is_rows_sheet, naming, open_sheets
@@ -25,20 +27,22 @@ from etazh.tables.vocabulary import listed, pick, plain
 @dataclass(frozen=True)
 class Table:
     own: pl.DataFrame  # the input's columns, less those of an earlier result; then ORIGIN, for several sheets
-    addresses: pl.Series  # null where the row has none
+    addresses: pl.Series  # a point's text where the row has only that, and null where it has neither
     ids: pl.Series | None  # text; may repeat or be null
     problems: pl.Series  # null, or an encoded note on why the row's address cannot be trusted
     layout: Layout
+    given: pl.DataFrame  # `given.GIVEN`: the row's own point and floors
 
 
 @dataclass(frozen=True)
 class _Listed:
-    """A sheet that holds addresses."""
+    """A sheet that holds addresses or points."""
 
     sheet: Sheet
     own: list[int]
     names: list[str]  # blank for the columns of an earlier result
-    parts: list[Part]
+    parts: list[Part]  # none in a list of points
+    given: GivenColumns
 
     def header(self) -> list[str]:
         return [plain(self.sheet.names[place]) or self.sheet.names[place] for place in self.own]
@@ -109,13 +113,19 @@ def _listed(sheet: Sheet, options: ReadOptions, *, keep_result: bool) -> _Listed
         for place, name in enumerate(sheet.names)
     ]
     sample = Sample(lambda place: sheet.text(place) if names[place] else pl.Series(dtype=pl.String))
+    given = GivenColumns() if keep_result else find_given(names, sample)
     if not options.address_columns:
-        return _Listed(sheet, own, names, find_parts(names, sample))
+        try:
+            return _Listed(sheet, own, names, find_parts(names, sample), given)
+        except NoAddress:
+            if keep_result or not (point := given.point or find_unnamed_point(names, sample)):
+                raise
+            return _Listed(sheet, own, names, [], replace(given, point=point))
     try:
         places = [pick(column, sheet.names, "column") for column in options.address_columns]
     except BadInput as error:
         raise NoAddress(error.message) from None
-    return _Listed(sheet, own, names, chosen_parts(list(dict.fromkeys(places)), names, sample))
+    return _Listed(sheet, own, names, chosen_parts(list(dict.fromkeys(places)), names, sample), given)
 
 
 def _table(found: Sequence[_Listed], options: ReadOptions, skipped: Sequence[str]) -> Table:
@@ -137,14 +147,21 @@ def _table(found: Sequence[_Listed], options: ReadOptions, skipped: Sequence[str
         address_columns=tuple(names[part.column] for part in first.parts),
         id_column=None if id_columns[0] is None else names[id_columns[0]],
         remarks=first.sheet.remarks,
+        point_columns=tuple(names[place] for place in first.given.point),
+        floors_column=None if first.given.floors is None else names[first.given.floors],
     )
     own = renamed(_own(found), list(layout.columns))
     if len(found) > 1 and not all(map(is_rows_sheet, sheets)) and ORIGIN not in own:
         origins = (pl.repeat(one.sheet.name, one.sheet.cells.height, eager=True) for one in found)
         own = own.hstack([pl.concat(origins).alias(ORIGIN)])
+    given, texts = (
+        pl.concat(one.given.read(one.sheet.text, one.sheet.cells.height) for one in found),
+        pl.concat(addresses),
+    )
     return Table(
         own=own,
-        addresses=pl.concat(addresses),
+        addresses=texts.fill_null(given.select(point_text()).to_series()) if layout.point_columns else texts,
+        given=given,
         ids=pl.concat(ids).str.strip_chars().replace("", None).alias("id") if len(ids) == len(found) else None,
         problems=pl.concat(problems),
         layout=layout,
@@ -159,6 +176,9 @@ def _id_column(one: _Listed, options: ReadOptions) -> int | None:
 
 def _addresses(one: _Listed) -> tuple[pl.Series, pl.Series]:
     sheet = one.sheet
+    if not one.parts:
+        nothing = pl.Series("address", dtype=pl.String).clear(sheet.cells.height)
+        return nothing, nothing
     places = {place for part in one.parts for place in (part.column, part.type_column) if place is not None}
     cells = pl.DataFrame([sheet.text(place) for place in places])
     addresses, problems = compose(cells, one.parts)

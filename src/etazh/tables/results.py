@@ -10,7 +10,7 @@ PREFIX = "etazh_"
 GEOMETRY = "geometry"
 ORIGIN = PREFIX + "sheet"  # kept among the list's own columns, and written last
 # A translated result is for people to read, so its answer comes first.
-ANSWER_FIRST = ("floors_best", "floors_basis", "status", "matched_address", "note")
+ANSWER_FIRST = ("floors_best", "floors_basis", "status", "matched_address", "note", "mismatch")
 # Columns that no list has by chance, if it has several of them.
 TELLTALES = {
     *("point_source", "floors_source", "floors_low", "floors_high", "floors_basis", "osm_tags"),
@@ -22,6 +22,7 @@ LABELLED = {
     "floors_basis": "basis",
     "purpose": "purpose",
     "remote": "remote",
+    "mismatch": "mismatch",
     "estimate_from": "estimate_from",
 }
 SEVERAL = 3

@@ -17,6 +17,8 @@ PLACES = ("region", "district", "town", "settlement")
 NUMBERS = ("holding", "house", "fraction", "letter", "block", "building", "structure", "litera", "annex")
 PARTS = (*PLACES, "street", "address", *NUMBERS)  # in the order that an address is put together
 
+POINT_ROLES = ("lat", "lon", "point")
+
 _LONGEST_HEADER = 200
 _CYRILLIC = str.maketrans("aceopxykmthb", "асеорхукмтнв")
 

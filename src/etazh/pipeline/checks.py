@@ -1,0 +1,48 @@
+"""A list's own coordinates and floors, compared with what was found."""
+
+import polars as pl
+
+from etazh.address.column import Parsed
+from etazh.address.points import LAT, LON
+from etazh.model.fields import FLOORS_DISAGREE
+from etazh.model.status import Mismatch
+from etazh.tables.given import FLOORS
+
+EARTH_M = 6_371_000
+POINTS_DISAGREE_M = 100  # two honest points on one long block of flats may be this far apart
+ERROR_RADII = 2  # of `point_error_m`, which are allowed on top of that
+
+
+def given_to_check(parsed: Parsed, given: pl.DataFrame) -> list[pl.Series]:
+    """The columns to keep with the local stage. A point that stands in for the address leaves nothing to check."""
+    beside_addresses = pl.when(pl.col("where").is_not_null()).then(pl.col(LAT, LON))
+    points = parsed.rows.select(beside_addresses).get_columns() if parsed.has_points else []
+    return [column for column in (*points, given[FLOORS]) if column.count()]
+
+
+def compare_with_given(local: pl.DataFrame, result: pl.DataFrame) -> pl.DataFrame:
+    """The fields of `fields.CHECKS` for each row. Estimated floors are not held against the list's."""
+    lat, lon, floors = (
+        pl.lit(local[name]) if name in local else pl.lit(None, pl.Float64) for name in (LAT, LON, FLOORS)
+    )
+    distance, difference = _great_circle_m(pl.col("lat"), pl.col("lon"), lat, lon), pl.col("floors") - floors
+    far = distance > POINTS_DISAGREE_M + ERROR_RADII * pl.col("point_error_m")
+    differs = difference.abs() >= FLOORS_DISAGREE
+    return result.select(
+        distance_m=distance.round().cast(pl.Int32),
+        floors_difference=difference.cast(pl.Int32),
+        mismatch=pl.when(far & differs)
+        .then(pl.lit(Mismatch.BOTH))
+        .when(far)
+        .then(pl.lit(Mismatch.POINT))
+        .when(differs)
+        .then(pl.lit(Mismatch.FLOORS)),
+    )
+
+
+def _great_circle_m(lat: pl.Expr, lon: pl.Expr, other_lat: pl.Expr, other_lon: pl.Expr) -> pl.Expr:
+    def haversine(degrees: pl.Expr) -> pl.Expr:
+        return (degrees.radians() / 2).sin() ** 2
+
+    across = lat.radians().cos() * other_lat.radians().cos() * haversine(lon - other_lon)
+    return 2 * EARTH_M * (haversine(lat - other_lat) + across).clip(0, 1).sqrt().arcsin()

@@ -1,0 +1,171 @@
+"""Rows that come with a point: the building at it, and the choice that it makes among an address's candidates."""
+
+import polars as pl
+
+from etazh.address.column import Parsed
+from etazh.address.points import LAT, LON, point_text
+from etazh.atlas.atlas import BULK, IS_MINOR, Atlas
+from etazh.atlas.whereabouts import whereabouts
+from etazh.errors import BadInput
+from etazh.estimate.learning import Learnt
+from etazh.messages import Message
+from etazh.messages.notes import joined, note_of
+from etazh.model.status import SCORES, Status, score_of
+from etazh.reporting import Reporter
+from etazh.sources.local.map import building_facts
+
+REACH_M = 15  # from a point to the outline of its probable building
+CANDIDATE_REACH_M = 50  # the same, where the address has narrowed the choice
+SWAP_SAMPLE = 2000
+_CANDIDATES = pl.List(pl.Struct({"osm_id": pl.String}))
+_STATUS = pl.col("status")
+
+
+def with_points(
+    on_map: pl.DataFrame, keys: pl.Series, parsed: Parsed, learnt: Learnt
+) -> tuple[pl.DataFrame, pl.Series]:
+    """The map's answers and the rows' keys, once the points have had their say."""
+    rows = parsed.rows.select("where", lat=LAT, lon=LON, text=point_text()).hstack(
+        on_map.select("status", "candidates")
+    )
+    rows = rows.with_row_index("key").drop_nulls("lat")
+    found = []
+    if (alone := rows.filter(pl.col("where").is_null())).height:
+        found.append(_buildings_at(alone, learnt.atlas))
+    undecided = rows.filter(_STATUS == Status.AMBIGUOUS, pl.col("candidates").is_not_null())
+    if undecided.height and (settled := _candidates_at(undecided, learnt.atlas)).height:
+        found.append(settled)
+        # Rows with one address may now be on different buildings, so a decision on one must not hold for the others.
+        keys = keys.clone().scatter(settled["key"], keys[settled["key"]] + "@" + settled["text"])
+    if not found:
+        return on_map, keys
+    answers = _answers(pl.concat(found, how="diagonal"), learnt)
+    order = pl.int_range(on_map.height, eager=True)
+    order = order.scatter(answers["key"], on_map.height + pl.int_range(answers.height, eager=True))
+    return pl.concat([on_map, answers.drop("key", "text", strict=False)], how="diagonal_relaxed")[order], keys
+
+
+def _outlines_near(points: pl.DataFrame, atlas: Atlas, reach_m: float) -> pl.DataFrame:
+    """The standing buildings near each point or, if any holds it, those that do. A canopy yields to its building."""
+    near = atlas.near(points.filter(pl.col("lat").abs() < 90), reach_m).filter("standing")
+    near = near.filter(pl.col("contains") == pl.col("contains").any().over("key"))
+    return near.filter(~(pl.col("contains") & IS_MINOR) | IS_MINOR.all().over("key"))
+
+
+def _buildings_at(points: pl.DataFrame, atlas: Atlas) -> pl.DataFrame:
+    """Outlines that overlap at a point leave no doubt only if they agree on the floors: not a tower and its podium."""
+    near = _outlines_near(points, atlas, REACH_M).sort("key", BULK, "osm_id", descending=[False, True, False])
+    near = whereabouts(atlas, near.select("key", "building", "osm_id", "lat", "lon", "contains", "floors"))
+    one = (pl.len() == 1) | (pl.col("contains").first() & (pl.col("floors").drop_nulls().n_unique() <= 1))
+    address = pl.col("matched_address").fill_null(pl.col("osm_id"))
+    found = near.group_by("key").agg(
+        pl.col("building", "contains", "region", "settlement", "matched_address").first(),
+        one=one,
+        candidates=pl.struct("osm_id", address=address).struct.json_encode().str.join(","),
+        listed=pl.format("{} ({})", address, "osm_id"),
+    )
+    rows = points.select("key", "lat", "lon").join(found, "key", "left", maintain_order="left")
+    lost = rows["one"].is_null()
+    why_lost = _why_no_building(rows, atlas) if lost.any() else pl.lit(None, pl.String)
+    sure, several = pl.col("one") & pl.col("contains"), ~pl.col("one")
+    return rows.select(
+        "key",
+        "region",
+        "settlement",
+        pl.when("one").then(pl.col("building", "matched_address")),
+        candidates=pl.when(several).then("[" + pl.col("candidates") + "]"),
+        status=pl.when(lost)
+        .then(pl.lit(Status.NOT_FOUND))
+        .when(several)
+        .then(pl.lit(Status.AMBIGUOUS))
+        .when(sure)
+        .then(pl.lit(Status.MATCHED))
+        .otherwise(pl.lit(Status.PROBABLE)),
+        note=pl.when(lost)
+        .then(why_lost)
+        .when(several)
+        .then(note_of("merge.several_fit", buildings="listed"))
+        .when(~sure)
+        .then(note_of("points.beside_building", metres=pl.lit(REACH_M))),
+    )
+
+
+def _why_no_building(points: pl.DataFrame, atlas: Atlas) -> pl.Expr:
+    return (
+        pl.when(atlas.covers(points))
+        .then(note_of("points.no_building", metres=pl.lit(REACH_M)))
+        .when(atlas.covers(_swapped(points)))
+        .then(note_of("points.swapped"))
+        .otherwise(note_of("points.off_the_map"))
+    )
+
+
+def _candidates_at(rows: pl.DataFrame, atlas: Atlas) -> pl.DataFrame:
+    """The `ambiguous` rows whose point lies in one of their candidates, or in no building and near just one."""
+    listed = (
+        rows.select("key", osm_id=pl.col("candidates").str.json_decode(_CANDIDATES)).explode("osm_id").unnest("osm_id")
+    )
+    near = _outlines_near(rows, atlas, CANDIDATE_REACH_M).join(listed, ["key", "osm_id"], "semi")
+    chosen = near.filter(pl.col("key").is_unique()).select("key", "building", "lat", "lon", "contains")
+    return (
+        whereabouts(atlas, chosen)
+        .join(rows.select("key", "text"), "key")
+        .select(
+            *("key", "text", "building", "region", "settlement", "matched_address"),
+            status=pl.when("contains").then(pl.lit(Status.MATCHED)).otherwise(pl.lit(Status.PROBABLE)),
+            note=pl.when("contains").then(note_of("points.chose_inside")).otherwise(note_of("points.chose_beside")),
+        )
+    )
+
+
+def _answers(found: pl.DataFrame, learnt: Learnt) -> pl.DataFrame:
+    facts = building_facts(learnt.atlas, found["building"]).rename({"note": "floors_note"})
+    rows = found.join(facts, "building", "left").join(learnt.estimates(found["building"]), "building", "left")
+    matched = _STATUS == Status.MATCHED
+    score = _STATUS.replace_strict(list(map(str, SCORES)), list(SCORES.values()))
+    return rows.with_columns(
+        score=pl.when(matched, pl.col("note").is_not_null()).then(score_of(Status.MATCHED, True)).otherwise(score),
+        note=joined("note", pl.when(matched).then("floors_note")),
+    )
+
+
+def _swapped(points: pl.DataFrame) -> pl.DataFrame:
+    return points.select(lat="lon", lon="lat")
+
+
+def checked_for_swap(parsed: Parsed, atlas: Atlas | None, reporter: Reporter) -> Parsed:
+    """Refuse a list of points whose latitudes are longitudes. Beside addresses, such points are only set aside.
+
+    The maps tell, if there are any yet; else whether the points lie in Russia.
+    """
+    if not parsed.has_points:
+        return parsed
+    points = parsed.rows.select("where", lat=LAT, lon=LON).drop_nulls("lat")
+    points = points.gather_every(points.height // SWAP_SAMPLE + 1)
+    as_written, swapped = (_count_located(one, atlas) for one in (points, _swapped(points)))
+    if swapped <= 4 * as_written or swapped < points.height / 4:
+        return parsed
+    message = Message("points.swapped_list", lat=f"{points['lat'][0]:g}", lon=f"{points['lon'][0]:g}")
+    if points["where"].null_count() > points.height / 2:
+        raise BadInput(message)
+    reporter.warn(Message("points.not_used", cause=message))
+    return parsed.without_points()
+
+
+def _count_located(points: pl.DataFrame, atlas: Atlas | None) -> int:
+    if atlas:
+        return int(atlas.covers(points).sum())
+    from etazh.atlas.locating import regions_at
+
+    return regions_at(points["lat"], points["lon"]).count()
+
+
+def regions_to_fetch(parsed: Parsed) -> pl.Series:
+    """The regions that each readable row may lie in, by its address or else by its point."""
+    regions, readable = parsed.possible_regions(), parsed.rows["where"].is_not_null()
+    if not parsed.has_points:
+        return regions.filter(readable)
+    from etazh.atlas.locating import regions_at
+
+    lat, lon = parsed.rows.select(pl.when(regions.is_null()).then(pl.col(LAT, LON)))
+    return regions.zip_with(regions.is_not_null(), regions_at(lat, lon)).filter(readable | lat.is_not_null())

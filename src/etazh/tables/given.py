@@ -1,0 +1,115 @@
+"""A list's own coordinates and floors. A point stands in for a missing address, and otherwise both are checked."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from etazh.address.points import LAT, LIKE_A_POINT, LON, read_points
+from etazh.errors import BadInput
+from etazh.model.fields import MAX_FLOORS
+from etazh.tables.contents import Sample
+from etazh.tables.roles import MOST, ranked
+
+FLOORS = "given_floors"
+GIVEN = pl.Schema({LAT: pl.Float64(), LON: pl.Float64(), FLOORS: pl.Int32()})
+_DEGREES = re.compile(r"""-?\d{1,3}(?:[.,]\d+|\s*°.*)?""")
+_PRECISE_DEGREES = re.compile(r"\d{2,3}[.,]\d{3,}")
+
+
+@dataclass(frozen=True)
+class GivenColumns:
+    point: tuple[int, ...] = ()  # one column that holds both, or the latitude's and the longitude's
+    floors: int | None = None
+
+    def read(self, text: Callable[[int], pl.Series], height: int) -> pl.DataFrame:
+        """GIVEN for each row."""
+        columns: list[pl.Series] = []
+        if self.point:
+            cells = pl.select(pl.concat_str(map(pl.lit, map(text, self.point)), separator="; ")).to_series()
+            points = read_points(cells)
+            columns += [] if points is None else points.get_columns()
+        if self.floors is not None:
+            floors = text(self.floors).str.extract(r"^\s*(\d{1,3})(?:[.,]0+)?\s*(?:эт\w*\.?)?\s*$").cast(pl.Int32)
+            columns.append(floors.set(~floors.is_between(1, MAX_FLOORS).fill_null(True), None).alias(FLOORS))
+        found = {column.name: column for column in columns}
+        return pl.DataFrame(
+            [found.get(name, pl.Series(name, dtype=kind).clear(height)) for name, kind in GIVEN.items()]
+        )
+
+
+def find_given(names: Sequence[str], sample: Sample) -> GivenColumns:
+    """By the columns' names."""
+
+    def best(role: str, fits: Callable[[str], bool]) -> tuple[int, ...]:
+        return tuple(place for _, place in ranked(names, role) if sample.share(place, fits) >= MOST)[:1]
+
+    pair = best("lat", _is_degrees) + best("lon", _is_degrees)
+    floors = best("floors", lambda cell: cell[0].isdecimal())
+    return GivenColumns(pair if len(pair) == 2 else best("point", _is_point), floors[0] if floors else None)
+
+
+def find_unnamed_point(names: Sequence[str], sample: Sample) -> tuple[int, ...]:
+    """By their cells, for a list that has no addresses: `56.3178, 44.0209` in one column, or in two side by side."""
+    places = [place for place, name in enumerate(names) if name]
+    precise = [place for place in places if sample.share(place, _is_precise) >= MOST]
+    pairs = [(place, place + 1) for place in precise if place + 1 in precise]
+    found = [*((place,) for place in places if sample.share(place, _is_point) >= MOST), *pairs]
+    return found[0] if len(found) == 1 else ()
+
+
+def _is_degrees(cell: str) -> bool:
+    return bool(_DEGREES.fullmatch(cell))
+
+
+def _is_precise(cell: str) -> bool:
+    return bool(_PRECISE_DEGREES.fullmatch(cell))
+
+
+def _is_point(cell: str) -> bool:
+    return bool(re.match(LIKE_A_POINT, cell)) and len(re.findall(r"\d[.,]\d|°", cell)) > 1
+
+
+def read_geojson(data: bytes) -> pl.DataFrame:
+    """The features' properties as text, then `latitude` and `longitude`. A line or a polygon gives a point on it."""
+    try:
+        document = json.loads(data)
+        features = document["features"] if document["type"] == "FeatureCollection" else [document]
+        properties = [{**_id_of(feature), **(feature.get("properties") or {})} for feature in features]
+        points = [_point_of(feature["geometry"]) for feature in features]
+    except (ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
+        raise BadInput("points.not_geojson", reason=str(error)) from None
+    if any(abs(degrees or 0) > 360 for point in points for degrees in point):
+        raise BadInput("points.projected")
+    names = dict.fromkeys(name for one in properties for name in one)
+    columns = {name: pl.Series([_as_cell(one.get(name)) for one in properties], dtype=pl.String) for name in names}
+    for at, name in enumerate(("latitude", "longitude")):
+        while name in columns:
+            name += "_"
+        columns[name] = pl.Series([point[at] for point in points], dtype=pl.Float64)
+    return pl.DataFrame(columns)
+
+
+def _id_of(feature: dict[str, Any]) -> dict[str, Any]:
+    return {"id": feature["id"]} if "id" in feature else {}
+
+
+def _point_of(geometry: dict[str, Any] | None) -> tuple[float | None, float | None]:
+    if not geometry or not (geometry.get("coordinates") or geometry.get("geometries")):
+        return None, None
+    if geometry["type"] == "Point":
+        return float(geometry["coordinates"][1]), float(geometry["coordinates"][0])
+    import shapely
+
+    try:
+        point = shapely.point_on_surface(shapely.from_geojson(json.dumps(geometry)))
+    except shapely.errors.ShapelyError as error:
+        raise ValueError(error) from None
+    return round(point.y, 7), round(point.x, 7)
+
+
+def _as_cell(value: object) -> str | None:
+    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
