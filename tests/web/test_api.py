@@ -132,7 +132,7 @@ def test_a_mistyped_filter_is_an_error(town, dashboard, filters):
     assert (reply.status_code, *filters) == (422, reply.json()["error"].split("“")[1].partition("”")[0])
 
 
-def test_rows_at_one_point_are_counted_and_those_with_none_are_mentioned(town, dashboard):
+def test_rows_at_one_point_are_counted_and_those_with_none_are_mentioned(town, dashboard, monkeypatch):
     run(town, rows={"none": "", **{str(number): f"г. Тула, ул. Садовая, {number}" for number in range(1, 31)}})
     client = dashboard()
     layers = client.get("/api/lists/1/map", params=TOWN | {"zoom": 16}).json()
@@ -140,6 +140,8 @@ def test_rows_at_one_point_are_counted_and_those_with_none_are_mentioned(town, d
     assert (point["count"], point["town"], point["building"]) == (30, True, False)
     assert client.get("/api/lists/1/rows", params={"point": f"{point['lat']},{point['lon']}"}).json()["total"] == 30
     assert "1 row has no point" in client.get("/lists/1/rows").text
+    monkeypatch.setattr(map_layers, "MAX_POINTS", 0)
+    assert client.get("/api/lists/1/map", params=TOWN | {"zoom": 5}).json()["points"] == [point]
     assert [(street["name"], len(street["line"])) for street in layers["streets"]] == [("улица Мира", 4)]
 
 

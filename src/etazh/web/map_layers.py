@@ -17,6 +17,7 @@ from etazh.sources.local.map import map_answers
 from etazh.web.search import Filters
 
 MAX_POINTS, MAX_FOOTPRINTS, MAX_STREETS = 1500, 4000, 3000
+MAX_CENTRES = 40
 STREETS_FROM_ZOOM, FOOTPRINTS_FROM_ZOOM = 12, 13
 STREET_REACH = 0.02  # degrees from its middle, beyond which few ways run
 CELL_PIXELS, MAX_CELLS_ACROSS = 56, 64
@@ -55,11 +56,18 @@ def row_layers(rows: pl.LazyFrame, view: Viewport) -> dict[str, Any]:
         building=pl.col("status").is_in([Status.MATCHED, Status.PROBABLE]),
         town=rough_points()["at_town_centre"],
     )
-    found, spot = seen.collect(), pl.struct("lat", "lon", "building")
-    if found.select(spot.n_unique()).item() > MAX_POINTS:
-        return {"rows": found.height, "groups": _groups(found, view), "points": []}
-    points = found.with_columns(count=pl.len().over("lat", "lon", "building")).filter(spot.is_first_distinct())
-    return {"rows": found.height, "groups": [], "points": points.to_dicts()}
+    found = seen.collect()
+    points, grouped = _points(found), found.clear()
+    if points.height > MAX_POINTS:
+        # Towns' centres stay apart if there is room, so that their rows do not pass for a crowd of houses.
+        apart = pl.col("town") & (points["town"].sum() <= MAX_CENTRES)
+        points, grouped = points.filter(apart), found.filter(~apart)
+    return {"rows": found.height, "groups": _groups(grouped, view), "points": points.to_dicts()}
+
+
+def _points(rows: pl.DataFrame) -> pl.DataFrame:
+    points = rows.group_by("lat", "lon", "building", maintain_order=True)
+    return points.agg(pl.all().first(), count=pl.len())
 
 
 def ground_layers(atlas: Atlas | None, view: Viewport) -> dict[str, Any]:

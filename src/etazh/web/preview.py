@@ -48,6 +48,9 @@ class Choices(BaseModel):
         default=None,
         description="Ids of uploads or from a list's sources. By default, the replaced list's or the settings'",
     )
+    open_data: bool | None = Field(
+        default=None, description="Fetch the open registers. By default, with downloaded maps"
+    )
     yes: bool = Field(default=False, description="Download maps above the size that needs consent")
     ask_first: bool = Field(default=False, description="Answer 409 if the replaced list would lose rows")
 

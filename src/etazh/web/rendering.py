@@ -18,6 +18,7 @@ from etazh.web.list_names import list_title
 # Pages show these fields in places of their own, or not at all. Any other is listed under its label.
 SHOWN_APART = {
     *("status", "score", "note", "lat", "lon", "point_source", "matched_address", "osm_id", "osm_tags", "updated_at"),
+    "attribution",
     *(name for name in RESULT_FIELDS if name.startswith("floors")),
 }
 
@@ -37,7 +38,7 @@ def _templates(code: str) -> jinja2.Environment:
     templates.globals.update(
         zip=zip, _=language.text, language=code, cookie=COOKIE, bands=BANDS, attribution=OSM_CREDIT
     )
-    templates.globals["listed_fields"] = [name for name in RESULT_FIELDS if name not in SHOWN_APART]
+    templates.globals["listed_fields"] = [*(name for name in RESULT_FIELDS if name not in SHOWN_APART), "attribution"]
     templates.filters.update(
         field=language.field,
         label=language.label,

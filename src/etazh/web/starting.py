@@ -14,7 +14,7 @@ from etazh.messages import Message
 from etazh.pipeline.job import Job, repeat
 from etazh.review.listing import Listing
 from etazh.settings import Settings
-from etazh.store.lists import StoredList, all_lists
+from etazh.store.lists import Setup, StoredList, all_lists
 from etazh.tables.reading import read_list
 from etazh.web.failures import NeedsConsent
 from etazh.web.list_names import free_name, list_title
@@ -54,7 +54,12 @@ def registers_on_offer(state: AppState, asked: Iterable[str] = ()) -> dict[str, 
 def with_default_sources(state: AppState, choices: Choices) -> Choices:
     """Where none are chosen, the maps and registers of the list to be replaced, else of the settings."""
     usual = state.settings if choices.replace is None else state.lists.stored(choices.replace).setup
-    defaults = {"maps": list(by_id(state, usual.osm)), "registers": list(by_id(state, usual.registers))}
+    defaults: dict[str, object] = {
+        "maps": list(by_id(state, usual.osm)),
+        "registers": list(by_id(state, usual.registers)),
+    }
+    if isinstance(usual, Setup) and usual.open_data == bool(usual.osm):  # as it would not be by default
+        defaults["open_data"] = usual.open_data
     return choices.model_copy(update={name: ids for name, ids in defaults.items() if getattr(choices, name) is None})
 
 
@@ -81,6 +86,7 @@ def run_upload(state: AppState, upload: Upload, choices: Choices) -> RunRecord:
         city=(choices.city or "").strip() or None,
         options=choices.options,
         yes=choices.yes,
+        open_data=choices.open_data,
     )
     # The job names all its registers, so the settings' must not come back when it names none.
     order = tuple((stored.setup if stored else state.settings).merge_order)

@@ -27,7 +27,7 @@ function setUp(form) {
       const page = await fetchPage(`${location.pathname}?${query}`, { signal: rereading.signal });
       tell(page.getElementById("reason")?.textContent, true);
       const focused = document.activeElement.id;
-      for (const part of page.querySelectorAll(sources ? "[data-live]" : "[data-live]:not(#maps, #registers)")) {
+      for (const part of page.querySelectorAll(sources ? "[data-live]" : "[data-live]:not(#maps, #registers, #open-data)")) {
         document.getElementById(part.id).replaceWith(part);
       }
       document.getElementById(focused)?.focus({ preventScroll: true });
@@ -47,7 +47,7 @@ function setUp(form) {
     if (rereads === "anew") [form.dataset.ticked, form.elements.id_column.value] = ["", ""];
     remember();
     const query = chosen();
-    if (rereads === "sources" && target.value) for (const name of ["maps", "registers"]) query.delete(name);
+    if (rereads === "sources" && target.value) for (const name of ["maps", "registers", "open_data"]) query.delete(name);
     if (rereads !== undefined) reread(query, { sources: rereads === "sources" });
   });
   form.addEventListener("uploaded", ({ detail }) => reread(`${chosen()}&registers=${detail.id}`, { sources: true }));

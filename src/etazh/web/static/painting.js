@@ -1,7 +1,7 @@
 // Drawing one view. Stated floors are solid, estimates hollow. Gives what was drawn, topmost last, for clicks to find.
 
 const [INK, PALE, WHITE, ORANGE] = ["#1d2633", "#5d6877", "#fff", "#ff7a00"];
-const CIRCLES_UNTIL = 12; // points in view
+const CIRCLES_UNTIL = 6; // points in view
 const [STREET_NAMES_FROM, DOTS_UNTIL, NUMBERS_FROM] = [15, 16.4, 16.4];
 const style = getComputedStyle(document.documentElement);
 const COLOURS = Array.from({ length: 8 }, (_, band) => style.getPropertyValue(`--band${band}`).trim());
@@ -125,10 +125,11 @@ class Painter {
   points() {
     const { pen, layers, look } = this;
     const roomy = layers.points.length < 150;
+    const few = layers.points.length < CIRCLES_UNTIL && !layers.groups.length && !look.marks.length;
+    for (const row of layers.points) if (few || row.position === look.lit) this.errorCircle(row);
     for (const row of layers.points) {
       const [x, y] = this.at(row);
       if (row.position === look.lit) shape(pen, circle([x, y], 17), `${ORANGE}33`, ORANGE, 2);
-      if (row.position === look.lit || (layers.points.length < CIRCLES_UNTIL && !look.marks.length)) this.errorCircle(row);
       if (this.outlined.has(row.osm_id) && this.camera.zoom >= DOTS_UNTIL) continue;
       const ofManyHouses = row.count > 1 && !row.building;
       const [size, floors] = [roomy || ofManyHouses ? 9.5 : 4.5, ofManyHouses ? null : row.floors];
@@ -178,8 +179,8 @@ export function paint(pen, camera, layers, look) {
   painter.streets();
   painter.footprints();
   painter.streetNames();
-  painter.points();
   painter.groups();
+  painter.points();
   painter.marks();
   return painter.drawn;
 }
