@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from etazh.address.parser import parse_many
 from etazh.settings import Settings
 from etazh.sources.remote.client import Client
 from etazh.sources.remote.faults import Fault, Refused, Rejected, Throttled, TryLater
@@ -318,3 +319,12 @@ def test_a_urls_login_and_token_are_sent_and_not_logged_and_the_hosts_log_is_lef
     assert (request.url.params["token"], request.headers["Authorization"]) == ("secret", "Basic bWU6c2VjcmV0")
     httpx.Client(transport=httpx.MockTransport(lambda request: httpx.Response(200))).get("http://host.invalid/?key=own")
     assert "secret" not in caplog.text and "key=own" in caplog.text
+
+
+@given(
+    st.lists(
+        st.sampled_from([ADDRESS, "Лесная 8/15", "Tula, ul. Mira 5", "Тула, 12, ул. Мира, д. 5", "", "54.2, 37.6"])
+    )
+)
+def test_an_address_reads_the_same_in_a_batch_as_alone(texts):
+    assert parse_many(texts) == [parse_many([text])[0] for text in texts]

@@ -9,6 +9,7 @@ from typing import Protocol
 import polars as pl
 import sqlalchemy as sa
 
+from etazh.address.parser import parse_many
 from etazh.dispatch.chain import Chain, Gap, survey_question
 from etazh.model.fields import Answer
 from etazh.model.sources import ATLAS, GEOCODERS
@@ -125,4 +126,5 @@ def _survey_atlas(atlas: Buildings, questions: Sequence[Question]) -> list[tuple
         return []
     keys = set(points["key"])
     covered = [question for question in questions if question.key in keys]
+    parse_many([question.address for question in covered])
     return list(zip(covered, pick_buildings(covered, atlas.near(points, RADIUS_M)), strict=True))

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from etazh.address.parser import parse_many
 from etazh.dispatch.health import MonitoredSource
 from etazh.dispatch.lease import BatchLease, HandBack
 from etazh.settings.remote import RemoteSettings
@@ -27,6 +28,7 @@ def ask_batch(
     result: BatchResult,
 ) -> None:
     """Fill `result`. If the source or the time gives out, the remaining questions are simply left unasked."""
+    parse_many([question.address for question in questions])  # ahead of checking the replies against them
     groups = [questions] if source.client.source.batched else [[question] for question in questions]
     # While one question waits for its next attempt, the others go ahead.
     due = [(0.0, index, 1) for index in range(len(groups))]
