@@ -27,6 +27,8 @@ class FeatureSet:
     shared_tags: Sequence[str]  # each gives the median floors of the examples with the same value
     likenesses: Sequence[Sequence[pl.Expr]]  # coordinates in which the nearest examples are looked for
     hidden: Mapping[tuple[str, ...], float]  # columns that this share of the examples is trained without
+    # Of the chances, for the estimate and its range. In whole floors, two thirds of the chances hold 80% of buildings.
+    quantiles: tuple[float, float, float] = (1 / 2, 1 / 6, 5 / 6)
 
 
 def _within(metres: float) -> list[pl.Expr]:
@@ -64,6 +66,8 @@ BY_FOOTPRINT = FeatureSet(
     ),
     # Whoever maps the floors tends to give the type too; the buildings to estimate often have none.
     hidden={("kind",): 0.5, _FOOTPRINT: 0.04},
+    # Lists name homes more often than the lower shops and works of the same footprint, so the median would be too low.
+    quantiles=(0.62, 0.18, 0.87),
 )
 
 _SIZES = (floor_area(), pl.col("living_area"), pl.col("flats"))

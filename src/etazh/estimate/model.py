@@ -20,8 +20,6 @@ BANDS = {"1-2": (1, 2), "3-5": (3, 5), "6-9": (6, 9), "10-16": (10, 16), "17+": 
 # Floors come in a few standard counts (5, 9, 16), so the model gives a chance to each class, not one number.
 # These are the lowest counts of the classes.
 _CLASSES = np.array([1, 2, 3, 4, 5, 6, 7, 9, 10, 12, 14, 16, 18, 23])
-# Whole numbers make a range hold more than its quantiles say: cutting a sixth from each end leaves about 80%.
-_QUANTILES = (1 / 2, 1 / 6, 5 / 6)
 # Floors get mapped a quarter at a time, so a building without them often has neighbours without them. Examples are
 # therefore described with the floors of half the map hidden, their own half, in squares of each of these sizes.
 _HIDDEN_SQUARES_M = (5, 200, 600, 2000)
@@ -42,12 +40,13 @@ class Model:
     trees: Any  # None if every example is of one class
     counts: NDArray[np.int32]  # the floor counts seen, rising
     shares: NDArray[np.float64]  # for each class, its share of buildings up to each of those counts
+    quantiles: tuple[float, ...]
 
     def predict(self, features: Matrix) -> pl.DataFrame:
         with _LIBRARIES.limit(limits=1, user_api="openmp"):
             chances = self.trees.predict_proba(features) if self.trees else np.ones((len(features), 1))
         up_to = np.einsum("bc,cf->bf", chances, self.shares)
-        return pl.DataFrame([self.counts[(up_to < share).sum(axis=1)] for share in _QUANTILES], RANGE, orient="col")
+        return pl.DataFrame([self.counts[(up_to < share).sum(axis=1)] for share in self.quantiles], RANGE, orient="col")
 
 
 def fit_and_predict(
@@ -98,7 +97,9 @@ def _train(examples: pl.DataFrame, feature_set: FeatureSet) -> Model:
         # One thread gives the same sums on every machine, and on trees this small it is no slower.
         with _LIBRARIES.limit(limits=1, user_api="openmp"):
             trees.fit(features, classes)
-    return Model(trees, counts.astype(np.int32), tally.cumsum(axis=1) / tally.sum(axis=1, keepdims=True))
+    return Model(
+        trees, counts.astype(np.int32), tally.cumsum(axis=1) / tally.sum(axis=1, keepdims=True), feature_set.quantiles
+    )
 
 
 def _by_squares(buildings: pl.DataFrame, side_m: float, seed: int) -> NDArray[np.float64]:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from etazh.estimate.ranges import RANGE, weighted_quantiles
+from etazh.match.placing import NUMBER
 from etazh.model.status import EstimateFrom
 
 # By what a range's ends have to be divided and multiplied, for each kind of estimate.
@@ -25,17 +26,13 @@ _HIDDEN_RUN = 8  # house numbers; a map lacks houses in runs more often than sin
 _TAIL = 0.1
 
 
-def number_of(base: pl.Expr) -> pl.Expr:
-    return base.str.extract(r"^(\d{1,5})").cast(pl.Int32).fill_null(0)
-
-
 def street_houses(addresses: pl.DataFrame, buildings: pl.DataFrame) -> pl.DataFrame:
     """The addresses whose building has floors or an estimate, in the order of `street` and `number`."""
     floors = pl.col("floors")
     buildings = buildings.select(
         "building", "area_m2", *(pl.coalesce(floors, end).alias(end) for end in RANGE), stated=floors.is_not_null()
     )
-    houses = addresses.select("street", "building", number=number_of(pl.col("base")))
+    houses = addresses.select("street", "building", number=NUMBER.fill_null(0))
     return houses.join(buildings.drop_nulls(RANGE), on="building").sort("street", "number", "building")
 
 

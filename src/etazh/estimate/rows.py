@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from etazh.address.column import Parsed
 from etazh.atlas.address_index import GARDEN, VILLAGE
 from etazh.estimate import rules
 from etazh.estimate.learning import Learnt
-from etazh.estimate.neighbours import neighbours_floors, number_of, street_houses, widened
+from etazh.estimate.neighbours import neighbours_floors, street_houses, widened
 from etazh.estimate.ranges import ESTIMATE, RANGE, estimate, first_estimate
-from etazh.match.matcher import Matches
+from etazh.match.matcher import QUERY, Matches
+from etazh.match.placing import NUMBER
 from etazh.model.fields import FLOORS_DISAGREE
 from etazh.model.status import EstimateFrom, Status
 
@@ -18,20 +18,15 @@ _LOW_RISE = 2  # floors; a town with nine tenths of its houses no higher has a u
 _STATUS = pl.col("status")
 
 
-def with_estimates(answers: pl.DataFrame, parsed: Parsed, matches: Matches, learnt: Learnt) -> pl.DataFrame:
+def with_estimates(answers: pl.DataFrame, matches: Matches, learnt: Learnt) -> pl.DataFrame:
     """The map's answer to each query, with the fields of ESTIMATE."""
     own = learnt.estimates(answers["building"], "floors").rename({"floors": "known_floors"})
     rows = answers.join(own, on="building", how="left", maintain_order="left").with_row_index("row")
     settled = (_STATUS == Status.MATCHED) & pl.coalesce("known_floors", "floors_estimate").is_not_null()
-    rows = rows.with_columns(
-        pl.lit(None, dtype).alias(name)
-        for name, dtype in {"place": pl.UInt32, "likely_building": pl.UInt32, "past_end": pl.Boolean}.items()
-        if name not in rows
-    )
     asked = rows.filter(~settled, pl.col("house").is_not_null(), pl.col("past_end").ne_missing(True))
     if asked.is_empty():
         return rows
-    asked = asked.with_columns(number=number_of(pl.lit(parsed.house_texts["base"].gather(asked["house"]))))
+    asked = asked.with_columns(number=NUMBER.fill_null(0))
     found = asked.select(
         "row",
         first_estimate(
@@ -113,15 +108,14 @@ def _likely_buildings(asked: pl.DataFrame, learnt: Learnt) -> pl.DataFrame:
 
 def _from_candidates(asked: pl.DataFrame, matches: Matches, learnt: Learnt) -> pl.Series:
     """The floors of an ambiguous row's candidates, where they agree."""
-    query = ("where", "house")
-    listed = matches.queries.select(*query, building="candidates").drop_nulls().explode("building")
+    listed = matches.queries.select(*QUERY, building="candidates").drop_nulls().explode("building")
     listed = listed.join(learnt.estimates(listed["building"], "floors"), on="building", how="left")
     floors, low, high = (pl.coalesce("floors", end) for end in RANGE)
     agree = floors.is_not_null().all() & (floors.max() - floors.min() < FLOORS_DISAGREE)
-    agreed = listed.group_by(query).agg(
+    agreed = listed.group_by(QUERY).agg(
         agreed=pl.when(agree).then(floors.quantile(0.5, "higher")), low=low.min(), high=high.max()
     )
-    rows = asked.select(query).join(agreed, on=query, how="left", maintain_order="left")
+    rows = asked.select(QUERY).join(agreed, on=QUERY, how="left", maintain_order="left")
     return rows.select(estimate(EstimateFrom.CANDIDATES, *map(pl.col, ("agreed", "low", "high")))).to_series()
 
 

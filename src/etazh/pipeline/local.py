@@ -125,7 +125,7 @@ def _ask_map(parsed: Parsed, learnt: Learnt | None, placer: Placer | None) -> tu
         texts = dict.fromkeys(("region", "street_label", "kind", "purpose", "osm_id"), pl.lit(None, pl.String))
         return parsed.rows.select(QUERY).with_columns(**blank, **texts, building=pl.lit(None, pl.UInt32)), None
     matches = placer.place(match(parsed, learnt.atlas.index))
-    answers = with_estimates(map_answers(matches, learnt.atlas), parsed, matches, learnt)
+    answers = with_estimates(map_answers(matches, learnt.atlas), matches, learnt)
     return parsed.rows.select(QUERY).join(answers, QUERY, "left", nulls_equal=True, maintain_order="left"), matches
 
 

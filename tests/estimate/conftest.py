@@ -1,0 +1,3 @@
+from tests.match.conftest import mapped
+
+__all__ = ["mapped"]
