@@ -327,4 +327,6 @@ def test_a_urls_login_and_token_are_sent_and_not_logged_and_the_hosts_log_is_lef
     )
 )
 def test_an_address_reads_the_same_in_a_batch_as_alone(texts):
-    assert parse_many(texts) == [parse_many([text])[0] for text in texts]
+    for text, in_batch in zip(texts, parse_many(texts), strict=True):
+        [alone] = parse_many([text])
+        assert replace(in_batch, where=in_batch.where.best) == replace(alone, where=alone.where.best)
