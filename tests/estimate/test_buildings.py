@@ -113,6 +113,18 @@ def test_floor_area_tells_apart_blocks_with_one_footprint(houses):
     assert share_right(estimated(town, register)[0], hidden) > 0.95
 
 
+def test_sections_that_share_walls_are_told_from_houses_of_their_size():
+    town, chance, hidden = Drawing(), random.Random(5), {}
+    for number in range(200):
+        x, y, attached = number % 20 * 200, number // 20 * 200, chance.random() < 0.5
+        floors = 9 if attached else 2
+        house = town.house(x, y, "улица Мира", number, levels=floors if number % 4 else None)
+        town.house(x + (20 if attached else 22), y)
+        if not number % 4:
+            hidden[house] = floors
+    assert share_right(estimated(town)[0], hidden) > 0.95
+
+
 def test_a_village_of_one_storey_is_estimated_at_one():
     town = Drawing()
     houses = [town.house(number * 30, 0, "улица Мира", number, levels=1 if number else None) for number in range(120)]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from etazh.cli.options import Config, Json, Lang, Name, settings_from
 from etazh.cli.terminal import language, print_json, print_table, share, tell
+from etazh.estimate import TOO_FEW_EXAMPLES
 from etazh.messages import Message
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ def stats(name: Name = None, as_json: Json = False, lang: Lang = None, config: C
     ]
     print_table([_headers("region", "rows", "matched", "with_floors"), *regions])
     for model in models:
-        verdict = model["reason"] or Message("cli.learnt_from", buildings=model["trained_on"])
+        verdict = TOO_FEW_EXAMPLES if model["reason"] else Message("cli.learnt_from", buildings=model["trained_on"])
         print()
         tell(Message("cli.estimate_of", map=model["map"], verdict=verdict))
         bands = [(row["band"], row["buildings"], row["error"], row["in_range"]) for row in model["bands"]]

@@ -6,12 +6,11 @@ from typing import Any
 import polars as pl
 
 from etazh.atlas.geography import METRES_PER_DEGREE
-from etazh.estimate import rules
+from etazh.estimate import MIN_EXAMPLES, TOO_FEW_EXAMPLES, rules
 from etazh.estimate.ranges import first_estimate
 from etazh.messages import ENGLISH
 
-MIN_EXAMPLES = 100
-
+_SECTION_M2 = 150
 _REGISTERED = ("floors", "total_area", "living_area", "flats", "entrances", "lifts", "year_built", "series")
 _SHAPE = ("area_m2", "length_m", "width_m", "perimeter_m", "corners")
 # The scale changes in steps of latitude, so that north stays straight up within a town.
@@ -19,6 +18,7 @@ _IN_METRES = {
     "x": pl.col("lon") * METRES_PER_DEGREE * pl.col("lat").round().radians().cos(),
     "y": pl.col("lat") * METRES_PER_DEGREE,
 }
+_NO_HOUSES = pl.DataFrame(schema={"key": pl.String})
 _STATED = pl.col("floors").is_not_null()
 
 
@@ -44,12 +44,30 @@ def read_buildings(layers: Path, registered: pl.DataFrame | None) -> pl.DataFram
             in_register=False,
         )
         .join(addressed, on="building", how="semi", maintain_order="left")
+        .join(_attached_outlines(layers).lazy(), on="building", how="left", maintain_order="left")
         .collect(engine="streaming")
     )
     if registered is None:
         return buildings
     entries = registered.select("building", *_REGISTERED, in_register=rules.floor_area().is_not_null())
     return buildings.update(entries.rename({"year_built": "year"}), on="building")
+
+
+def _attached_outlines(layers: Path) -> pl.DataFrame:
+    """How many blocks share a corner with each block. The sections of a tall one are often drawn as small outlines."""
+    import shapely
+
+    blocks = pl.scan_parquet(layers / "buildings.parquet").filter(pl.col("area_m2") > _SECTION_M2)
+    corners = [pl.DataFrame(schema={"building": pl.UInt32, "corner": pl.Int64})]
+    for some in blocks.select("building", "footprint").collect_batches(chunk_size=100_000):
+        points, owners = shapely.get_coordinates(shapely.from_wkb(some["footprint"].to_numpy()), return_index=True)
+        east, north = (points * 1e7).round().astype("int64").T
+        corners.append(
+            pl.DataFrame({"building": some["building"].gather(owners), "corner": east * 2**31 + north}).unique()
+        )
+    shared = pl.concat(corners).filter(pl.col("corner").is_duplicated())
+    pairs = shared.join(shared, on="corner")
+    return pairs.group_by("building").agg(attached=(pl.col("building_right").n_unique() - 1).cast(pl.Float32))
 
 
 def read_houses(houses: pl.DataFrame) -> pl.DataFrame:
@@ -85,7 +103,7 @@ def estimate_buildings(
 ) -> tuple[pl.DataFrame, pl.DataFrame, dict[str, Any]]:
     """The buildings with their ESTIMATE, the same for the houses by `key`, and a report on the footprint model."""
     sized = buildings.filter("in_register")
-    sized = pl.concat([sized, _NO_KEYS if houses is None else houses], how="diagonal_relaxed")
+    sized = pl.concat([sized, _NO_HOUSES if houses is None else houses], how="diagonal_relaxed")
     by_floor_area = sized.filter(~_STATED).select("building", "key", by_floor_area=estimate_by_floor_area(sized))
     buildings = buildings.join(by_floor_area.drop("key"), on="building", how="left", maintain_order="left")
 
@@ -101,16 +119,12 @@ def estimate_buildings(
     )
 
 
-_NO_KEYS = pl.DataFrame(schema={"key": pl.String})
-
-
 def _estimate_by_footprint(buildings: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, Any]]:
     left = ~_STATED & pl.col("by_rule").is_null()
     count = buildings["floors"].count()
     if count < MIN_EXAMPLES:
-        reason = ENGLISH.text("estimate.too_few_examples", needed=MIN_EXAMPLES)
         usual = buildings.filter(left).select("building", by_footprint=rules.usual_for_footprint())
-        return usual, {"trained_on": 0, "reason": reason, "bands": []}
+        return usual, {"trained_on": 0, "reason": ENGLISH.word(TOO_FEW_EXAMPLES), "bands": []}
     from etazh.estimate.features import BY_FOOTPRINT, spacing
     from etazh.estimate.model import fit_and_predict
 

@@ -49,7 +49,7 @@ _YEAR = pl.col("year").fill_null(1975)
 BY_FOOTPRINT = FeatureSet(
     EstimateFrom.FOOTPRINT,
     own=(
-        *map(pl.col, (*_FOOTPRINT, "entrance_flats", "organisations", "year", "named")),
+        *map(pl.col, (*_FOOTPRINT, "attached", "entrance_flats", "organisations", "year", "named")),
         _DEPTH,
         _AREA / (_LENGTH * _WIDTH),
         _LENGTH / _WIDTH,

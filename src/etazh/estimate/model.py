@@ -22,8 +22,8 @@ BANDS = {"1-2": (1, 2), "3-5": (3, 5), "6-9": (6, 9), "10-16": (10, 16), "17+": 
 _CLASSES = np.array([1, 2, 3, 4, 5, 6, 7, 9, 10, 12, 14, 16, 18, 23])
 # Floors get mapped a quarter at a time, so a building without them often has neighbours without them. Examples are
 # therefore described with the floors of half the map hidden, their own half, in squares of each of these sizes.
-_HIDDEN_SQUARES_M = (5, 200, 600, 2000)
-_ROWS_PER_HALF = 4000
+_HIDDEN_SQUARES_M = (200, 600, 2000)
+_ROWS_PER_HALF = 5000
 _ROUNDS = 50
 # On a large map the trees learn from whole squares drawn from all over it. Every example still serves as a neighbour.
 _POOL, _POOL_SQUARE_M = 50_000, 3000

@@ -19,6 +19,7 @@ from etazh.dispatch.cluster import check_cluster
 from etazh.dispatch.gaps import find_gaps
 from etazh.downloads.fetching import Fetched, fetch
 from etazh.errors import BadInput, EtazhError
+from etazh.estimate import TOO_FEW_EXAMPLES
 from etazh.lanes.locks import LaneRun, lane_lock
 from etazh.lanes.stopping import Stop
 from etazh.lanes.windows import lane_of, seconds_allowed
@@ -249,7 +250,7 @@ def _draft(job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter) 
     models = sources.learnt.reports() if sources.learnt else []
     for model in models:
         if model["reason"]:
-            reporter.say(Message("job.no_model", map=model["map"], reason=model["reason"]))
+            reporter.say(Message("job.no_model", map=model["map"], reason=TOO_FEW_EXAMPLES))
     about: dict[str, Any] = {
         "inputs": [str(file) for file in _inputs(job, settings)],
         "maps": [str(extract.resolve()) for extract in extracts],
