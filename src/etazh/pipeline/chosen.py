@@ -64,7 +64,8 @@ def _places(atlas: Atlas, buildings: pl.DataFrame) -> pl.DataFrame:
     """The region of the nearest settlement, and the settlement in whose address the building stands, if it has one."""
     places = atlas.index.places.with_row_index("place").filter(pl.col("rank") < SUBURB)
     addressed = buildings.select("building").join(atlas.index.places_of(buildings["building"]), "building")
-    named = addressed.join(places, "place").unique("building").select("building", "region_name", settlement="name")
+    named = addressed.join(places, "place").sort("rank", "place").unique("building", keep="first")
+    named = named.select("building", "region_name", settlement="name")
     rows = buildings.select("building", "lat", "lon").join(named, "building", "left", maintain_order="left")
     located = places.drop_nulls(["lat", "region_name"])
 
