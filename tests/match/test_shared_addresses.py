@@ -23,6 +23,10 @@ def town(mapped):
     d.address(0, 800, street, 5)
     ids[7] = d.address(0, 1000, street, 7)
     d.house(25, 1000, levels=16)
+    ids[9] = d.house(0, 1200, street, 9, levels=9)
+    d.house(250, 1200, street, 9, building="garages")
+    d.house(0, 1400, street, 11, levels=9)
+    d.house(900, 1400, street, 11, building="garages")
     return mapped(d, city="Тула"), ids
 
 
@@ -34,6 +38,8 @@ def town(mapped):
         (3, "ambiguous", None, None),
         (4, "matched", 4, 5),  # not the building whose shop claims the address
         (8, "probable", 6, None),
+        (9, "matched", 9, 9),  # its garages stand across the yard
+        (11, "ambiguous", None, None),
         (5, "matched", 5, 7),
         (7, "matched", 7, None),  # a lone node does not take the tower beside it
     ],

@@ -92,6 +92,7 @@ def test_two_near_misses_are_ambiguous_however_close(geocode):
 def test_a_site_ends_100_m_from_its_outlines_as_on_the_map(geocode):
     annex = replace(HOUSE, lat=54.2011, floors=1)  # 122 m away
     assert geocode([HOUSE, annex]).status == "ambiguous"
+    assert nominatim([place(HOUSE), place(annex) | {"type": "garages"}]).floors == 9
     long_block = place(HOUSE) | {"boundingbox": ["54.1995", "54.2005", "37.5999", "37.6001"]}
     assert nominatim([long_block, place(annex)]).floors == 9
 

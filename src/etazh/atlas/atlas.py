@@ -18,6 +18,7 @@ _OUTBUILDINGS = ["garage", "garages", "shed", "service", "kiosk", "hut", "barn",
 _BLOCKS = ["apartments", "residential", "dormitory"]
 IS_MINOR = pl.col("kind").is_in(_OUTBUILDINGS).fill_null(False) | ~pl.col("standing")
 _STOREYS = pl.col("floors").fill_null(pl.when(pl.col("kind").is_in(_BLOCKS)).then(5).otherwise(2))
+OUTBUILDING_REACH_M = 200  # garages that carry the address of a block may stand this much further off than an annex
 # Of outlines that share an address, the bulkiest is the main building.
 BULK = pl.col("area_m2").fill_null(0) * _STOREYS * pl.when(IS_MINOR).then(0.01).otherwise(1)
 

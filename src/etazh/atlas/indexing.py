@@ -10,7 +10,7 @@ from etazh.address.names import STREET_KINDS, read_name
 from etazh.atlas import address_index
 from etazh.atlas.address_index import NAME, RADIUS_M, SUBURB, TOWN, name_row
 from etazh.atlas.assignment import NONE, assign_settlements
-from etazh.atlas.atlas import BULK, IS_MINOR
+from etazh.atlas.atlas import BULK, IS_MINOR, OUTBUILDING_REACH_M
 from etazh.atlas.borders import Borders
 from etazh.atlas.geography import metres
 from etazh.atlas.settlements import PLACE_KINDS, Settlement, add_surroundings, read_settlements
@@ -58,7 +58,10 @@ def _carriers(layers: Path, buildings: pl.LazyFrame) -> pl.DataFrame:
         "lat",
         "lon",
         floors=pl.when(~IS_MINOR).then(pl.col("floors").cast(pl.Int16)),
-        reach=(metres(*map(pl.col, ("south", "west", "north", "east"))) / 2).fill_null(0).cast(pl.Float32),
+        reach=(metres(*map(pl.col, ("south", "west", "north", "east"))) / 2)
+        .fill_null(0)
+        .add(IS_MINOR * OUTBUILDING_REACH_M)
+        .cast(pl.Float32),
         weight=BULK.cast(pl.Float32),
     )
     carriers = pl.scan_parquet(layers / "carriers.parquet").with_columns(

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from etazh.address.house_number import house_of
+from etazh.atlas.atlas import OUTBUILDING_REACH_M
 from etazh.atlas.geography import metres
+from etazh.atlas.purposes import ANCILLARY
 from etazh.atlas.tags import describe
 from etazh.match.houses import SAME_SITE_M
 from etazh.match.matcher import MAX_LISTED
@@ -76,6 +78,7 @@ def choose(answers: Iterable[Answer], reach_m: Mapping[str | None, float] | None
     def is_another_house(other: Answer) -> bool:
         distance = _metres(best, other)
         gap = distance - reach.get(best.osm_id, 0) - reach.get(other.osm_id, 0)
+        gap -= OUTBUILDING_REACH_M * (other.purpose in ANCILLARY)
         return gap > SAME_SITE_M or (distance > 0 and other.matched_address != best.matched_address)
 
     rivals = [other for other in equals if is_another_house(other)]
