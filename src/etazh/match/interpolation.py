@@ -27,7 +27,7 @@ MAX_HOUSES_PAST_END = 12
 # An outline is the more likely, the fewer of these tolerances it is off the expected house.
 ACROSS_TOLERANCE, ACROSS_PER_METRE = 0.7, 0.03  # in widths of a house; and more, further from a known one
 ALONG_TOLERANCE, ALONG_PER_ROOT_HOUSE = 0.45, 0.15  # in spacings; and more, with the root of the houses between
-AREA_TOLERANCE = 1.0  # in the logarithm of the ratio to the neighbours' areas
+AREA_TOLERANCE = 0.8  # in the logarithm of the ratio to the neighbours' areas
 MAX_MISFIT, SURPLUS_MISFIT = 6.25, 1.5  # squared tolerances, across and in area
 MISFIT_WEIGHT, MAX_COST = 0.3, 5.0
 CLEARANCE = 0.4  # in widths; an outline closer than this to a known house, along the street, stands behind it
