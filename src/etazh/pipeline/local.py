@@ -70,7 +70,7 @@ def open_sources(
     registers = open_registers(register_files, home, city, wanted, reporter)
     registered = register_buildings(atlas, registers, reporter) if atlas and registers else None
     learnt = learn(atlas, registers, registered, reporter) if atlas else None
-    placer = atlas and open_placer(atlas, registered.point_files if registered else None, reporter)
+    placer = open_placer(atlas, registered.point_files if registered else None, reporter) if atlas else None
     return LocalSources(
         learnt, placer, registers, registered, bool(register_files), learn_houses(registers, learnt, reporter)
     )
