@@ -45,7 +45,7 @@ def fetch(
     regions = _count_regions(row_regions, reporter, must_choose_maps=maps)
     wanted_maps = [wanted_map(region, settings) for region in regions] if maps else []
     exports = {region: wanted_export(region, settings) for region in regions} if registers else {}
-    wanted_registers = [*exports.values(), wanted_national_table(settings)] if exports else []
+    wanted_registers = [*exports.values(), wanted_national_table(settings)] if registers else []
 
     kept = {wanted: wanted.kept_copy(reporter) for wanted in (*wanted_maps, *wanted_registers)}
     if due := {wanted: copy for wanted, copy in kept.items() if wanted.remote_files and (refresh or not copy)}:

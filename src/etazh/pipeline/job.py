@@ -13,11 +13,13 @@ import polars as pl
 import sqlalchemy as sa
 
 from etazh.address.column import Parsed, parse_column
+from etazh.address.house_ids import read_house_ids
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.osm.layers import check_extract
 from etazh.dispatch.cluster import check_cluster
 from etazh.dispatch.gaps import find_gaps
 from etazh.downloads.fetching import Fetched, fetch
+from etazh.downloads.registers import kept_registers
 from etazh.errors import BadInput, EtazhError
 from etazh.estimate import TOO_FEW_EXAMPLES
 from etazh.lanes.locks import LaneRun, lane_lock
@@ -31,6 +33,7 @@ from etazh.pipeline.chosen import chosen_answers
 from etazh.pipeline.ending import conclude, writing_seconds
 from etazh.pipeline.export import export_of
 from etazh.pipeline.following import AnswerFollower
+from etazh.pipeline.house_ids import ResolvedIds, resolve_ids
 from etazh.pipeline.local import LocalSources, local_stage, open_sources
 from etazh.pipeline.points import checked_for_swap, regions_to_fetch
 from etazh.pipeline.results import Draft, Published, publish
@@ -233,7 +236,8 @@ def _draft(job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter) 
         _warn_of_sources_left_out(stored.setup, setup, reporter)
     with reporter.task(Message("job.reading")):
         table = _read(job)
-        parsed = parse_column(table.addresses, job.city).with_points(table.given)
+        ids = _resolve_ids(job, table.addresses, settings, reporter)
+        parsed = parse_column(ids.rows["address"] if ids else table.addresses, job.city).with_points(table.given)
     rows = Message("common.rows", count=table.own.height)
     reporter.say(Message("common.several", messages=[rows, table.layout.describe()]))
     if _downloads_maps(job, settings):
@@ -247,6 +251,7 @@ def _draft(job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter) 
     parsed = checked_for_swap(parsed, sources.atlas, reporter)
     with reporter.task(Message("job.matching")):
         local = local_stage(parsed, sources, table.problems, for_geocoders=bool(settings.sources.enabled))
+        local = ids.mark_unresolved(local) if ids else local
     models = sources.learnt.reports() if sources.learnt else []
     for model in models:
         if model["reason"]:
@@ -260,8 +265,8 @@ def _draft(job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter) 
         "run": secrets.token_hex(TOKEN_BYTES),
     }
     token = _token(job, stored, parsed, settings)
-    ids = pl.lit(None, pl.String) if table.ids is None else table.ids
-    local = local.with_columns(*given_to_check(parsed, table.given), id=ids, key=scoped_keys(parsed, local, token))
+    row_ids = pl.lit(None, pl.String) if table.ids is None else table.ids
+    local = local.with_columns(*given_to_check(parsed, table.given), id=row_ids, key=scoped_keys(parsed, local, token))
     histories = load_histories(engine, token, local["key"]).values()
     chosen = chosen_answers(sources, (decision for history in histories for decision in history))
     return Draft(_name(job), token, setup, about, table.own, local, chosen), sources
@@ -269,6 +274,17 @@ def _draft(job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter) 
 
 def _read(job: Job) -> Table:
     return read_list(job.source, job.options) if isinstance(job.source, Path) else from_frame(job.source, job.options)
+
+
+def _resolve_ids(job: Job, texts: pl.Series, settings: Settings, reporter: Reporter) -> ResolvedIds | None:
+    """An id names no region, so of the open registers only the nationwide table and those on this machine can help."""
+    if (ids := read_house_ids(texts)) is None:
+        return None
+    registers = list(job.registers or settings.registers)
+    if _uses_open_data(job, settings):
+        fetch(pl.Series(dtype=pl.String), settings, reporter, maps=False, yes=job.yes)
+        registers += kept_registers(settings, reporter)
+    return resolve_ids(texts, ids, registers, settings.home, reporter)
 
 
 def _uses_open_data(job: Job, settings: Settings) -> bool:

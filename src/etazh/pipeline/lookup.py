@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from etazh.address.column import Parsed, parse_column
+from etazh.address.house_ids import read_house_ids
 from etazh.address.regions import NAMES
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import indexed_extracts
@@ -18,6 +19,7 @@ from etazh.merge import merge
 from etazh.messages import ENGLISH, Language, Message, decode_note
 from etazh.model.fields import Group
 from etazh.pipeline.explanation import explain_row
+from etazh.pipeline.house_ids import resolve_ids
 from etazh.pipeline.local import LocalSources, match_piece, open_sources
 from etazh.reporting import SILENT, Reporter
 from etazh.settings import Settings
@@ -83,10 +85,14 @@ class Geocoder:
         reporter: Reporter = SILENT,
     ) -> list[Lookup]:
         """Several addresses cost little more than one."""
-        parsed = parse_column(pl.Series(addresses, dtype=pl.String), city or self._city)
+        texts, ids = pl.Series(addresses, dtype=pl.String), None
+        if (given := read_house_ids(texts)) is not None:
+            ids = resolve_ids(texts, given, self._register_files(reporter), self._settings.home, reporter)
+        parsed = parse_column(ids.rows["address"] if ids else texts, city or self._city)
         with self._lock:
             sources = self._sources(parsed, reporter)
             local, matches = match_piece(parsed, sources, for_geocoders=False)
+        local = ids.mark_unresolved(local) if ids else local
         rows = merge(local, None, self._settings.merge_order, groups).to_dicts()
         for row in rows:
             del row["conflict"]
@@ -95,6 +101,17 @@ class Geocoder:
             Lookup({"address": address, **row}, partial(explain_row, parsed, at, matches, sources.atlas, row))
             for at, (address, row) in enumerate(zip(addresses, rows, strict=True))
         ]
+
+    @property
+    def _uses_open_data(self) -> bool:
+        return not self._maps if self._settings.open_data.fetch is None else self._settings.open_data.fetch
+
+    def _register_files(self, reporter: Reporter) -> list[Path]:
+        if not self._uses_open_data:
+            return list(self._registers)
+        from etazh.downloads.registers import kept_registers
+
+        return [*self._registers, *kept_registers(self._settings, reporter)]
 
     def _sources(self, parsed: Parsed | None, reporter: Reporter) -> LocalSources:
         opened = self._opened
@@ -106,14 +123,11 @@ class Geocoder:
         return opened.sources
 
     def _open(self, regions: frozenset[str | None], reporter: Reporter) -> _Opened:
-        home, maps, registers = self._settings.home, self.maps, list(self._registers)
+        home, maps, registers = self._settings.home, self.maps, self._register_files(reporter)
         if not maps:
             raise NoMap("local.nothing_indexed")
         folders = [] if self._maps else [home / "atlas/files"]
-        if self._settings.open_data.fetch or (self._settings.open_data.fetch is None and not self._maps):
-            from etazh.downloads.registers import kept_registers
-
-            registers += kept_registers(self._settings, reporter)
+        if self._uses_open_data:
             folders += [home / "open_data", *(home / "open_data").glob("*")]
         before = _stamps([*maps, *registers])  # so that a change while they are indexed is noticed too
         sources = open_sources(maps, registers, home, self._city, reporter, regions)

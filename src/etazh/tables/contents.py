@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import polars as pl
 
+from etazh.address.house_ids import HOUSE_ID
 from etazh.address.regions import FEDERAL_CITIES, NAMES, large_towns, region_named
 from etazh.tables.vocabulary import CELLS
 
@@ -52,7 +53,12 @@ def is_address(cell: str) -> bool:
 
 def is_value(cell: str) -> bool:
     """Something that a row of data holds and a header does not."""
-    return is_address(cell) or looks_like("house", cell) or re.fullmatch(r"[-+]?\d[\d\s.,:/-]*", cell) is not None
+    is_number = re.fullmatch(r"[-+]?\d[\d\s.,:/-]*", cell) is not None
+    return is_address(cell) or looks_like("house", cell) or is_number or is_house_id(cell)
+
+
+def is_house_id(cell: str) -> bool:
+    return re.match(HOUSE_ID, cell) is not None
 
 
 class Sample:

@@ -1,17 +1,18 @@
-"""A list's own coordinates and floors. A point stands in for a missing address, and otherwise both are checked."""
+"""A list's own house ids, points and floors. The first two stand in for a missing address; the last two are checked."""
 
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
+from etazh.address.house_ids import HOUSE_ID
 from etazh.address.points import LAT, LIKE_A_POINT, LON, read_points
 from etazh.errors import BadInput
 from etazh.model.fields import MAX_FLOORS
-from etazh.tables.contents import Sample
+from etazh.tables.contents import Sample, is_house_id
 from etazh.tables.roles import MOST, ranked
 
 FLOORS = "given_floors"
@@ -24,6 +25,12 @@ _PRECISE_DEGREES = re.compile(r"\d{2,3}[.,]\d{3,}")
 class GivenColumns:
     point: tuple[int, ...] = ()  # one column that holds both, or the latitude's and the longitude's
     floors: int | None = None
+    house_ids: tuple[int, ...] = ()
+
+    def read_ids(self, text: Callable[[int], pl.Series]) -> pl.Expr:
+        """For each row, the first of its cells that holds a house's id."""
+        cells = (pl.lit(text(place)).str.extract(HOUSE_ID) for place in self.house_ids)
+        return pl.coalesce(None, *cells)
 
     def read(self, text: Callable[[int], pl.Series], height: int) -> pl.DataFrame:
         """GIVEN for each row."""
@@ -48,12 +55,22 @@ def find_given(names: Sequence[str], sample: Sample) -> GivenColumns:
         return tuple(place for _, place in ranked(names, role) if sample.share(place, fits) >= MOST)[:1]
 
     pair = best("lat", _is_degrees) + best("lon", _is_degrees)
+    ids = best("fias_id", is_house_id) + best("cadastral_number", is_house_id)
     floors = best("floors", lambda cell: cell[0].isdecimal())
-    return GivenColumns(pair if len(pair) == 2 else best("point", _is_point), floors[0] if floors else None)
+    return GivenColumns(pair if len(pair) == 2 else best("point", _is_point), floors[0] if floors else None, ids)
 
 
-def find_unnamed_point(names: Sequence[str], sample: Sample) -> tuple[int, ...]:
-    """By their cells, for a list that has no addresses: `56.3178, 44.0209` in one column, or in two side by side."""
+def find_unnamed_keys(names: Sequence[str], sample: Sample, named: GivenColumns) -> GivenColumns:
+    """For a list that has no addresses, the columns of points or ids that it lacks names for, by their cells."""
+    if named.point or named.house_ids:
+        return named
+    ids = [place for place, name in enumerate(names) if name and sample.share(place, is_house_id) >= MOST]
+    point = _find_unnamed_point(names, sample)
+    return replace(named, point=point, house_ids=tuple(ids) if not point else ())
+
+
+def _find_unnamed_point(names: Sequence[str], sample: Sample) -> tuple[int, ...]:
+    """`56.3178, 44.0209` in one column, or in two side by side."""
     places = [place for place, name in enumerate(names) if name]
     precise = [place for place in places if sample.share(place, _is_precise) >= MOST]
     pairs = [(place, place + 1) for place in precise if place + 1 in precise]

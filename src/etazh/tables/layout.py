@@ -20,6 +20,7 @@ class Layout:
     id_column: str | None
     remarks: tuple[Message, ...]
     point_columns: tuple[str, ...] = ()
+    house_id_columns: tuple[str, ...] = ()
     floors_column: str | None = None
 
     def describe(self) -> Message:
@@ -38,6 +39,8 @@ class Layout:
             facts.append(Message("tables.address_from", names=listed(self.address_columns)))
         if self.point_columns:
             facts.append(Message("points.from_columns", names=listed(self.point_columns)))
+        if self.house_id_columns:
+            facts.append(Message("ids.from_columns", names=listed(self.house_id_columns)))
         if self.floors_column:
             facts.append(Message("points.floors_from", names=listed([self.floors_column])))
         if self.id_column:

@@ -1,7 +1,7 @@
 """A user's list, read as its author meant it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import itemgetter
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from etazh.messages import Message, encode_note
 from etazh.tables import limits
 from etazh.tables.addresses import compose
 from etazh.tables.contents import Sample
-from etazh.tables.given import GivenColumns, find_given, find_unnamed_point
+from etazh.tables.given import GivenColumns, find_given, find_unnamed_keys
 from etazh.tables.grid import Grid, renamed
 from etazh.tables.layout import Layout
 from etazh.tables.opening import is_rows_sheet, naming, open_sheets
@@ -27,7 +27,7 @@ from etazh.tables.vocabulary import listed, pick, plain
 @dataclass(frozen=True)
 class Table:
     own: pl.DataFrame  # the input's columns, less those of an earlier result; then ORIGIN, for several sheets
-    addresses: pl.Series  # a point's text where the row has only that, and null where it has neither
+    addresses: pl.Series  # else the text of the row's house id or point, else null
     ids: pl.Series | None  # text; may repeat or be null
     problems: pl.Series  # null, or an encoded note on why the row's address cannot be trusted
     layout: Layout
@@ -36,12 +36,12 @@ class Table:
 
 @dataclass(frozen=True)
 class _Listed:
-    """A sheet that holds addresses or points."""
+    """A sheet that holds addresses, house ids or points."""
 
     sheet: Sheet
     own: list[int]
     names: list[str]  # blank for the columns of an earlier result
-    parts: list[Part]  # none in a list of points
+    parts: list[Part]  # none in a list of ids or points
     given: GivenColumns
 
     def header(self) -> list[str]:
@@ -118,9 +118,10 @@ def _listed(sheet: Sheet, options: ReadOptions, *, keep_result: bool) -> _Listed
         try:
             return _Listed(sheet, own, names, find_parts(names, sample), given)
         except NoAddress:
-            if keep_result or not (point := given.point or find_unnamed_point(names, sample)):
+            given = given if keep_result else find_unnamed_keys(names, sample, given)
+            if not (given.point or given.house_ids):
                 raise
-            return _Listed(sheet, own, names, [], replace(given, point=point))
+            return _Listed(sheet, own, names, [], given)
     try:
         places = [pick(column, sheet.names, "column") for column in options.address_columns]
     except BadInput as error:
@@ -136,6 +137,9 @@ def _table(found: Sequence[_Listed], options: ReadOptions, skipped: Sequence[str
     id_columns = [_id_column(one, options) for one in found]
     ids = [one.sheet.text(place) for one, place in zip(found, id_columns, strict=True) if place is not None]
     addresses, problems = zip(*map(_addresses, found), strict=True)
+    addresses = tuple(
+        own.fill_null(one.given.read_ids(one.sheet.text)) for own, one in zip(addresses, found, strict=True)
+    )
     names, dialect = first.sheet.names, first.sheet.dialect
     layout = Layout(
         sheets=tuple(sheets),
@@ -148,6 +152,7 @@ def _table(found: Sequence[_Listed], options: ReadOptions, skipped: Sequence[str
         id_column=None if id_columns[0] is None else names[id_columns[0]],
         remarks=first.sheet.remarks,
         point_columns=tuple(names[place] for place in first.given.point),
+        house_id_columns=tuple(names[place] for place in first.given.house_ids),
         floors_column=None if first.given.floors is None else names[first.given.floors],
     )
     own = renamed(_own(found), list(layout.columns))

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 import polars as pl
 
+from etazh.address.house_ids import CADASTRAL_NUMBER, FIAS_ID
 from etazh.errors import BadInput
 from etazh.model.fields import MAX_FLOORS
 from etazh.model.sources import REGISTER_CREDITS
@@ -22,9 +23,6 @@ from etazh.tables.options import AUTOMATIC, ReadOptions
 from etazh.tables.reading import read_list
 from etazh.tables.roles import ranked
 from etazh.tables.vocabulary import CELLS, listed, pick, plain
-
-FIAS_ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-CADASTRAL_NUMBER = r"\d{2}:\d{2}:\d{1,7}:\d{1,7}"
 
 _HEADERS: dict[str, list[str]] = tomllib.loads(
     files("etazh.tables").joinpath("register_columns.toml").read_text(encoding="utf-8")
@@ -149,7 +147,11 @@ def columns_for(field: str, names: Sequence[str]) -> list[int]:
     """The places of the columns that hold a field, the surest first."""
     headers = [plain(name) for name in names]
     named = [at for pattern in _HEADERS[field] for at, header in enumerate(headers) if re.fullmatch(pattern, header)]
-    return [place for _, place in ranked(names, field)] + named if field == "floors" else named
+    return (
+        [place for _, place in ranked(names, field)] + named
+        if field in ("floors", "fias_id", "cadastral_number")
+        else named
+    )
 
 
 def known_columns(names: Sequence[str]) -> list[str]:
