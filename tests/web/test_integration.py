@@ -47,9 +47,9 @@ def test_a_row_that_a_remote_source_answered_is_reviewed(database, town, dashboa
 
 
 def test_each_list_shows_its_own_failed_rows_with_their_reason(town, dashboard):
-    houses = services.town(4)
-    with services.Nominatim(houses, faults=services.always("html")) as nominatim:
-        processes.write_settings(nominatim, remote={"attempts": 1, "patience": 1})
+    houses = services.town(20)  # three stand in Лесная улица
+    with services.Nominatim(houses, faults=services.always("html", about="Лесная")) as nominatim:
+        processes.write_settings(nominatim, remote={"attempts": 2, "batch_size": 1})
         client = dashboard()
 
         def run(some, name):
@@ -57,13 +57,13 @@ def test_each_list_shows_its_own_failed_rows_with_their_reason(town, dashboard):
                 client, start(client, upload(client, Path(processes.write_list(some, name))), maps=on_the_map(client))
             )
 
-        failed = run(houses[:3], "failing.csv")
+        failed = run(houses[:19], "failing.csv")
         nominatim.faults = None
-        answered = run(houses[3:], "answered.csv")
+        answered = run(houses[19:], "answered.csv")
     assert (failed["state"], answered["state"]) == ("failed", "finished")
     assert [[step["failed"] for step in one["steps"]].count(True) for one in (failed, answered)] == [1, 0]
     page = client.get(f"/lists/{failed['list']}").text
-    assert "remote=failed" in page and "(3 rows)" in page and "remote=done" not in page
+    assert "remote=failed" in page and "(3 rows)" in page
     assert "remote=failed" not in client.get(f"/lists/{answered['list']}").text
     rows = client.get(f"/api/lists/{failed['list']}/rows", params={"remote": "failed"}).json()["rows"]
     assert ["nominatim" in row["note"].lower() for row in rows] == [True] * 3

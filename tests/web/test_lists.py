@@ -133,6 +133,40 @@ def test_a_run_that_finds_nothing_says_why(town, dashboard):
         assert "No building was found" in page and "notice good" not in page
 
 
+def test_a_list_of_points_is_previewed_run_and_shown(town, dashboard):
+    client = dashboard()
+    house = download(client)["matched"]
+    points = upload(client, write_rows("points.csv", [("id", "Широта", "Долгота"), ("a", house["lat"], house["lon"])]))
+    page = client.get(f"/uploads/{points}").text
+    assert "found by its point" in page and 'id="problem"' not in page
+    list_id = ended(client, start(client, points, maps=on_the_map(client)))["list"]
+    assert download(client, list_id)["a"]["osm_id"] == town.ids["matched"]
+    assert client.get(f"/api/lists/{list_id}/rows", params={"q": "Мира дом 1"}).json()["total"] == 1
+    assert "улица Мира" in client.get(f"/lists/{list_id}/rows").text
+    assert client.get(f"/lists/{list_id}/rows/1").status_code == 200
+    moved = upload(client, write_rows("moved.csv", [("id", "Широта", "Долгота"), ("b", 54.5, 37.5)]))
+    assert client.post(f"/api/uploads/{moved}/run", json={"replace": list_id, "ask_first": True}).status_code == 409
+    assert ended(client, start_again(client, list_id, ask_first=True))["state"] == "finished"
+
+
+def test_mismatches_with_a_lists_own_data_are_counted_filtered_and_shown(town, dashboard):
+    client = dashboard()
+    rows = [
+        ("a", ROWS["matched"], 55.7512, 37.6184, 5),
+        ("b", ROWS["conflict"], "", "", 2),
+        ("c", ROWS["marked"], "", "", 3),
+    ]
+    own = upload(client, write_rows("own.csv", [("id", "адрес", "широта", "долгота", "этажей"), *rows]))
+    home = f"/lists/{ended(client, start(client, own, maps=on_the_map(client)))['list']}"
+    for kind, row_id in (("point", "a"), ("floors", "b")):
+        assert f"?mismatch={kind}" in client.get(home).text
+        assert [row["id"] for row in client.get(f"/api{home}/rows", params={"mismatch": kind}).json()["rows"]] == [
+            row_id
+        ]
+    assert "≠ floors" in client.get(f"{home}/rows").text
+    assert "Distance from your point" in client.get(f"{home}/rows/1").text
+
+
 @pytest.mark.parametrize("kind", ["picture", "empty workbook", "no addresses", "empty"])
 def test_a_file_that_is_no_list_is_refused_in_russian_without_flags(dashboard, kind):
     file = Path("list.xlsx")

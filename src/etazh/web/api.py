@@ -246,6 +246,7 @@ class ExportFlags(BaseModel):
     columns: list[str] = []
     status: list[str] = []
     basis: list[str] = []
+    mismatch: list[str] = []
     floors: str | None = None
     place: str | None = None
 
@@ -254,7 +255,10 @@ class ExportFlags(BaseModel):
 def download_result(list_id: int, kind: str, flags: Annotated[ExportFlags, Query()], state: State) -> FileResponse:
     if f".{kind}" not in FORMATS:
         raise Refusal(422, Message("web.value_not_offered", name="kind", value=kind, choices=FORMATS))
-    stored, rows = state.lists.stored(list_id), read_filter(flags.status, flags.basis, flags.floors, flags.place)
+    stored, rows = (
+        state.lists.stored(list_id),
+        read_filter(flags.status, flags.basis, flags.floors, flags.place, flags.mismatch),
+    )
     options = WriteOptions(
         language=language_named(flags.lang), groups=groups_named(flags.add), columns=tuple(split_names(flags.columns))
     )

@@ -9,7 +9,7 @@ from starlette.requests import HTTPConnection
 from etazh.messages import LANGUAGES, Language
 
 COOKIE = "etazh_language"
-_CODED_FIELDS = ("purpose", "remote", "estimate_from")
+_CODED_FIELDS = ("purpose", "remote", "estimate_from", "mismatch")
 _RANGE = re.compile(r"\s*([a-z]+)[^;]*(?:;\s*q=([01](?:\.[0-9]*)?))?\s*")
 
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from etazh.address import regions
 from etazh.address.column import Parsed, parse_column
 from etazh.address.names import shown
+from etazh.address.points import LAT
 from etazh.errors import BadInput
 from etazh.messages import Message, decode_note
 from etazh.tables.grid import as_text
@@ -93,6 +94,8 @@ def _any_cells(file: Path, choices: Choices) -> pl.DataFrame:
 
 
 def _reading(parsed: Parsed, row: dict[str, Any], problem: str | None) -> dict[str, Any]:
+    if not problem and row["where"] is None and row.get(LAT) is not None:
+        return {"address": row["address"], "problem": Message("web.found_by_point")}
     if problem or row["where"] is None:
         return {"address": row["address"], "problem": decode_note(problem)[0] if problem else Message("web.no_address")}
     reading = parsed.wheres[row["where"]].best

@@ -1,6 +1,7 @@
 """Filling in the templates. Whatever is put into a page is escaped."""
 
 import json
+import re
 from functools import cache
 
 import jinja2
@@ -9,11 +10,13 @@ from fastapi.responses import HTMLResponse
 
 from etazh.lanes.windows import local_time
 from etazh.messages import Message
-from etazh.model.fields import RESULT_FIELDS
+from etazh.model.fields import CHECKS, RESULT_FIELDS
 from etazh.model.sources import OSM_CREDIT
+from etazh.tables.results import ORIGIN
 from etazh.web.charts import BANDS, band_of
 from etazh.web.languages import COOKIE, PageLanguage, language_of
 from etazh.web.list_names import list_title
+from etazh.web.search import IN_WORDS
 
 # Pages show these fields in places of their own, or not at all. Any other is listed under its label.
 SHOWN_APART = {
@@ -36,9 +39,18 @@ def _templates(code: str) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.globals.update(
-        zip=zip, _=language.text, language=code, cookie=COOKIE, bands=BANDS, attribution=OSM_CREDIT
+        zip=zip,
+        _=language.text,
+        language=code,
+        cookie=COOKIE,
+        bands=BANDS,
+        sheet_of_origin=ORIGIN,
+        attribution=OSM_CREDIT,
     )
-    templates.globals["listed_fields"] = [*(name for name in RESULT_FIELDS if name not in SHOWN_APART), "attribution"]
+    templates.globals["listed_fields"] = [
+        *(name for name in (*RESULT_FIELDS, *(check.name for check in CHECKS)) if name not in SHOWN_APART),
+        "attribution",
+    ]
     templates.filters.update(
         field=language.field,
         label=language.label,
@@ -49,6 +61,7 @@ def _templates(code: str) -> jinja2.Environment:
         tags=lambda text: json.loads(text or "{}"),
         title=list_title,
     )
+    templates.tests["in_words"] = lambda address: re.search(IN_WORDS, address or "")
     return templates
 
 

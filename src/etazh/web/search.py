@@ -11,12 +11,13 @@ from pydantic_core import PydanticKnownError
 
 from etazh.address.column import parse_column
 from etazh.address.reading import Reading
-from etazh.model.status import RemoteState, Status
+from etazh.model.status import Mismatch, RemoteState, Status
 from etazh.pipeline.filters import RowFilter, read_filter
 from etazh.pipeline.summary import rough_points
 from etazh.review.listing import DOUBTFUL, Listing
 
 MAX_WORDS = 12
+IN_WORDS = "(?i)[а-я]"  # a row given by a point, an id or in Latin letters is better known by the address found
 SHOWN = {
     "stated": pl.col("floors").is_not_null(),
     "estimated": pl.col("floors_estimate").is_not_null(),
@@ -36,6 +37,7 @@ class Filters(BaseModel):
     region: str = ""
     remote: Annotated[RemoteState | None, BLANK_IS_NONE] = None
     only: str = Field(default="", json_schema_extra={"enum": ["", *SHOWN]})
+    mismatch: Annotated[Mismatch | None, BLANK_IS_NONE] = None
     floors: str = Field(default="", pattern=r"^([0-9]{1,3}(-[0-9]{0,3})?)?$", description="5, 6-9 or 17-")
     floors_from: Annotated[int | None, Field(ge=0, le=999), BLANK_IS_NONE] = None
     floors_to: Annotated[int | None, Field(ge=0, le=999), BLANK_IS_NONE] = None
@@ -59,11 +61,11 @@ class Filters(BaseModel):
     @property
     def row_filter(self) -> RowFilter:
         """The filters that an export has too."""
-        return read_filter(self.status or (), floors=self.floors_range)
+        return read_filter(self.status or (), floors=self.floors_range, mismatch=self.mismatch or ())
 
     def as_export_query(self) -> str | None:
         """What downloads these rows, if an export can tell them from the rest."""
-        shared = {"status": self.status, "floors": self.floors_range, "place": self.region}
+        shared = {"status": self.status, "floors": self.floors_range, "place": self.region, "mismatch": self.mismatch}
         if self.q or self.only or self.remote or self.point or not any(shared.values()):
             return None
         return urlencode({name: value for name, value in shared.items() if value})
@@ -83,7 +85,8 @@ class Paging(Filters):
 
 def search_index(rows: pl.DataFrame) -> pl.DataFrame:
     """For each row, its `text` with the parser's spelling of its names, its `house` and that house's `base` number."""
-    parsed = parse_column(rows["address"])
+    written, found = rows["address"], rows["matched_address"]
+    parsed = parse_column(written.zip_with(written.str.contains(IN_WORDS) | found.is_null(), found))
     names = parsed.by_where([" ".join(_name_words(where.best)) for where in parsed.wheres])
     text = pl.concat_str("address", "matched_address", pl.lit(names), separator=" ", ignore_nulls=True)
     return rows.select(

@@ -40,8 +40,8 @@ def by_id(state: AppState, files: Iterable[str | Path]) -> dict[str, Path]:
 
 def maps_on_offer(state: AppState) -> dict[str, Path]:
     given = (file for stored in all_lists(state.engine) for file in stored.setup.osm)
-    files = [*state.settings.osm, *given, *indexed_extracts(state.settings.home)]
-    return by_id(state, sorted(map(Path, files), key=lambda path: path.name))
+    files = [*state.settings.osm, *map(Path, given), *indexed_extracts(state.settings.home)]
+    return by_id(state, sorted(files, key=lambda path: path.name))
 
 
 def registers_on_offer(state: AppState, asked: Iterable[str] = ()) -> dict[str, Path]:
