@@ -1,5 +1,6 @@
 """Which lists a decision holds for, and that none overwrites another unseen. On SQLite and on PostgreSQL."""
 
+import json
 import random
 import shutil
 import subprocess
@@ -9,13 +10,14 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from etazh.atlas.cache import open_atlas
 from etazh.errors import BadInput, Stale
 from etazh.messages import ENGLISH, Language
 from etazh.pipeline import corrections
 from etazh.pipeline.corrections import export_queue, import_sheet, record_verdict, take_back, take_back_import
 from etazh.pipeline.export import export
 from etazh.pipeline.job import Job, run_list
-from etazh.review.cases import load_cases
+from etazh.review.cases import buildings, load_cases
 from etazh.review.listing import load_listing
 from etazh.review.verdicts import read_verdict
 from etazh.settings import load_settings
@@ -238,6 +240,19 @@ def test_the_queue_keeps_a_row_until_its_building_is_decided_and_conflicts_only_
     reviewer.decide(AT["probable"], "accept")
     assert (len(reviewer.listing.queue), len(reviewer.listing.reviewed)) == (1, 3)
     assert reviewer.listing.stored.summary["conflicts"] == 0
+
+
+@pytest.mark.parametrize("address", [ROWS["ambiguous"], None])
+def test_rows_that_their_own_points_tell_apart_are_decided_apart(town, address):
+    fives = Reviewer().listing.local["osm.candidates"][AT["ambiguous"] - 1]
+    centres = buildings(open_atlas([town.map], load_settings().home), [one["osm_id"] for one in json.loads(fives)])
+    beside = [(one["lat"] - 0.00015, one["lon"], address) for one in centres.values()]
+    rows = [row if address else row[:2] for row in [("Широта", "Долгота", "Адрес"), *beside]]
+    run_list(Job(write_rows("points.csv", rows), osm=[town.map]), load_settings())
+    reviewer = Reviewer("points.csv")
+    edit(reviewer.export(), D3="да")
+    reviewer.load()
+    assert reviewer.listing.rows["status"].to_list() == ["probable", "matched"]
 
 
 def test_importing_a_sheet_again_leaves_the_fixes_made_since(database, town):

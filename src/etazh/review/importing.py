@@ -1,5 +1,6 @@
 """Which of a filled sheet's lines become decisions. A line never replaces a decision that its reviewer did not see."""
 
+import re
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -37,6 +38,7 @@ def plan_import(database: Database, listing: Listing, atlas: Atlas | None, sheet
     read: list[tuple[int, Verdict]] = []
     positions = positions_of(listing, [line.address for line in sheet.lines], listing.stored.setup.city)
     for at, line in enumerate(sheet.lines):
+        positions[at] = _own_position(listing, line) or positions[at]
         try:
             verdict = read_verdict(line.decision, line.floors)
             if positions[at] is None:
@@ -99,6 +101,14 @@ def _decision_of(line: Line, verdict: Verdict, case: Case, mapped: Mapping[str, 
 def _has_seen(line: Line, present: Decision) -> bool:
     """A line added by hand has no version; it may replace another sheet's decision, but not the dashboard's."""
     return present.import_id is not None if line.made_on is None else present.id == line.made_on
+
+
+def _own_position(listing: Listing, line: Line) -> int | None:
+    """The line's row, if it still has that address. Rows with one address differ where their own points chose."""
+    position = int(line.row) if re.fullmatch("[0-9]{1,9}", line.row) else 0
+    if not 1 <= position <= listing.rows.height:
+        return None
+    return position if (listing.rows["address"][position - 1] or "").strip() == line.address else None
 
 
 def positions_of(listing: Listing, addresses: Sequence[str], city: str | None = None) -> list[int]:

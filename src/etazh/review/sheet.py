@@ -56,6 +56,7 @@ class Line:
     floors: str
     candidate_ids: str
     version: str  # empty on a line that the reviewer added
+    row: str  # the row's position at the export
 
     @property
     def made_on(self) -> int | None:
@@ -123,7 +124,7 @@ def read_filled(path: Path) -> FilledSheet:
             if version and line.keys() >= set(CHECKED) and version[2] != _checksum(line):
                 unread.append(Message("review.other_cell", place=place))
             if line["decision"] or line["floors"]:
-                typed = (line.get(name, "") for name in (*REQUIRED, "candidate_ids", "version"))
+                typed = (line.get(name, "") for name in (*REQUIRED, "candidate_ids", "version", "row"))
                 lines.append(Line(place, *typed))
     if not headers:
         with naming(path):
