@@ -7,7 +7,7 @@ import polars as pl
 from etazh.address import regions
 from etazh.address.spelling import fold
 from etazh.address.transliteration import to_cyrillic
-from etazh.address.vocabulary import LABEL_STEMS, LABEL_WORDS, NEAR, any_of
+from etazh.address.vocabulary import LABEL_STEMS, LABEL_WORDS, NEAR, any_of, type_pattern
 from etazh.address.where import Where
 
 POSTCODE = "[0-9]{6}"
@@ -20,20 +20,33 @@ _COUNTRY = "643|россия|рф|российская федерация"
 _LEADING_CODE = rf"^((?:[\s,.]|{POSTCODE}|{_COUNTRY})*)([0-9]{{2}})[\s,-]+(?:регион[\s,]+)?"
 _LABEL_STEM = any_of(LABEL_STEMS)
 _LABEL_WORD = rf"(?:{_LABEL_STEM}[а-я]*|{any_of(LABEL_WORDS)})(?![а-я])[\s.]*"
-_UNUSUAL = rf"(?i)[a-z:]|гсп|дубль|адрес|нахожд|\([0-9]{{2}}\)|{_LEADING_CODE}|^(?:[^,]*,){{8}}"
+_METRO = r"(?:^|[\s,;(])(?:ст(?:анция)?\.? ?(?:м|метро|мцк)[. ]|м\. ?(?:проспект|улица|площадь|бульвар|шоссе))"
+# Every row that `_rewrite` would change has one of these. Word boundaries would make the search several times slower.
+_SIGNS_OF_UNUSUAL = (
+    *("[a-z]", r"\s{8}", ":", "адрес", "нахожд", "^(?:[^,]*,){8}"),
+    *("гсп", "москва,? [а-я]-[0-9]", _METRO, "дубль", _LEADING_CODE, r"\([0-9]{2}\)"),
+)
+_UNUSUAL = "(?i)" + "|".join(_SIGNS_OF_UNUSUAL)
 
 _BY_ADDRESS = re.compile(r"^.*(?<![а-я])по адресу[\s:]*", re.IGNORECASE | re.DOTALL)
-_LABEL_WITH_COLON = re.compile(rf"(^|[,;])[^,;:0-9]*?(?<![а-я]){_LABEL_STEM}[^,;:]{{0,40}}:", re.IGNORECASE)
+_LABEL_WITH_COLON = re.compile(
+    rf"(^|[,;])[^,;:0-9]*?(?<![а-я]){_LABEL_STEM}[^,;:]{{0,40}}:(?!\s*[0-9]{{1,4}}\s*(?:,|$))", re.IGNORECASE
+)
 _BARE_LABEL = re.compile(rf"(^|[,;])\s*(?=[^,;]*(?:адрес|нахожд))(?:{_LABEL_WORD})+-?", re.IGNORECASE)
 _LANDMARK = re.compile(any_of(NEAR), re.IGNORECASE)
 _POSTAL_SERVICE = re.compile(r"(?<![а-я])гсп(?![а-я])(?:\s?-\s?[0-9]{1,3}|\s[0-9]{1,3}(?=\s*,))?", re.IGNORECASE)
+_POSTAL_ZONE = re.compile(r"(?<=[Мм]осква|МОСКВА),? [А-Я]-[0-9]{1,3}(?=\s*,)")  # Москва, К-9
+_METRO_STATION = re.compile(
+    rf"(?:{_METRO})[\s.]*[^\s,;()]+(?:(?!\s{type_pattern('street')}[\s.]+[а-я]{{3}})[^,;()0-9]|[0-9]+ года)*",
+    re.IGNORECASE,
+)
 _DUPLICATE_MARK = re.compile(r"\s*\(дубль [0-9]+\)")  # the housing register's, on a house that it lists twice
 _CODE_BEFORE = re.compile(rf"{_LEADING_CODE}(?=([^0-9]+)[0-9])", re.IGNORECASE)
 _CODE_AFTER = re.compile(r"^([^(]+)\(([0-9]{2})\)")
 
 
 def clean(addresses: pl.Series) -> pl.Series:
-    """The addresses in Cyrillic, with no postcodes, labels or region numbers."""
+    """The addresses in Cyrillic, with no postcodes, labels, metro stations or region numbers."""
     text = pl.lit(addresses)
     repeats_its_end = text.str.head(-REPEATED_END).str.contains(text.str.tail(REPEATED_END), literal=True)
     unusual = pl.select((text.str.contains(_UNUSUAL) | repeats_its_end).arg_true()).to_series()
@@ -43,8 +56,11 @@ def clean(addresses: pl.Series) -> pl.Series:
 
 
 def _rewrite(text: str) -> str:
+    text = re.sub(r"[^\S\n]+", " ", re.sub(r"\s*\n\s*", "\n", text))  # long blanks would slow every later search
     text = _name_kladr_fields(_drop_labels(_drop_repeat(to_cyrillic(text))))
-    return _drop_region_number(_DUPLICATE_MARK.sub("", _POSTAL_SERVICE.sub(",", text)))
+    for remark in (_POSTAL_SERVICE, _POSTAL_ZONE, _METRO_STATION, _DUPLICATE_MARK):
+        text = remark.sub(",", text)
+    return _drop_region_number(text)
 
 
 def _drop_repeat(text: str) -> str:
@@ -92,6 +108,8 @@ def _drop_region_number(text: str) -> str:
     """`77 г. Москва` and `Тульская обл. (71)`. Beside another region's name, the number is something else."""
     if (found := _CODE_BEFORE.match(text)) and _is_number_of(found[2], found[3]):
         return found[1] + text[found.end() :]
+    if found and found[2] in regions.BY_NUMBER and found[3].startswith("г.") and not Where(fold(found[3])).region:
+        return f"{found[1]}({found[2]}), {text[found.end() :]}"  # a small town cannot vouch for it, so it stays unread
     if (found := _CODE_AFTER.match(text)) and _is_number_of(found[2], found[1]):
         where = Where(fold(re.sub(POSTCODE, "", found[1])))
         return text if where.best.street or re.search(r"[0-9]\W*$", found[1]) else found[1] + text[found.end() :]

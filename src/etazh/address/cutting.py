@@ -24,6 +24,7 @@ from etazh.address.vocabulary import (
     PREPOSITIONS,
     REMARK_OPENERS,
     TYPE_WORDS,
+    TYPES,
     any_of,
 )
 from etazh.address.where import AFTER_HOUSE, BY_KORPUS
@@ -45,7 +46,7 @@ _WORD_AFTER = re.compile(rf"(?:-[0-9]+(?:-?{ORDINAL_ENDING})?|-?[а-я])??[ -]*(
 _ANOTHER_NUMBER = re.compile(rf"(?:(?!(?<![а-я]){REMARK_OPENER}(?!-л))[^()])*?(?<![0-9/-])[0-9]")
 _GLUED_PART = re.compile(rf"[а-я]?{MARKER}|к[^м](?:-[^л])?|с[^тлп](?:/.)?")  # 5Ак2, 5 кА, 5 сБ/Н
 _TRAILING_WORD = re.compile(rf"(?<![а-я])({_WORD})[^а-я]*$")
-_GARDEN_TYPE = any_of(word for word, (_, name) in TYPE_WORDS.items() if name in ("снт", "гск"))
+_GARDEN_TYPE = any_of(" ".join(form) for form, (_, name) in TYPES.items() if name in ("снт", "гск"))
 _GARDEN_NAME = re.compile(rf"(?<![а-я]){_GARDEN_TYPE}(?![а-я])[^,;0-9]*[а-я][^,;0-9а-я]*$")
 _NAMED_STREET = re.compile(rf"\^|[~а-я] {ROAD_TYPE.pattern}|{ROAD_TYPE.pattern}[ .]+[^,]*[а-я]{{3}}")
 _NOT_NAMES = frozenset({*HOUSE_MARKERS, *REMARK_OPENERS, *ANNEXES, *PREPOSITIONS, "бис"})
@@ -64,30 +65,26 @@ def split_head(head: str) -> tuple[str, str]:
     once for each house number, not once for each row.
     """
     head = _fold_and_escape(head).replace(A_NAME, " ").replace(A_STREET, " ")
-    split = max(0, len(head) - _context_length(head[-CONTEXT:])) if len(head.lower()) == len(head) else 0
-    if split and head[split - 1].isalpha() and not head[split : split + 1].isalpha():
-        names = head[:split].lower()
-        is_street = names.endswith(("ая", "яя")) or _has_road_type(names.rpartition(",")[2])
-        return head[:split], (A_STREET if is_street else A_NAME) + head[split:]
-    return "", head
+    last_two_segments = head[head.rfind(",", 0, max(head.rfind(","), 0)) + 1 :]  # which many towns share
+    stand_in, length = _context(last_two_segments) or _context(head) or ("", len(head))
+    return head[: len(head) - length], stand_in + head[len(head) - length :]
 
 
 @lru_cache(maxsize=1 << 16)
-def _has_road_type(segment: str) -> bool:
-    return bool(ROAD_TYPE.search(segment))
-
-
-@lru_cache(maxsize=1 << 16)
-def _context_length(ending: str) -> int:
-    """How many characters at the end of a digit-free text bear on the number that follows."""
+def _context(ending: str) -> tuple[str, int] | None:
+    """What stands for the last name of a digit-free text, and how many characters after it bear on the next number."""
     lower, end = ending.lower(), len(ending)
-    if _GARDEN_NAME.search(lower):
-        return MAX_LENGTH
-    while found := _TRAILING_WORD.search(lower, 0, end):
+    if len(lower) != end or _GARDEN_NAME.search(lower):
+        return None
+    while found := _TRAILING_WORD.search(lower, max(0, len(ending) - 2 * CONTEXT), end):
         if found[1] not in TELLING_WORDS:
-            return len(ending) - found.end(1)
+            name = lower[: found.end(1)].rpartition(",")[2]
+            if lower[found.end(1) : found.end(1) + 1].isalpha():
+                return None
+            is_street = name.endswith(("ая", "яя")) or ROAD_TYPE.search(name)
+            return A_STREET if is_street else A_NAME, len(ending) - found.end(1)
         end = found.start()
-    return len(ending)
+    return None
 
 
 def _fold_and_escape(text: str) -> str:
@@ -192,7 +189,8 @@ class _Number:
         if opens:
             return True
         if self._opens_segment():
-            return word in TYPE_WORDS or is_adjective(word) or not _NAMED_STREET.search(self.text, 0, self.start)
+            like_a_street = word.endswith(("ая", "яя")) or STREET_TYPE.search(self.text[self.end :].partition(",")[0])
+            return bool(word in TYPE_WORDS or (like_a_street and is_adjective(word))) or not self._follows_street()
         return self._another_follows() and (bool(kind) or word in TYPE_WORDS or is_adjective(word))
 
     def _counts_floors(self) -> bool:
@@ -224,6 +222,9 @@ class _Number:
         if not found or found[2] == "ш" or found[2] not in TYPE_WORDS:
             return "", "", False
         return TYPE_WORDS[found[2]][0], found[2], found[1] in ("", ",", ";", "(")
+
+    def _follows_street(self) -> bool:
+        return bool(_NAMED_STREET.search(self.text, 0, self.start))
 
     def _opens_segment(self) -> bool:
         return bool(_OPENS_SEGMENT.search(self.before))

@@ -22,7 +22,8 @@ def markers(*roles: str) -> str:
 
 MARKER, REMARK_OPENER = any_of(HOUSE_MARKERS), rf"{any_of(REMARK_OPENERS)}(?![а-я])"
 PART_MARKER = markers(*PART_ROLES)
-_QUOTE = "[\"«»'“”„‘’`<>]{0,2}"
+_CLOSING_QUOTE = "(?: ?[\"«»'“”„‘’`<>]{1,2}(?![а-я]{2}))?"
+_OPENING_QUOTE = "(?:[\"«»'“”„‘’`<>]{1,2} ?)?"
 # A letter of the number, as opposed to the к of `к2` or the л of `л.А`.
 _LETTER = (
     rf"(?![кс][.\s№]*\d|[клс]\.\s*[а-я](?![а-я])|[клс]\s+[а-я](?![а-я.])|n[\s.]*\d)[а-яa-z]"
@@ -33,21 +34,23 @@ _OTHER_WORD = (
     rf"[гдспвухм][.\s]+(?!{MARKER}(?![а-я])|{REMARK_OPENER}|лит|к[а-я]\b|ул\b)[а-я]{{2}}"
     r"|в\s+г\.\s*[а-я]+[еи]\b|[а-я][-/][а-я]|[кс]\.\s*[^\s,]"
 )
-_SUFFIX = rf"(?:(?:[-/]?|\s*[-/]?\s*(?!{_OTHER_WORD})){_QUOTE}({_LETTER}){_QUOTE})?"
+_SUFFIX = rf"(?:(?:[-/]?|\s*[-/]?\s*(?!{_OTHER_WORD})){_OPENING_QUOTE}({_LETTER}){_CLOSING_QUOTE})?"
 _NUMBER = re.compile(rf"([0-9]{{1,5}})(?![0-9])(?:[.,]0(?!\d))?{_SUFFIX}")
 _SECOND = re.compile(
     rf"(?!(?:,|\s+-\s*)[0-9]+-?[а-я]{{0,2}}\s*{REMARK_OPENER}(?![.\s№]*\d))"  # not `5 - 2 подъезд`
     rf"(?:\s*([/_-])\s*|,|[\s,]+(дробь)\s+)([0-9]{{1,4}})(?![0-9]){_SUFFIX}"
 )
 _KORPUS_AND_FLAT = re.compile(r"\s*([,-])\s*([0-9]+)(?=\s*\1\s*([0-9]{1,4})\s*(?:[,;]|$))")
-_LETTERS = re.compile(rf"{_QUOTE}(б/н|[а-яa-z](?:[0-9]{{1,2}})?)(?![а-яa-z0-9]|/[а-я]{{1,2}}\b){_QUOTE}")
-_LITERA = re.compile(rf"{_QUOTE}([а-яa-z]{{1,2}}(?:[0-9]{{1,2}})?)(?![а-яa-z0-9]){_QUOTE}")
+_LETTERS = re.compile(
+    rf"{_OPENING_QUOTE}(б/н|[а-яa-z](?:[0-9]{{1,2}})?)(?![а-яa-z0-9]|/[а-я]{{1,2}}\b){_CLOSING_QUOTE}"
+)
+_LITERA = re.compile(rf"{_OPENING_QUOTE}([а-яa-z]{{1,2}}(?:[0-9]{{1,2}})?)(?![а-яa-z0-9]){_CLOSING_QUOTE}")
 _NEXT_VALUE = re.compile(r"([,;/_-])([0-9]{1,3}[а-я]?|(?<=-)[а-я]|[а-я][0-9]?(?=\s*(?:[,;()]|$)))(?![а-я0-9])")
 _MARKED = re.compile(rf"[\s,.(]*({MARKER})(?:[\s.:№\"-]+|(?=[0-9]))")
 _GLUED = re.compile(r"[\s,.(]*(?!со\s+[а-я]{4})(?:(лит)(?!ер)|(к(?!в[.\s№]*\d|в\.|м)|с(?![тлп])|л)(?=[а-я](?![а-я])))")
 _EITHER_MARKER = re.compile(rf"[\s,.(]*({PART_MARKER})\.?\s*[/(]\s*{PART_MARKER}(?![а-я])[\s.:№)]*")
 _UNKNOWN_MARKER = re.compile(r"[\s,.(]*([а-я]{3,})(?![а-я])[\s.:№]*(?=[0-9]|[а-я](?![а-я.]))")
-_LONE_LETTER = re.compile(rf"\s*(?:,\s*{_QUOTE}([а-я]){_QUOTE}\s*(?=,|$)|\(([а-я])\))")
+_LONE_LETTER = re.compile(rf"\s*(?:,\s*{_OPENING_QUOTE}([а-я]){_CLOSING_QUOTE}\s*(?=,|$)|\(([а-я])\))")
 _GLUED_REST = re.compile(
     rf"(?<=[0-9а-я])(?:[/-]?(?!{REMARK_OPENER}|{MARKER}(?![а-я])|ул)[а-яa-z]{{1,3}}|[\s-]+бис)(?![а-яa-z])"
 )
@@ -192,7 +195,8 @@ class _HouseReader:
             return start
         parts = self.parts
         parts.update(number=str(int(found[1])), letter=found[2] or "", second="")
-        end = found.end()
+        if (end := found.end()) == len(self.text):
+            return end
         if (further := self._take_unmarked_korpus(end)) > end:
             return further
         while found := _SECOND.match(self.text, end):
@@ -215,7 +219,7 @@ class _HouseReader:
         return found.end()
 
     def take_parts(self, start: int) -> int:
-        while (end := self._take_part(start)) > start:
+        while start < len(self.text) and (end := self._take_part(start)) > start:
             start = end
         return start
 

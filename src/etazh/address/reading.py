@@ -84,7 +84,7 @@ class _Roles:
             self._name_region(regions.region_id(name.words))
         elif name.kind == "district":
             self.districts.append(name)
-        elif name.kind == UNREAD or name.type == "метро":
+        elif name.kind == UNREAD:
             pass
         elif position == _IN_BRACKETS and self._explains_place(name, more_follows):
             self.districts.append(name._replace(kind="district", type="поселение"))

@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from etazh.address import regions
 from etazh.address.house_number import REMARK_OPENER, Doubt, House, markers
-from etazh.address.spelling import is_adjective
+from etazh.address.spelling import is_adjective, key_of, tokens_of
 from etazh.address.unread import find_unread
 from etazh.address.vocabulary import (
     ANNEXES,
@@ -51,7 +52,7 @@ _SITE_PLAN_NUMBER = re.compile(rf"(?<![а-я]){any_of(SITE_PLAN)}[\s.№-]*[0-9]
 _STRAY_NUMBER = re.compile(r",\s*([0-9]{1,3}[а-я]?)$", re.IGNORECASE)
 # `(пос. Дачный)`, but not `(с торца)` or a station nearby.
 _BRACKETED_PLACE = re.compile(
-    rf"\((?!ст[\s.]|станция|метро)({type_pattern('settlement')}(?:\.\s*|(?<=\w\w)\s+)(?-i:[А-Я])[^(),;]+)\)",
+    rf"\((?!ст[\s.]|станция)({type_pattern('settlement')}(?:\.\s*|(?<=\w\w)\s+)(?-i:[А-Я])[^(),;]+)\)",
     re.IGNORECASE,
 )
 _ANNEX = re.compile(
@@ -140,6 +141,7 @@ def _names_and_remarks(text: str) -> tuple[str, str]:
     """A semicolon or a new line ends the address, and all that follows is a remark."""
     first, *more = re.split(r"[\n;]", text, maxsplit=1)
     first = _BRACKETED_PLACE.sub(r",\1,", first)
+    first = re.sub(r"\(([^()]+)\)", lambda found: f",{found[1]}," if _is_large_town(found[1]) else found[0], first)
     remarks = [found[0] for found in _REMARK.finditer(first)]
     names: list[str] = []
     for segment in _EMPTY_PART.sub(",", _REMARK.sub(",", first)).split(","):
@@ -147,6 +149,10 @@ def _names_and_remarks(text: str) -> tuple[str, str]:
         numbered = re.search(r"[0-9]", segment) and not STREET_TYPE.search(segment.lower())
         (remarks if numbered or len(segment) < 2 else names).append(segment)
     return ",".join(names), _join([*remarks, *more])
+
+
+def _is_large_town(text: str) -> bool:
+    return key_of(tokens_of(text)) in regions.large_towns()
 
 
 def _second_address(text: str) -> str:

@@ -22,7 +22,7 @@ _RULES = [
     *(("(?<=[kgh])(?:[iy][iyj]|y)$", "ий"), ("y[iyj]$|(?<=[^aeiouy][nv])y$|(?<=[eo]v)y$|(?<=[aeo]n)y$", "ый")),
     *(("(?<=[aeiou])y|(?<=[aeio])i(?=$|sk|[nk][ao])|j", "й"), ("^e(?=n[egt]|le[kv]|k[sios]|t[a])", "э")),
     *(("l(?=n|sk|sh|ts|ch)|(?<=...)l$", "ль"), ("br(?=sk|$)", "брь"), ("['’ʹ]{2}", "ъ"), ("['’ʹ]", "ь")),
-    *(("(?<=[a-z][aeiou])x(?=[aeiy])", "кс"), ("c(?=[aou])", "к")),
+    *(("(?<=[a-z][aeiou])x(?=[aeiy])", "кс"), ("(?<![ln]i)c(?=[aou])", "к")),
     *zip("abcdefghiklmnopqrstuvwxyz", "абцдефгхиклмнопкрстуввхыз", strict=True),
 ]
 _RULE = re.compile("|".join(f"({pattern})" for pattern, _ in _RULES))

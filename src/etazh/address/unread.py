@@ -32,7 +32,7 @@ _IN_LIST = r"\s*(?:[,-]|и|по|(?=№))\s*(?:с\s)?№*\s*"
 _COUNT = rf"-?[0-9]+(?:-?(?:{ORDINAL_ENDING}|ом|м))?\s*"
 _ROAD = type_pattern("street")
 _PART_OF_ADDRESS = rf"(?<![а-я]){MARKER}(?<!№)[\s.]*[0-9]|{_ROAD}"
-_NO_VALUE = r"нет|б/н|отсутств[а-я]*|жилой дом|мкд|(?<=стр. )(?!лит)[а-я]{7,}"  # registers describe a house in стр.
+_NO_VALUE = r"нет|б/н|отсутств[а-я]*|жилой дом|мкд|(?<=стр. )(?=(?!лит)[а-я]{7})"  # registers describe a house in стр.
 _NUMBERED_AREA = any_of(form[0] for form, (_, name) in TYPES.items() if name in ("микрорайон", "квартал"))
 FLAT = rf"(?i)\b{any_of(FLATS)}{_SIGN}([0-9]+(?:/[0-9]+|-?[а-я]\b)?)"
 

@@ -113,6 +113,8 @@ def _noun_nominatives(word: str) -> list[str]:
 def _take_street_or_village(tokens: Words, *, governed: bool) -> tuple[int, list[Words]] | None:
     """`Большой Ямской улице`, `ул. Садовой`, `проспекте Победы`, `селе Ольховке`, and a bare `Садовой`."""
     before = tuple(takewhile(lambda token: not _type_of(token), tokens))
+    if tokens[0] in OBLIQUE_TYPES and len(tokens) > 1 and _type_of(tokens[1]) == "улица":  # на Набережной улице
+        before = tokens[:1]
     if len(before) == len(tokens):
         names = _agreeing(tokens, FEMININE) or _agreeing(tokens, MASCULINE)
         return (len(tokens), names) if governed and names else None
@@ -141,6 +143,8 @@ def _has_stress(adjective: str) -> bool:
 def _agreeing(tokens: Words, gender: int) -> list[Words]:
     """The nominatives of a run of adjectives and numbers. A masculine one may end in -ый or in -ой."""
     names = [token if token.isdecimal() or len(token) == 1 else _nominative(token, gender) for token in tokens]
+    if len(tokens) > 1 and tokens[0].endswith(("о", "е")):  # на Верхне-Волжской
+        names[0] = tokens[0]
     if None in names or all(len(token) == 1 and token.isalpha() for token in tokens):
         return []
     name = tuple(filter(None, names))

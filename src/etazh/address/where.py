@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 
 from etazh.address import regions, vocabulary
@@ -13,9 +14,9 @@ from etazh.address.spelling import fold
 AFTER_HOUSE = "|"
 BY_KORPUS = "#"  # the house is numbered within its town, as in Zelenograd, whatever street is named
 MAX_SEGMENTS, MAX_READINGS = 16, 12
-_SEGMENT = re.compile(r"\(([^()]*)\)?|[^,;()\n\r]+")
+_SEGMENT = re.compile(r"\(([^()]*)\)?|([^,;()\n\r]+)")
 _WORD = re.compile(r"[а-я]+")
-_ORGANISATION = re.compile(rf"(?<![а-я]){vocabulary.any_of(vocabulary.ORGANISATIONS)}(?![а-я])", re.IGNORECASE)
+_ORGANISATION = re.compile(rf"{vocabulary.any_of(vocabulary.ORGANISATIONS)}(?![а-я])", re.IGNORECASE)
 _INITIAL_OR_TYPE = re.compile(r"[ДСПХ]\.")
 
 Segment = tuple[str, Position]  # the text between two commas
@@ -33,7 +34,7 @@ class Where:
         self.text = text
         before, _, after = text.partition(AFTER_HOUSE)
         segments = [*_split(before, Position.BEFORE_HOUSE), *_split(after, Position.AFTER_HOUSE)][:MAX_SEGMENTS]
-        self._segments = _without_organisations(segments) if _ORGANISATION.search(before) else segments
+        self._segments = _without_organisations(segments) if any(map(_is_organisation, segments)) else segments
         names = [(name, at) for text, at in self._segments for name in best_cut(text)]
         self.best = self._reading(names, guess_street=True)
         self.unread = " ".join(
@@ -136,18 +137,20 @@ def read_where(text: str, city: str | None) -> tuple[Where | None, bool]:
 
 
 def _split(text: str, position: Position) -> Iterator[Segment]:
-    for found in _SEGMENT.finditer(text):
-        if found[1] is None:
-            yield sys.intern(found[0].strip()), position
-        elif not (word := _WORD.search(found[1].lower())) or word[0] not in vocabulary.REMARK_OPENERS:
-            yield found[1], max(position, Position.IN_BRACKETS)
+    for bracketed, plain in _SEGMENT.findall(text):
+        if plain:
+            yield sys.intern(plain.strip()), position
+        elif not (word := _WORD.search(bracketed.lower())) or word[0] not in vocabulary.REMARK_OPENERS:
+            yield bracketed, max(position, Position.IN_BRACKETS)
+
+
+@lru_cache(maxsize=1 << 17)
+def _is_organisation(segment: Segment) -> bool:
+    text, _ = segment
+    return bool(_ORGANISATION.match(text)) and all(name.kind in ("", UNREAD) for name in best_cut(text))
 
 
 def _without_organisations(segments: list[Segment]) -> list[Segment]:
     """`ООО Ромашка` between commas is a remark, provided that the street is named elsewhere."""
-    kept = [
-        (text, at)
-        for text, at in segments
-        if not _ORGANISATION.match(text) or any(name.kind not in ("", UNREAD) for name in best_cut(text))
-    ]
+    kept = [segment for segment in segments if not _is_organisation(segment)]
     return kept if any(name.kind == "street" for text, _ in kept for name in best_cut(text)) else segments
