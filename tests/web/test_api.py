@@ -2,11 +2,15 @@
 
 import io
 import os
+import re
 import threading
+from html import unescape
 from pathlib import Path
 
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
 from etazh.messages import ENGLISH
@@ -17,11 +21,13 @@ from etazh.settings import load_settings
 from etazh.store.database import open_store
 from etazh.store.lists import find_list
 from etazh.web import map_layers
+from etazh.web.search import search, search_index
 from tests.remote import processes, services
 from tests.review.town import AT, ROWS, run, write_list, write_rows
 from tests.servers import wait_until
 from tests.web.calls import decide, download, ended, on_the_map, start, upload
 
+QUERY_PARTS = ["ул.", "Мира", "7", "к", "2", ",", "(", "\\", "дом", "54.2"]
 TOWN = {"west": 37.59, "south": 54.19, "east": 37.62, "north": 54.21}
 
 
@@ -92,6 +98,8 @@ def test_remote_work_is_shown_stopped_softly_and_carried_on(town, dashboard):
         stopped = ended(client, url)
         assert stopped["state"] == "stopped"
         assert client.get(f"/api/lists/{stopped['list']}").json()["remote"]["pending"] > 0
+        again = re.search(r'href="(/uploads/[^"]*)"', client.get(url.removeprefix("/api")).text)[1]
+        assert f'value="{stopped["list"]}" selected' in client.get(unescape(again)).text
         carried = ended(client, start(client, upload_id, maps=on_the_map(client), replace=stopped["list"]))
     assert (carried["state"], nominatim.repeats) == ("finished", 0)
     assert client.get("/api/remote").json()["reply_seconds_by_hour"]["nominatim"]
@@ -124,6 +132,34 @@ def test_search_and_filters(town, dashboard, filters, ids):
     client = dashboard()
     assert [row["id"] for row in client.get("/api/lists/1/rows", params=filters).json()["rows"]] == ids
     assert client.get("/lists/1/rows", params=filters).status_code == 200
+
+
+def test_a_search_takes_the_closest_reading_that_finds_anything(town, dashboard):
+    streets = {
+        "avenue": "Бор, пр-кт. Ленина, д. 7",
+        "street": "Бор, ул. Ленина, 7 к2",
+        "square": "Тула, пл. Соборная, 7",
+    }
+    run(town, rows={name: f"обл. Тульская, г. {address}" for name, address in streets.items()})
+    client = dashboard()
+    expected = {
+        "проспект Ленина 7": ["avenue"],
+        "переулок Ленина 7": ["avenue", "street"],
+        "Ленина дом 7 корпус 2": ["street"],
+        "Бор": ["avenue", "street"],
+        "Собор": ["square"],
+        "Тульская область": list(streets),
+    }
+    for query, ids in expected.items():
+        assert [row["id"] for row in client.get("/api/lists/1/rows", params={"q": query}).json()["rows"]] == ids, query
+
+
+@given(st.text(max_size=40) | st.lists(st.sampled_from(QUERY_PARTS)).map(" ".join))
+def test_any_text_can_be_searched_for(query):
+    rows = pl.DataFrame(
+        {"address": list(ROWS.values()), "matched_address": pl.Series([None] * len(ROWS), dtype=pl.String)}
+    )
+    assert search(search_index(rows), query).len() == len(ROWS)
 
 
 @pytest.mark.parametrize("filters", [{"status": "notfound"}, {"only": "all"}, {"floors_to": "x"}, {"point": "54"}])
@@ -233,7 +269,7 @@ def test_the_sheet_goes_out_and_comes_back(town, dashboard):
         filled = sheet.with_columns(floors=pl.lit(floors)).write_csv().encode()
         return client.post("/api/lists/1/review", files={"file": ("sheet.csv", filled)}).json()
 
-    assert send("many")["error"].startswith("sheet.csv: nothing was imported; row 2: ")
+    assert send("many")["error"].startswith("sheet.csv: nothing was imported:\nrow 2: ")
     assert send(4).items() >= {"imported": 3, "repeated": 0}.items()
     assert client.get("/api/lists/1/review").json()["positions"] == [AT["probable"], AT["ambiguous"]]
 

@@ -40,7 +40,13 @@ def test_the_lookup_page_shows_every_kind_of_row(client, name):
 
 
 @pytest.mark.parametrize(
-    "query", [ROWS["matched"], {"street": "1 улица Мира", "city": "Тула"}, {"street": "Мира 1", "city": "Тула"}]
+    "query",
+    [
+        ROWS["matched"],
+        "1 улица Мира, Тула",
+        {"street": "1 улица Мира", "city": "Тула"},
+        {"street": "Мира 1", "city": "Тула"},
+    ],
 )
 def test_geopy_finds_a_house_with_its_floors(town, geopy, query):
     house = geopy.geocode(query, extratags=True, addressdetails=True, geometry="wkt")

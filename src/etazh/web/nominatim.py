@@ -50,12 +50,12 @@ class Search(Output):
     bounded: bool = False
 
     def spellings(self) -> list[str]:
-        """The address to look for. In `street` Nominatim has the number first, but "8 Марта" is a name."""
-        if self.q:
-            return [self.q]
-        number, _, name = self.street.strip().partition(" ")
-        streets = [self.street, *([f"{name}, {number}"] if name and number[0].isdigit() else [])]
-        return [", ".join(filter(None, (self.state, self.county, self.city, street))) for street in streets]
+        """The address as given and, if it starts with a number as Nominatim's often do, with that after the street."""
+        street, _, rest = (self.q or self.street).strip().partition(",")
+        number, _, name = street.partition(" ")
+        streets = [self.q or self.street, *([f"{name}, {number},{rest}"] if name and number[0].isdigit() else [])]
+        places = () if self.q else (self.state, self.county, self.city)
+        return [", ".join(filter(None, (*places, one))) for one in streets]
 
     def allows(self, lat: float, lon: float) -> bool:
         if not (self.bounded and self.viewbox):
@@ -74,9 +74,12 @@ class Reverse(Output):
 async def search(asked: Annotated[Search, Query()], state: State) -> list[Json] | Json:
     if not any(spellings := asked.spellings()):
         raise BadInput("web.value_missing", name="q")
-    found = max(
-        [await state.batching_geocoder.look_up(one) for one in spellings], key=lambda one: one.result["score"] or 0
-    )
+    found = await state.batching_geocoder.look_up(spellings[0])
+    # The other spelling is tried only for an unknown street, so the number in "8 Марта" is never taken for a house's.
+    if len(spellings) > 1 and found.result["status"] in (Status.SETTLEMENT, Status.NOT_FOUND):
+        found = max(
+            found, await state.batching_geocoder.look_up(spellings[1]), key=lambda one: one.result["score"] or 0
+        )
     lat, lon = found.result["lat"], found.result["lon"]
     places = [await _place(found, asked, state.geocoder)] if lat is not None and asked.allows(lat, lon) else []
     return _feature_collection(places) if asked.format == "geojson" else places

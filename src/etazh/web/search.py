@@ -1,6 +1,7 @@
 """The rows that a search and the filters leave."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated
 from urllib.parse import urlencode
@@ -11,6 +12,7 @@ from pydantic_core import PydanticKnownError
 
 from etazh.address.column import parse_column
 from etazh.address.reading import Reading
+from etazh.address.vocabulary import TYPE_TOKENS
 from etazh.model.status import Mismatch, RemoteState, Status
 from etazh.pipeline.filters import RowFilter, read_filter
 from etazh.pipeline.summary import rough_points
@@ -84,13 +86,14 @@ class Paging(Filters):
 
 
 def search_index(rows: pl.DataFrame) -> pl.DataFrame:
-    """For each row, its `text` with the parser's spelling of its names, its `house` and that house's `base` number."""
+    """For each row, its `text` with its names as the parser spells them, and its `street_type`, `house` and `base`."""
     written, found = rows["address"], rows["matched_address"]
     parsed = parse_column(written.zip_with(written.str.contains(IN_WORDS) | found.is_null(), found))
     names = parsed.by_where([" ".join(_name_words(where.best)) for where in parsed.wheres])
     text = pl.concat_str("address", "matched_address", pl.lit(names), separator=" ", ignore_nulls=True)
     return rows.select(
         text=text.str.to_lowercase().str.replace_all("ё", "е", literal=True),
+        street_type=parsed.by_where([where.best.street.type if where.best.street else None for where in parsed.wheres]),
         house=parsed.by_house([str(house) for house in parsed.houses]),
         base=parsed.by_house([house.base for house in parsed.houses]),
     )
@@ -100,7 +103,7 @@ def matching(filters: Filters, listing: Listing, index: pl.DataFrame | None) -> 
     """`index` is needed only with a search."""
     conditions = [pl.col("position").is_not_null(), filters.row_filter.passes()]
     if index is not None and (query := filters.q.strip()):
-        conditions.append(pl.lit(_search(index, query)) | (pl.col("id") == query) | (pl.col("osm_id") == query))
+        conditions.append(pl.lit(search(index, query)) | (pl.col("id") == query) | (pl.col("osm_id") == query))
     conditions += [pl.col(name) == value for name in ("region", "remote") if (value := getattr(filters, name))]
     if filters.only:
         conditions.append(SHOWN[filters.only])
@@ -112,16 +115,26 @@ def matching(filters: Filters, listing: Listing, index: pl.DataFrame | None) -> 
     return pl.all_horizontal(conditions)
 
 
-def _search(index: pl.DataFrame, query: str) -> pl.Series:
-    """The rows at the address that the query spells or, if there are none, those that hold all its words."""
+def search(index: pl.DataFrame, query: str) -> pl.Series:
+    """The rows that pass the strictest test which any row passes."""
+    for test in _tests_of(query):
+        if (found := index.select(test).to_series()).any():
+            break
+    return found
+
+
+def _tests_of(query: str) -> Iterator[pl.Expr]:
+    """The address that the query spells; the same in any type of street; and all its words, wherever they stand."""
     parsed = parse_column(pl.Series([query]))
     if parsed.wheres and (words := _name_words(parsed.wheres[0].best)):
-        wanted = _has_words(words)
+        at_address, street = _has_words(words), parsed.wheres[0].best.street
         for house in parsed.houses:
-            wanted &= pl.col("base" if str(house) == house.base else "house") == str(house)  # 7 finds 7 к2 too
-        if (found := index.select(wanted).to_series()).any():
-            return found
-    return index.select(_has_words(re.findall(r"\w+", query.lower().replace("ё", "е")) or [query])).to_series()
+            at_address &= pl.col("base" if str(house) == house.base else "house") == str(house)  # 7 finds 7 к2 too
+        if street and street.type:
+            yield at_address & (pl.col("street_type") == street.type)
+        yield at_address
+    words = re.findall(r"\w+", query.lower().replace("ё", "е"))
+    yield _has_words([word for word in words if word not in TYPE_TOKENS] or words or [query])
 
 
 def _name_words(reading: Reading) -> list[str]:
@@ -130,6 +143,8 @@ def _name_words(reading: Reading) -> list[str]:
 
 
 def _has_words(words: list[str]) -> pl.Expr:
-    """A number must stand whole: 4 is not in 14."""
-    patterns = (f"(^|[^0-9]){word}($|[^0-9])" if word.isdecimal() else pl.escape_regex(word) for word in words)
+    """A word must start one of the text's, and a number must stand whole: 4 is not in 14."""
+    patterns = (
+        f"(^|[^0-9]){word}($|[^0-9])" if word.isdecimal() else f"(^|[^а-яa-z]){pl.escape_regex(word)}" for word in words
+    )
     return pl.all_horizontal(pl.col("text").str.contains(pattern) for pattern in islice(patterns, MAX_WORDS))
