@@ -10,7 +10,6 @@ from etazh.estimate import MIN_EXAMPLES, TOO_FEW_EXAMPLES, rules
 from etazh.estimate.ranges import first_estimate
 from etazh.messages import ENGLISH
 
-_SECTION_M2 = 150
 _REGISTERED = ("floors", "total_area", "living_area", "flats", "entrances", "lifts", "year_built", "series")
 _SHAPE = ("area_m2", "length_m", "width_m", "perimeter_m", "corners")
 # The scale changes in steps of latitude, so that north stays straight up within a town.
@@ -34,7 +33,7 @@ def read_buildings(layers: Path, registered: pl.DataFrame | None) -> pl.DataFram
         pl.scan_parquet(layers / "buildings.parquet")
         .select(
             *("building", "floors", "planned_floors", "height_m", "flats", "entrances", "entrance_flats"),
-            *("organisations", "year", "named", "series"),
+            *("attached", "organisations", "year", "named", "series"),
             pl.col(_SHAPE).cast(pl.Float32),
             # The models read `kind`, not `purpose`: a shop inside gives a purpose only where floors are few or unknown.
             pl.col("kind").replace("yes", None).cast(pl.Categorical),
@@ -44,30 +43,12 @@ def read_buildings(layers: Path, registered: pl.DataFrame | None) -> pl.DataFram
             in_register=False,
         )
         .join(addressed, on="building", how="semi", maintain_order="left")
-        .join(_attached_outlines(layers).lazy(), on="building", how="left", maintain_order="left")
         .collect(engine="streaming")
     )
     if registered is None:
         return buildings
     entries = registered.select("building", *_REGISTERED, in_register=rules.floor_area().is_not_null())
     return buildings.update(entries.rename({"year_built": "year"}), on="building")
-
-
-def _attached_outlines(layers: Path) -> pl.DataFrame:
-    """How many blocks share a corner with each block. The sections of a tall one are often drawn as small outlines."""
-    import shapely
-
-    blocks = pl.scan_parquet(layers / "buildings.parquet").filter(pl.col("area_m2") > _SECTION_M2)
-    corners = [pl.DataFrame(schema={"building": pl.UInt32, "corner": pl.Int64})]
-    for some in blocks.select("building", "footprint").collect_batches(chunk_size=100_000):
-        points, owners = shapely.get_coordinates(shapely.from_wkb(some["footprint"].to_numpy()), return_index=True)
-        east, north = (points * 1e7).round().astype("int64").T
-        corners.append(
-            pl.DataFrame({"building": some["building"].gather(owners), "corner": east * 2**31 + north}).unique()
-        )
-    shared = pl.concat(corners).filter(pl.col("corner").is_duplicated())
-    pairs = shared.join(shared, on="corner")
-    return pairs.group_by("building").agg(attached=(pl.col("building_right").n_unique() - 1).cast(pl.Float32))
 
 
 def read_houses(houses: pl.DataFrame) -> pl.DataFrame:

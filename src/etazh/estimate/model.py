@@ -24,7 +24,8 @@ _CLASSES = np.array([1, 2, 3, 4, 5, 6, 7, 9, 10, 12, 14, 16, 18, 23])
 # therefore described with the floors of half the map hidden, their own half, in squares of each of these sizes.
 _HIDDEN_SQUARES_M = (200, 600, 2000)
 _ROWS_PER_HALF = 5000
-_ROUNDS = 50
+# Every round is paid for again by each building to estimate, so a very large map gets fewer and larger steps.
+_ROUNDS, _FEWER_ROUNDS, _MANY_WANTED, _TOTAL_STEP = 50, 25, 150_000, 7.0
 # On a large map the trees learn from whole squares drawn from all over it. Every example still serves as a neighbour.
 _POOL, _POOL_SQUARE_M = 50_000, 3000
 _HELD_OUT, _HELD_OUT_SQUARE_M, _MIN_SEEN = 0.2, 1000, 50
@@ -55,27 +56,27 @@ def fit_and_predict(
     """The `ranges.estimate` of each wanted building, and the model's error by band of floors."""
     with ThreadPoolExecutor(_THREADS) as pool:
         neighbours = pool.submit(Examples, examples, feature_set)
-        model, bands = _train_and_try(examples, feature_set)
+        model, bands = _train_and_try(examples, feature_set, _FEWER_ROUNDS if wanted.height > _MANY_WANTED else _ROUNDS)
         slices = wanted.iter_slices(_ROWS_AT_ONCE)
         predicted = pool.map(lambda rows: model.predict(neighbours.result().features(rows)), slices)
         ranges = pl.concat([pl.DataFrame(schema=dict.fromkeys(RANGE, pl.Int32)), *predicted])
     return ranges.select(estimate(feature_set.basis, *map(pl.col, RANGE))).to_series(), bands
 
 
-def _train_and_try(examples: pl.DataFrame, feature_set: FeatureSet) -> tuple[Model, list[dict[str, Any]]]:
+def _train_and_try(examples: pl.DataFrame, feature_set: FeatureSet, rounds: int) -> tuple[Model, list[dict[str, Any]]]:
     """The model, and its error in squares of the map of which it saw no floors, even as neighbours."""
     if examples.height > _POOL:
         examples = examples[_by_squares(examples, _POOL_SQUARE_M, seed=1).argsort(kind="stable")[:_POOL]]
     held = _by_squares(examples, _HELD_OUT_SQUARE_M, seed=2) < _HELD_OUT
     seen, unseen = examples.filter(~held), examples.filter(held)
     if seen.height < _MIN_SEEN:
-        return _train(examples, feature_set), []
-    model = _train(seen, feature_set)
+        return _train(examples, feature_set, rounds), []
+    model = _train(seen, feature_set, rounds)
     tried = model.predict(Examples(seen, feature_set).features(unseen)).with_columns(unseen["floors"])
-    return model if seen.height >= _PLENTY else _train(examples, feature_set), _errors_by_band(tried)
+    return model if seen.height >= _PLENTY else _train(examples, feature_set, rounds), _errors_by_band(tried)
 
 
-def _train(examples: pl.DataFrame, feature_set: FeatureSet) -> Model:
+def _train(examples: pl.DataFrame, feature_set: FeatureSet, rounds: int) -> Model:
     features, floors = _training_rows(examples, feature_set)
     _, classes = np.unique(np.digitize(floors, _CLASSES), return_inverse=True)
     counts, columns = np.unique(floors, return_inverse=True)
@@ -84,8 +85,8 @@ def _train(examples: pl.DataFrame, feature_set: FeatureSet) -> Model:
     trees = None
     if classes.any():
         trees = HistGradientBoostingClassifier(
-            max_iter=_ROUNDS,
-            learning_rate=0.15,
+            max_iter=rounds,
+            learning_rate=_TOTAL_STEP / rounds,
             max_leaf_nodes=10,
             min_samples_leaf=40,
             l2_regularization=10,

@@ -10,7 +10,7 @@ from etazh.atlas.osm import opl
 from etazh.atlas.osm.addresses import addresses, has_address
 from etazh.atlas.osm.facts import HINT_KEYS, facts, hints
 from etazh.atlas.osm.measures import MEASURES
-from etazh.atlas.osm.shapes import BOUNDS, geometries, outlines, points_of
+from etazh.atlas.osm.shapes import BOUNDS, Geometries, geometries, outlines, points_of
 from etazh.atlas.osm.surroundings import Surroundings, is_building
 from etazh.atlas.purposes import ANCILLARY, INSTITUTIONS
 from etazh.atlas.tags import FACT_KEYS
@@ -29,6 +29,7 @@ BUILDINGS = pl.Schema(
         # For the estimate:
         **dict.fromkeys(MEASURES, pl.Float32),
         **dict.fromkeys(("flats", "entrances", "entrance_flats", "organisations", "year", "planned_floors"), pl.Int16),
+        "attached": pl.Int32,
         **dict.fromkeys(("roof", "material", "series"), pl.String),
         "named": pl.Boolean,
     }
@@ -39,6 +40,8 @@ _PART_INSIDE = 0.8
 _ANNEX_FLOORS = 2
 # Above this, a shop or an office inside is as likely to be a tenant of a block of flats.
 _TENANT_FLOORS = 3
+# The sections of a tall block are often drawn as separate outlines, each at least this large.
+_SECTION_M2 = 150
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,9 @@ def read_buildings(text: bytes, around: Surroundings) -> BuildingBatch:
     objects = objects.sort((pl.col("lat") * 10).floor() * 360 + pl.col("lon"), maintain_order=True)
     buildings = with_tag_facts(objects.with_columns(opl.tags_as_json(objects["tags"]))).with_row_index("building")
 
-    host, guest = around.occupants_tree.query(geometries(buildings["outline"]), "intersects").astype(np.uint32)
+    shapes = geometries(buildings["outline"])
+    buildings = buildings.join(_count_attached(buildings, shapes), on="building", how="left", maintain_order="left")
+    host, guest = around.occupants_tree.query(shapes, "intersects").astype(np.uint32)
     inside = drop_overhanging(around.occupants[guest].with_columns(building=host), buildings)
     on_grounds = _pair_with_grounds(buildings, around)
     buildings = _with_occupants(with_parts(buildings, inside.filter("part")), inside, on_grounds)
@@ -93,6 +98,17 @@ def to_layer_schema(buildings: pl.DataFrame) -> pl.DataFrame:
         .select(BUILDINGS.names())
         .cast(BUILDINGS)
     )
+
+
+def _count_attached(buildings: pl.DataFrame, shapes: Geometries) -> pl.DataFrame:
+    """How many blocks share a corner with each block. Those drawn together have close ids, and so one batch."""
+    blocks = (buildings["area_m2"] > _SECTION_M2).arg_true()
+    points, owners = shapely.get_coordinates(shapes[blocks.to_numpy()], return_index=True)
+    east, north = (points * 1e7).round().astype(np.int64).T
+    corners = pl.DataFrame({"building": blocks.gather(owners), "corner": east * 2**31 + north})
+    corners = corners.filter(pl.col("building") == pl.col("building").shift())  # a ring's first corner is also its last
+    shared = corners.filter(pl.col("corner").is_duplicated())
+    return shared.join(shared, on="corner").group_by("building").agg(attached=pl.n_unique("building_right") - 1)
 
 
 def drop_overhanging(inside: pl.DataFrame, buildings: pl.DataFrame) -> pl.DataFrame:
