@@ -11,7 +11,7 @@ from etazh.store.lists import StoredList
 from etazh.threads import in_background
 
 ATLASES_KEPT = 4
-WAIT_SECONDS = 0.6  # seconds
+WAIT_SECONDS = 0.6  # for an atlas that has just been asked for; later requests wait a third as long
 
 
 class AtlasCache:
