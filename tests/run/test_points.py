@@ -80,6 +80,7 @@ def test_a_lookup_takes_a_point_and_a_register_knows_its_building(town, tmp_path
     (register := tmp_path / "register.csv").write_text('address,floors\n"Тула, ул. Мира, 1",10\n', encoding="utf-8")
     row = api.lookup(town.point(0, 0), osm=town.map, register=register, add="address", explain=True)
     assert (row["floors"], row["floors_source"]) == (10, "register")
+    assert "inside" in row["explanation"]["why"]
     assert row["standard_address"] == "Тульская область, г. Тула, улица Мира, д. 1"
 
 
@@ -165,7 +166,8 @@ def test_points_inside_real_footprints_are_found(real_data):
     spots = shapely.point_on_surface(footprints)
     points = pl.DataFrame({"Широта": shapely.get_y(spots), "Долгота": shapely.get_x(spots)})
     result = api.enrich(points, osm=real_data / "sets/nizhny/map.osm.pbf")
-    on_footprint = shapely.dwithin(footprints, shapely.points(result.select("lon", "lat").to_numpy()), 3e-5)
+    located = shapely.points(result.select("lon", "lat").fill_null(0).to_numpy())
+    on_footprint = shapely.dwithin(footprints, located, 3e-5)
     found = (on_footprint & (result["status"] == "matched").to_numpy()).mean()
     print(f"{found:.2%} of {key.height} points are found")
     assert found >= 0.96

@@ -4,8 +4,9 @@ import polars as pl
 
 from etazh.address.column import Parsed
 from etazh.address.points import LAT, LON
-from etazh.model.fields import FLOORS_DISAGREE
-from etazh.model.status import Mismatch
+from etazh.model.fields import CHECKS, FLOORS_DISAGREE
+from etazh.model.frames import schema_of
+from etazh.model.status import USUAL_POINT_ERROR_M, Mismatch
 from etazh.tables.given import FLOORS
 
 EARTH_M = 6_371_000
@@ -21,12 +22,18 @@ def given_to_check(parsed: Parsed, given: pl.DataFrame) -> list[pl.Series]:
 
 
 def compare_with_given(local: pl.DataFrame, result: pl.DataFrame) -> pl.DataFrame:
-    """The fields of `fields.CHECKS` for each row. Estimated floors are not held against the list's."""
+    """The fields of CHECKS for each row. Estimated floors are not held against the list's."""
+    if not any(name in local for name in (LAT, FLOORS)):
+        return schema_of(CHECKS).to_frame().clear(result.height)
     lat, lon, floors = (
         pl.lit(local[name]) if name in local else pl.lit(None, pl.Float64) for name in (LAT, LON, FLOORS)
     )
     distance, difference = _great_circle_m(pl.col("lat"), pl.col("lon"), lat, lon), pl.col("floors") - floors
-    far = distance > POINTS_DISAGREE_M + ERROR_RADII * pl.col("point_error_m")
+    # A house placed between its neighbours may be far off, and the list should not get the blame for that.
+    usual_error = pl.col("status").replace_strict(
+        list(map(str, USUAL_POINT_ERROR_M)), list(USUAL_POINT_ERROR_M.values()), default=None
+    )
+    far = distance > POINTS_DISAGREE_M + ERROR_RADII * pl.max_horizontal("point_error_m", usual_error)
     differs = difference.abs() >= FLOORS_DISAGREE
     return result.select(
         distance_m=distance.round().cast(pl.Int32),

@@ -37,7 +37,7 @@ def explain_row(
         "places": [", ".join(filter(None, (place.name, place.district, place.region_name))) for place in places],
         "streets": list(dict.fromkeys(filter(None, (link.street.name for link in resolved.links)))) if resolved else [],
         "candidates": [{**one, "chosen": one["osm_id"] == result["osm_id"]} for one in candidates],
-        "why": result["note"] or Message("local.all_agree"),
+        "why": result["note"] or Message("local.all_agree" if where else "points.inside_building"),
     }
 
 
