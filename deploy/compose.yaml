@@ -9,7 +9,10 @@ x-service: &service
 
 x-etazh: &etazh
   <<: *service
-  build: { context: .., dockerfile: deploy/Dockerfile }
+  build:
+    context: ..
+    dockerfile: deploy/Dockerfile
+    args: [PYTHON_IMAGE]
   init: true
   configs:
     - { source: settings, target: /srv/etazh/etazh.toml }
@@ -51,14 +54,14 @@ services:
       ETAZH_WEB__PASSWORD_FILE: /run/secrets/dashboard_password
     secrets: [database_url, broker_url, dashboard_password]
     volumes: *files
-    ports: ["${LISTEN:-127.0.0.1}:8000:8000"]
+    ports: ["${LISTEN:-127.0.0.1}:${DASHBOARD_PORT:-8000}:8000"]
     stop_grace_period: 5m
     healthcheck:
       test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/healthz', trust_env=False).raise_for_status()"]
 
   redis:
     <<: *service
-    image: redis:7
+    image: ${REDIS_IMAGE:-redis:7}
     user: redis
     command:
       - sh
@@ -77,7 +80,7 @@ services:
 
   postgres:
     <<: *service
-    image: postgres:15
+    image: ${POSTGRES_IMAGE:-postgres:15}
     command: [postgres, -c, max_connections=300]
     environment:
       POSTGRES_USER: etazh

@@ -20,7 +20,11 @@ x-files: &files
   - ${DATA:-/srv/etazh/data}:/srv/etazh/data
 
 # Volumes stay on their node, so of several managers only the labelled one will do.
+# No service uses Swarm's load balancer, which needs IPVS and silently drops connections that are idle for 15 minutes.
 x-pinned: &pinned
+  endpoint_mode: dnsrr
+  # A service that starts before the database exits and is started again, which is no reason to pause an update.
+  update_config: { failure_action: continue }
   placement:
     constraints: [node.role == manager, node.labels.etazh == home]
 
@@ -34,6 +38,7 @@ services:
     stop_grace_period: 2m
     deploy:
       mode: global
+      endpoint_mode: dnsrr
       update_config: { parallelism: 1, failure_action: rollback }
 
   scheduler:
@@ -56,7 +61,7 @@ services:
     secrets: [database_url, broker_url, dashboard_password]
     volumes: *files
     ports:
-      - { target: 8000, published: 8000, mode: host }
+      - { target: 8000, published: "${DASHBOARD_PORT:-8000}", mode: host }
     stop_grace_period: 5m
     healthcheck:
       test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:8000/healthz', trust_env=False).raise_for_status()"]
@@ -70,11 +75,12 @@ services:
       - |
         password=$$(cat /run/secrets/flower_password)
         export CELERY_BROKER_URL="$$(cat /run/secrets/broker_url)" FLOWER_BASIC_AUTH="etazh:$${password:?}"
-        exec celery flower --address=0.0.0.0 --port=5555
-    environment: { FLOWER_READ_ONLY: "true", FLOWER_PURGE_OFFLINE_WORKERS: "600" }
+        exec celery flower --conf=./flowerconfig.py --address=0.0.0.0 --port=5555
+    configs:
+      - { source: flower, target: /srv/etazh/flowerconfig.py }
     secrets: [broker_url, flower_password]
     ports:
-      - { target: 5555, published: 5555, mode: host }
+      - { target: 5555, published: "${FLOWER_PORT:-5555}", mode: host }
     healthcheck:
       test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:5555/healthcheck', trust_env=False).raise_for_status()"]
     deploy: *pinned
@@ -99,10 +105,7 @@ services:
     healthcheck:
       test: REDISCLI_AUTH=$$(cat /run/secrets/redis_password) redis-cli -p 6379 ping | grep -q PONG
       interval: 10s
-    deploy:
-      <<: *pinned
-      # Swarm's load balancer silently drops connections that are idle for 15 minutes.
-      endpoint_mode: dnsrr
+    deploy: *pinned
 
 networks:
   inside:
@@ -117,6 +120,7 @@ volumes:
 # Swarm cannot change a config or a secret, only replace it with one of another name.
 configs:
   settings: { file: ./etazh.toml, name: "etazh_settings_${REVISION:-1}" }
+  flower: { file: ./flowerconfig.py, name: "etazh_flower_${REVISION:-1}" }
 
 secrets:
   database_url: { file: ./secrets/database_url, name: "etazh_database_url_${REVISION:-1}" }

@@ -11,6 +11,7 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import httpx
 import pytest
 import yaml
 
@@ -27,6 +28,17 @@ def prepare(folder):
     shutil.copy(folder / "etazh.example.toml", folder / "etazh.toml")
     subprocess.run(["./make-secrets.sh"], cwd=folder, check=True, capture_output=True)
     return folder
+
+
+def secrets(folder):
+    return {file.name: file.read_text(encoding="utf-8") for file in (folder / "secrets").iterdir()}
+
+
+def assert_needs_password(site, password):
+    for page in ("/", "/metrics"):
+        logins = (None, ("etazh", ""), ("etazh", "wrong"), ("etazh", password))
+        options = {"follow_redirects": True, "trust_env": False, "timeout": 60}
+        assert [httpx.get(site + page, auth=login, **options).status_code for login in logins] == [401, 401, 401, 200]
 
 
 def compose_client():

@@ -10,12 +10,11 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-import httpx
 import pytest
 
 from etazh.settings import load_settings
 from etazh.settings.durations import parse_duration
-from tests.ops.deployment import ROOT, STACK, containers, image, prepare, read_config
+from tests.ops.deployment import ROOT, STACK, assert_needs_password, containers, image, prepare, read_config, secrets
 from tests.ops.test_schedule import window
 from tests.remote.processes import assert_complete, read_result, write_list
 from tests.remote.services import KEY, Nominatim, TwoGis, town
@@ -29,10 +28,6 @@ def folder(tmp_path):
     return prepare(tmp_path / "deploy")
 
 
-def secrets(folder):
-    return {file.name: file.read_text(encoding="utf-8") for file in (folder / "secrets").iterdir()}
-
-
 def test_passwords_are_random_private_and_kept(folder, tmp_path):
     made = secrets(folder)
     assert len({*made.values(), *secrets(prepare(tmp_path / "other")).values()}) == 12
@@ -44,7 +39,7 @@ def test_passwords_are_random_private_and_kept(folder, tmp_path):
 def test_the_image_is_not_root_and_is_built_from_what_its_context_holds():
     assert image()["USER"] == "10001:10001" and json.loads(image()["CMD"]) == ["etazh", "worker"]
     copied = re.findall(r"^COPY (?!--)(.*) \S+$", (ROOT / "deploy/Dockerfile").read_text(encoding="utf-8"), re.M)
-    rules = (ROOT / "deploy/Dockerfile.dockerignore").read_text(encoding="utf-8").split()
+    rules = (ROOT / ".dockerignore").read_text(encoding="utf-8").split()
     assert rules[0] == "*" and {rule[1:] for rule in rules if rule[0] == "!"} == set(" ".join(copied).split())
 
 
@@ -112,10 +107,7 @@ def test_the_services_as_plain_processes_run_the_scheduled_list(kind, folder, tm
 
         for name, port in (("dashboard", "8000"), ("flower", "5555")):
             if name in services:
-                page = f"http://127.0.0.1:{ports[port]}/"
-                logins = (None, ("etazh", ""), ("etazh", secrets(folder)[f"{name}_password"]))
-                replies = [httpx.get(page, auth=login, follow_redirects=True, trust_env=False) for login in logins]
-                assert [reply.status_code for reply in replies] == [401, 401, 200]
+                assert_needs_password(f"http://127.0.0.1:{ports[port]}", secrets(folder)[f"{name}_password"])
     assert [services[name].process.returncode for name in ("worker", "scheduler", *stores)] == [0] * 4
     logs = "".join(service.log for service in services.values())
     assert not any(secret in logs for secret in secrets(folder).values())
