@@ -11,6 +11,8 @@ command -v chromium >/dev/null || missing+=(chromium)
 command -v soffice >/dev/null || missing+=(libreoffice-calc)
 command -v ogr2ogr >/dev/null || missing+=(gdal-bin)
 command -v ip >/dev/null || missing+=(iproute2)
+! docker info &>/dev/null || command -v mmdebstrap >/dev/null || missing+=(mmdebstrap)
+command -v openssl >/dev/null || missing+=(openssl)
 python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
 if ((${#missing[@]})); then
     as_root=(env DEBIAN_FRONTEND=noninteractive)
@@ -29,4 +31,11 @@ if [[ $clients != *"Docker Compose version"* ]] && command -v micromamba >/dev/n
     micromamba create -q -y -p "$PWD/.venv/compose" -c conda-forge docker-compose
 fi
 
-exec .venv/bin/pytest -n 2 "$@"
+if (($#)); then
+    exec .venv/bin/pytest -n 2 --dist loadgroup "$@"
+fi
+# The containers take both cores, which would upset the tests that watch the clock.
+status=0
+.venv/bin/pytest -n 2 -m "not containers" || status=$?
+.venv/bin/pytest -m containers || status=$?
+exit "$status"
