@@ -8,6 +8,7 @@ import polars as pl
 
 from etazh.address.standard import standardise
 from etazh.messages.notes import joined, note_of
+from etazh.model.columns import by_status, collect
 from etazh.model.fields import FLOORS_DISAGREE, RESULT_FIELDS, STOREY_M, Group, Taken, result_fields
 from etazh.model.frames import column_of, schema_of, sources_in
 from etazh.model.sources import SOURCES, Ability, Source, ranked
@@ -17,6 +18,7 @@ ESTIMATE = [field.name for field in RESULT_FIELDS.values() if field.taken is Tak
 RANGE_SHARE = 0.25  # either way, around floors from a height or from a probable building that came with no range
 
 _STATUS, _LOCATED_BY = pl.col("status"), pl.col("located_by")
+_GRADES = {status: grade for grade, status in enumerate(Status)}
 
 
 def merge(
@@ -39,7 +41,7 @@ def merge(
     merged = rows.lazy()
     for step in steps:
         merged = merged.with_columns(step)
-    result = merged.select(columns).collect()
+    result = collect(merged.select(columns))
     if Group.ADDRESS in groups:  # a building that is listed by no address of the user's has only the map's
         return result.hstack(standardise(rows.get_column("address", default=result["matched_address"]), result))
     return result
@@ -69,7 +71,12 @@ class _Sources:
         """The field where the source is sure of the building."""
         return pl.when(self.is_(source, Status.MATCHED)).then(self.says(source, field))
 
+    def if_located(self, source: Source, value: pl.Expr) -> pl.Expr:
+        return value if len(self.ranked) == 1 else pl.when(_LOCATED_BY.eq(source.name)).then(value)
+
     def as_sure(self, field: str) -> pl.Expr:
+        if len(self.ranked) == 1:
+            return self.says(self.ranked[0], field)
         return _first(pl.when(self.is_(one, _STATUS)).then(self.says(one, field)) for one in self.knowing(field))
 
 
@@ -160,10 +167,7 @@ def _locating_source(sources: _Sources) -> pl.Expr:
     ]
     if len(statuses) < 2:
         return _first([*choices, *(pl.lit(source.name) for source in statuses)])
-    grades = {
-        source: status.replace_strict(list(map(str, Status)), range(len(Status)), default=len(Status))
-        for source, status in statuses.items()
-    }
+    grades = {source: by_status(_GRADES, status) for source, status in statuses.items()}
     best = pl.min_horizontal(grades.values())
     return _first([*choices, *(pl.when(grade == best).then(pl.lit(one.name)) for one, grade in grades.items())])
 
@@ -172,7 +176,7 @@ def _take(sources: _Sources, field: str) -> pl.Expr:
     knowing = sources.knowing(field)
     match RESULT_FIELDS[field].taken:
         case Taken.WITH_POINT:
-            value = _first(pl.when(_LOCATED_BY.eq(one.name)).then(sources.says(one, field)) for one in knowing)
+            value = _first(sources.if_located(one, sources.says(one, field)) for one in knowing)
         case Taken.AS_SURE:
             value = sources.as_sure(field)
         case Taken.ANY:
@@ -248,10 +252,8 @@ def _estimate(sources: _Sources) -> list[pl.Expr]:
 
 def _conclusions(sources: _Sources) -> list[pl.Expr]:
     has_point = pl.col("lat").is_not_null()
-    usual_error = _STATUS.replace_strict(
-        list(map(str, USUAL_POINT_ERROR_M)), list(USUAL_POINT_ERROR_M.values()), default=None
-    )
-    locator = _first(pl.when(_LOCATED_BY.eq(one.name)).then(_shown(one)) for one in sources.ranked)
+    usual_error = by_status(USUAL_POINT_ERROR_M)
+    locator = _first(sources.if_located(one, _shown(one)) for one in sources.ranked)
     versions = [_shown(one) + " " + sources.stated(one, "floors").cast(pl.String) for one in sources.knowing("floors")]
     differ = note_of(
         "merge.floors_differ", versions=pl.concat_str(versions or [None], separator=", ", ignore_nulls=True)

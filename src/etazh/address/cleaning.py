@@ -27,6 +27,8 @@ _SIGNS_OF_UNUSUAL = (
     *("гсп", "москва,? [а-я]-[0-9]", _METRO, "дубль", _LEADING_CODE, r"\([0-9]{2}\)"),
 )
 _UNUSUAL = "(?i)" + "|".join(_SIGNS_OF_UNUSUAL)
+_TEXT = pl.col("text").str
+_IS_UNUSUAL = _TEXT.contains(_UNUSUAL) | _TEXT.head(-REPEATED_END).str.contains(_TEXT.tail(REPEATED_END), literal=True)
 
 _BY_ADDRESS = re.compile(r"^.*(?<![а-я])по адресу[\s:]*", re.IGNORECASE | re.DOTALL)
 _LABEL_WITH_COLON = re.compile(
@@ -47,9 +49,7 @@ _CODE_AFTER = re.compile(r"^([^(]+)\(([0-9]{2})\)")
 
 def clean(addresses: pl.Series) -> pl.Series:
     """The addresses in Cyrillic, with no postcodes, labels, metro stations or region numbers."""
-    text = pl.lit(addresses)
-    repeats_its_end = text.str.head(-REPEATED_END).str.contains(text.str.tail(REPEATED_END), literal=True)
-    unusual = pl.select((text.str.contains(_UNUSUAL) | repeats_its_end).arg_true()).to_series()
+    unusual = addresses.to_frame("text").select(_IS_UNUSUAL).to_series().arg_true()
     if len(unusual):
         addresses = addresses.clone().scatter(unusual, [_rewrite(text) for text in addresses.gather(unusual)])
     return addresses.str.replace_all(_POSTCODE_OR_ITEM, "$1,$2")

@@ -1,6 +1,6 @@
 """Parsing a column of addresses: each distinct "where" text once, and each distinct house text once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -10,6 +10,7 @@ from etazh.address.cutting import MAX_LENGTH, cut_tail, split_head
 from etazh.address.house_number import House
 from etazh.address.points import LAT, LON, point_text, read_points
 from etazh.address.where import Where, read_where
+from etazh.model.columns import for_each_distinct
 
 _HALVES = pl.Schema({"names": pl.String(), "context": pl.String()})
 _CUTS = pl.Schema({"rest": pl.String(), "house": pl.UInt32(), "unused": pl.String()})
@@ -92,11 +93,12 @@ def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
     (`, д. `) goes with the tail, from which the house is cut. What is left of both is the "where" text.
     """
     addresses = addresses.cast(pl.String).alias("address")
-    texts = addresses.set(addresses.str.len_chars() > MAX_LENGTH, None)
+    too_long = addresses.str.len_chars() > MAX_LENGTH
+    texts = addresses.set(too_long, None) if too_long.any() else addresses
     points = read_points(texts)
     texts = clean(texts if points is None else texts.set(points[LAT].is_not_null(), None))
     heads = texts.str.extract("^[^0-9]*", 0)
-    names, context = _for_each_distinct(heads, split_head, _HALVES)
+    names, context = for_each_distinct(heads, split_head, _HALVES)
 
     houses: dict[House, int] = {}
 
@@ -104,7 +106,7 @@ def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
         where, house, unused = cut_tail(tail)
         return where, houses.setdefault(house, len(houses)) if house else None, unused or None
 
-    rest, house, unused = _for_each_distinct(context + texts.str.strip_prefix(heads), cut, _CUTS)
+    rest, house, unused = for_each_distinct(context + texts.str.strip_prefix(heads), cut, _CUTS)
 
     wheres: list[Where] = []
 
@@ -115,7 +117,7 @@ def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
         wheres.append(where)
         return len(wheres) - 1, supplied, where.unread or None
 
-    where, supplied, unread = _for_each_distinct(names + rest, read, _READINGS)
+    where, supplied, unread = for_each_distinct(names + rest, read, _READINGS)
     if unread.null_count() < len(unread):
         house = _doubt_houses(house, unread, houses)
     if supplied.any():
@@ -123,15 +125,6 @@ def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
     house_texts = pl.DataFrame([(house.code, house.base, house.key) for house in houses], _HOUSE_TEXTS, orient="row")
     parsed = Parsed(pl.DataFrame([addresses, where, house, unused]), wheres, list(houses), house_texts)
     return parsed if points is None else parsed.with_points(points)
-
-
-def _for_each_distinct(
-    texts: pl.Series, step: Callable[[str], tuple[object, ...]], schema: pl.Schema
-) -> list[pl.Series]:
-    """The columns of `step`'s results, a row for each text. Sorting keeps a town's wheres together in memory."""
-    distinct = texts.drop_nulls().unique().sort()
-    results = pl.DataFrame(list(map(step, distinct.to_list())), schema, orient="row")
-    return results[texts.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)].get_columns()
 
 
 def _doubt_houses(numbers: pl.Series, unread: pl.Series, houses: dict[House, int]) -> pl.Series:

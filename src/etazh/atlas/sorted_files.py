@@ -1,12 +1,11 @@
 """Rows by number from the cache's sorted Parquet files. What small requests read stays in memory for the next."""
 
 import threading
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import polars as pl
 from cachetools import LRUCache, cached
 
@@ -15,7 +14,7 @@ FEW_NUMBERS = 2000  # a request for more is a list's, and reads its rows once
 # How many numbers are read together, which makes some tens of thousands of rows.
 _BLOCK = {"place": 32, "street": 2048, "building": 32_768, "cell": 1 << 26}
 
-_Block = tuple[pl.DataFrame, Any]  # rows, and their numbers as an array
+_Block = tuple[pl.DataFrame, memoryview]  # rows, and their numbers as an array
 
 
 def rows_of(file: Path, by: str, wanted: pl.Series, first: int, end: int, columns: Sequence[str] = ()) -> pl.DataFrame:
@@ -23,18 +22,18 @@ def rows_of(file: Path, by: str, wanted: pl.Series, first: int, end: int, column
 
     It must be a file that never changes. With no `columns`, all are read.
     """
-    numbers = wanted.drop_nulls().to_numpy()
-    numbers = np.unique(numbers[(first <= numbers) & (numbers < end)]) - first
     names = (by, *columns) if columns else ()
-    if len(wanted) > FEW_NUMBERS and len(numbers):
-        listed = pl.col(by).is_in(pl.Series(numbers).implode())
-        return _scan(file, by, names, numbers[0], numbers[-1] + 1).filter(listed).collect()
+    if len(wanted) > FEW_NUMBERS:
+        own = wanted.filter(wanted.is_between(first, end - 1)).unique().sort() - first
+        if len(own):
+            return _scan(file, by, names, own[0], own[-1] + 1).filter(pl.col(by).is_in(own.implode())).collect()
+        return _block(file, by, names, -1)[0]
+    numbers = sorted({number - first for number in wanted.to_list() if number is not None and first <= number < end})
     parts = []
-    for block, group in groupby(numbers.tolist(), lambda number: number // _BLOCK[by]):
+    for block, in_block in groupby(numbers, lambda number: number // _BLOCK[by]):
         rows, held = _block(file, by, names, block)
-        own = np.fromiter(group, held.dtype)
-        starts, stops = (held.searchsorted(own, side) for side in ("left", "right"))
-        parts.append(rows[np.concatenate([np.arange(*span) for span in zip(starts, stops, strict=True)])])
+        places = [at for number in in_block for at in range(bisect_left(held, number), bisect_right(held, number))]
+        parts.append(rows[pl.Series(places, dtype=pl.UInt32)])
     return pl.concat(parts, rechunk=True) if parts else _block(file, by, names, -1)[0]
 
 
@@ -46,4 +45,4 @@ def _scan(file: Path, by: str, columns: Sequence[str], first: int, end: int) -> 
 def _block(file: Path, by: str, columns: tuple[str, ...], block: int) -> _Block:
     """Block -1 has no rows."""
     rows = _scan(file, by, columns, block * _BLOCK[by], (block + 1) * _BLOCK[by]).collect().rechunk()
-    return rows, rows[by].to_numpy()
+    return rows, memoryview(rows[by].to_numpy())

@@ -1,6 +1,10 @@
 """What a building's walls are made of, from a register's words or a map's tag."""
 
+import re
+
 import polars as pl
+
+from etazh.model.columns import map_distinct
 
 # The first match wins, so the narrower phrase stands before the wider.
 _WORDS = {
@@ -19,9 +23,8 @@ WALLS = tuple(_WORDS)
 
 def walls_of(words: pl.Series) -> pl.Series:
     """Null where the words name none of WALLS, as with plaster or glass, which only face a wall."""
-    distinct = words.drop_nulls().unique().to_frame("words")
-    text = pl.col("words").str.to_lowercase()
-    terms = distinct.select(
-        pl.coalesce(pl.when(text.str.contains(pattern)).then(pl.lit(term)) for term, pattern in _WORDS.items())
-    )
-    return words.replace_strict(distinct["words"], terms.to_series(), default=None, return_dtype=pl.String)
+    return map_distinct(words, _term)
+
+
+def _term(words: str) -> str | None:
+    return next((term for term, pattern in _WORDS.items() if re.search(pattern, words.lower())), None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -15,12 +16,33 @@ from etazh.match.links import tabulate
 from etazh.match.streets import Resolved, Resolver
 from etazh.messages import encode_note
 from etazh.messages.notes import joined, note_of
+from etazh.model.columns import collect, map_distinct, named
 from etazh.model.status import Status
 
 MAX_LISTED = 8
 
 QUERY = ("where", "house")
-_SITE = ("lat", "lon", "reach", "weight")
+_WAY = ["link", "where", "street", "option", "petersburg", "slash_blocks", "focus_lat", "focus_lon", "focus_m"]
+_CANDIDATE = [
+    "query",
+    "link",
+    "option",
+    "mapped",
+    "building",
+    "carrier",
+    "doubt",
+    "suburb",
+    "lat",
+    "lon",
+    "reach",
+    "weight",
+]
+_THE_SAME = pl.lit(houses.SAME, pl.Int32).alias("rank"), pl.lit(None, pl.String).alias("house_note")
+_ALONE = [
+    *(pl.lit(False).alias(name) for name in ("ambiguous", "annex")),
+    pl.lit(None, pl.List(pl.UInt32)).alias("candidates"),
+    pl.lit(None, pl.List(pl.String)).alias("labels"),
+]
 
 
 @dataclass(frozen=True)
@@ -35,15 +57,16 @@ class Matches:
     resolved: Sequence[Resolved]
 
 
-def match(parsed: Parsed, index: AddressIndex) -> Matches:
-    resolver = Resolver(index)
+def match(parsed: Parsed, index: AddressIndex, resolver: Resolver | None = None) -> Matches:
+    """A `resolver` that is kept between calls spares reading the index's places and streets again."""
+    resolver = resolver or Resolver(index)
     resolved = resolver.resolve(parsed.wheres)
     wheres, links = tabulate(resolved, resolver.gazetteer)
     addresses = index.addresses(links["street"]).rename({"house": "mapped"})
-    queries = parsed.rows.select(QUERY).drop_nulls("where").unique(maintain_order=True).with_row_index("query")
-    queries = queries.hstack(parsed.house_texts.select(pl.col("code", "base").gather(queries["house"])))
-    hits = _decide(_in_named_suburb(_candidates(queries, links, addresses), links, addresses), links)
-    return Matches(_outcomes(queries, wheres, hits), addresses, resolved)
+    asked = collect(parsed.rows[QUERY].lazy().drop_nulls("where").unique(maintain_order=True).with_row_index("query"))
+    asked = asked.hstack(parsed.house_texts["code", "base"][asked["house"]])
+    hits = _decide(_in_named_suburb(_candidates(asked, links, addresses), links, addresses), links)
+    return Matches(_outcomes(asked, wheres, hits), addresses, resolved)
 
 
 def _metres(lat: str, lon: str) -> pl.Expr:
@@ -53,34 +76,37 @@ def _metres(lat: str, lon: str) -> pl.Expr:
 
 def _candidates(queries: pl.DataFrame, links: pl.DataFrame, addresses: pl.DataFrame) -> pl.DataFrame:
     """For each query, the mapped addresses that are closest to it."""
-    ways = links.with_row_index("link").select(
-        "link", "where", "street", "option", "petersburg", "slash_blocks", "focus_lat", "focus_lon", "focus_m"
-    )
-    asks = queries.drop_nulls("house").select("query", "where", "code", "base").join(ways, on="where")
-    in_focus = (_metres("focus_lat", "focus_lon") < pl.col("focus_m")).fill_null(True)
-    columns = ["query", "link", "option", "mapped", "building", "carrier", "doubt", "suburb", *_SITE]
-    exact = asks.join(addresses.with_columns(code="mapped"), on=["street", "code"]).filter(in_focus)
-    others = asks.join(exact, on="query", how="anti").join(addresses, on=["street", "base"]).filter(in_focus)
+    ways = links.with_row_index("link")[_WAY]
+    asks = queries["query", "where", "code", "base"].join(ways, on="where")
+    exact = _in_focus(asks.drop("base").join(addresses, left_on=["street", "code"], right_on=["street", "mapped"]))
+    exact = exact.rename({"code": "mapped"})[_CANDIDATE].with_columns(_THE_SAME)
+    if exact["query"].n_unique() == queries.height:
+        return exact
+    others = _in_focus(asks.join(exact, on="query", how="anti").join(addresses, on=["street", "base"]))
+    return pl.concat([exact, _closest_of_same_number(others)]) if others.height else exact
 
+
+def _in_focus(candidates: pl.DataFrame) -> pl.DataFrame:
+    if not candidates["focus_m"].count():
+        return candidates
+    return candidates.filter((_metres("focus_lat", "focus_lon") < pl.col("focus_m")).fill_null(True))
+
+
+def _closest_of_same_number(others: pl.DataFrame) -> pl.DataFrame:
+    """Where `12А` is not on the street, what `houses.choose` makes of its 12, 12Б and 12 к1."""
     family = ["code", "petersburg", "slash_blocks", "family"]
     others = others.with_columns(family=pl.col("mapped").unique().sort().str.join(";").over("query", "option"))
     choices = []
-    for code, petersburg, slash_blocks, mapped in others.select(family).unique().iter_rows():
+    for code, petersburg, slash_blocks, mapped in others[family].unique().iter_rows():
         codes = mapped.split(";")
         choice = houses.choose(
             House.from_code(code), tuple(map(House.from_code, codes)), houses.Customs(petersburg, slash_blocks)
         )
         note = encode_note(choice.note)
         choices += [(code, petersburg, slash_blocks, mapped, codes[at], choice.rank, note) for at in choice.houses]
-    schema: dict[str, Any] = {**others.select(*family, "mapped").schema, "rank": pl.Int32, "house_note": pl.String}
+    schema: dict[str, Any] = {**others[*family, "mapped"].schema, "rank": pl.Int32, "house_note": pl.String}
     chosen = others.join(pl.DataFrame(choices, schema, orient="row"), on=[*family, "mapped"])
-    chosen = chosen.filter(pl.col("rank") == pl.col("rank").min().over("query"))
-    return pl.concat(
-        [
-            exact.select(*columns, rank=pl.lit(houses.SAME, pl.Int32), house_note=pl.lit(None, pl.String)),
-            chosen.select(*columns, "rank", "house_note"),
-        ]
-    )
+    return chosen.filter(pl.col("rank") == pl.col("rank").min().over("query"))[*_CANDIDATE, "rank", "house_note"]
 
 
 def _in_named_suburb(candidates: pl.DataFrame, links: pl.DataFrame, addresses: pl.DataFrame) -> pl.DataFrame:
@@ -104,8 +130,21 @@ def _in_named_suburb(candidates: pl.DataFrame, links: pl.DataFrame, addresses: p
 
 def _decide(candidates: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
     """One row for each query that has candidates: its main building, or the buildings that fit equally."""
-    shared = pl.col("query").is_duplicated()
-    several = candidates.filter(shared)
+    shared = candidates["query"].is_duplicated()
+    if not shared.any():
+        return _with_labels(candidates, links).with_columns(_ALONE)
+    alone = _with_labels(candidates.filter(~shared), links).with_columns(_ALONE)
+    return pl.concat([alone, _main_or_rivals(candidates.filter(shared), links)[alone.columns]])
+
+
+def _with_labels(candidates: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
+    about = links["street", "sure", "typos", "where_note", "label", "region", "settlement"][candidates["link"]]
+    spelt = map_distinct(candidates["mapped"], lambda code: f", {House.from_code(code)}")
+    return candidates.hstack([*about.rename({"label": "street_label"}), (about["label"] + spelt).alias("label")])
+
+
+def _main_or_rivals(several: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
+    """Outlines that share an address on one site are a house and its annexes. Further apart, they are rivals."""
     several = several.filter(pl.col("carrier") == pl.col("carrier").min().over("query", "option", "mapped"))
     several = several.sort("query", "weight", "building", "link", descending=[False, True, False, False])
     main = [pl.col(name).first().over("query").alias(f"main_{name}") for name in ("lat", "lon", "reach")]
@@ -123,15 +162,7 @@ def _decide(candidates: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
     listed = several.filter(pl.col("first") | pl.col("apart")).unique(
         ["query", "link", "mapped", "lat", "lon"], maintain_order=True
     )
-    rows = pl.concat(
-        [candidates.filter(~shared).with_columns(first=True, ambiguous=False, annex=False), listed], how="diagonal"
-    )
-    codes = rows["mapped"].unique()
-    spelt = pl.col("mapped").replace_strict(
-        codes, [str(House.from_code(code)) for code in codes], return_dtype=pl.String
-    )
-    about = links.select("street", "sure", "typos", "where_note", "label", "region", "settlement")[rows["link"]]
-    rows = rows.hstack(about).with_columns(street_label="label", label=pl.col("label") + ", " + spelt)
+    rows = _with_labels(listed, links)
     rivals = (
         rows.filter("ambiguous")
         .group_by("query", maintain_order=True)
@@ -142,6 +173,13 @@ def _decide(candidates: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
 
 def _outcomes(queries: pl.DataFrame, wheres: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
     """Each query's status and note: those of its building, else those of its street or place."""
+    rows = queries.hstack(wheres[queries["where"]]).lazy()
+    rows = rows.join(hits.lazy().select(_of_hit()), on="query", how="left", maintain_order="left")
+    return collect(rows.select(_of_hit_or_fallback()))
+
+
+@cache
+def _of_hit() -> list[pl.Expr]:
     bends = pl.col("typos") + (pl.col("rank") == houses.HABIT)
     certain = pl.col("sure") & (pl.col("rank") < houses.DIFFERS) & ~pl.col("doubt") & ~pl.col("other_suburb")
     certain &= bends < 2
@@ -157,10 +195,8 @@ def _outcomes(queries: pl.DataFrame, wheres: pl.DataFrame, hits: pl.DataFrame) -
         .when("annex")
         .then(note_of("match.main_outline"))
     )
-    hits = hits.select(
-        "query",
-        "candidates",
-        "labels",
+    return named(
+        pl.col("query", "candidates", "labels"),
         building=pl.when(~pl.col("ambiguous")).then("building"),
         status=pl.when("ambiguous")
         .then(pl.lit(Status.AMBIGUOUS))
@@ -169,25 +205,22 @@ def _outcomes(queries: pl.DataFrame, wheres: pl.DataFrame, hits: pl.DataFrame) -
         .otherwise(pl.lit(Status.PROBABLE)),
         note=joined("where_note", "house_note", carrier_note),
         exact=certain & ~pl.col("ambiguous") & pl.col("where_note").is_null() & (pl.col("rank") <= houses.RESPELT),
-        hit_label="label",
-        hit_street="street",
+        hit_label=pl.col("label"),
+        hit_street=pl.col("street"),
         hit_street_label=pl.when("sure").then("street_label"),
-        hit_region="region",
-        hit_settlement="settlement",
+        hit_region=pl.col("region"),
+        hit_settlement=pl.col("settlement"),
     )
+
+
+@cache
+def _of_hit_or_fallback() -> list[pl.Expr]:
     hit, ambiguous = pl.col("status").is_not_null(), pl.col("status") == Status.AMBIGUOUS
     house_note = (
         pl.when(pl.col("house").is_null()).then(note_of("match.no_house")).otherwise(note_of("match.house_missing"))
     )
-    rows = queries.join(hits, on="query", how="left", maintain_order="left")
-    return rows.hstack(wheres[rows["where"]]).select(
-        "query",
-        *QUERY,
-        "base",
-        "building",
-        "candidates",
-        "labels",
-        "exact",
+    return named(
+        pl.col("query", *QUERY, "base", "building", "candidates", "labels", "exact"),
         pl.when(~hit).then(pl.col("lat", "lon", "place")),
         street=pl.when(~hit).then("street").when(~ambiguous).then("hit_street"),
         status=pl.coalesce("status", "fallback"),

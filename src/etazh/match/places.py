@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from etazh.match.names import MISSPELT, NameIndex, compare_words, name_of, same_
 from etazh.messages import Message
 
 NEAR_TOWN_M = 50_000  # how far a village may be from the town that its address goes through
+NAMES_KEPT = 1 << 16  # a server is asked any number of names
 FEW_PLACES = 20
 NO_TOWN = Message("match.no_town")
 SUBURB_RADII = 4  # of a town; how far from it a suburb may lie where no outline says whose it is
@@ -77,13 +78,13 @@ class Gazetteer:
         self._owners, self._words = names["place"].to_list(), names["words"].to_list()
         self._index = NameIndex(names["words"].str.split(" ").list.sort().list.join(" ").to_list())
         self.place = cache(self._place)
-        self.find = cache(self._find)
+        self.find = lru_cache(NAMES_KEPT)(self._find)
         self.nearest_town = cache(self._nearest_town)
-        self._only_town = cache(self._find_only_town)
-        self._has_few = cache(self._has_few_places)
-        self._named = cache(self._look_up)
-        self._namesakes = cache(lambda name, region: _copies(self._named(name, region)[0]))
-        self._district_is_mapped = cache(self._has_district)
+        self._only_town = lru_cache(NAMES_KEPT)(self._find_only_town)
+        self._has_few = lru_cache(NAMES_KEPT)(self._has_few_places)
+        self._named = lru_cache(NAMES_KEPT)(self._look_up)
+        self._namesakes = lru_cache(NAMES_KEPT)(lambda name, region: _copies(self._named(name, region)[0]))
+        self._district_is_mapped = lru_cache(NAMES_KEPT)(self._has_district)
 
     def _place(self, number: int) -> Place:
         return Place(number, *self._frame.row(number))

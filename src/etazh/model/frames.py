@@ -39,14 +39,17 @@ def column_of(source: Source, field: str) -> str:
 
 def side_by_side(rows: pl.DataFrame, answers: Mapping[Source, pl.DataFrame]) -> pl.DataFrame:
     """`rows` with each source's answers, which have a row for each of `rows`. Only the columns of ANSWER are taken."""
-    return rows.hstack(
-        [
-            column.cast(ANSWER[column.name]).alias(column_of(source, column.name))
-            for source, answer in answers.items()
-            for column in answer
-            if column.name in ANSWER
-        ]
-    )
+    frames = []
+    for source, answer in answers.items():
+        names = [name for name in answer.columns if name in ANSWER]
+        known = answer[names]
+        if wrong := {
+            name: ANSWER[name] for name, dtype in zip(names, known.dtypes, strict=True) if dtype != ANSWER[name]
+        }:
+            known = known.cast(pl.Schema(wrong))
+        known.columns = [column_of(source, name) for name in names]
+        frames.append(known)
+    return pl.concat([rows, *frames], how="horizontal")
 
 
 def sources_in(columns: Iterable[str]) -> list[Source]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -16,6 +17,7 @@ from etazh.estimate.learning import Learnt, learn, learn_houses
 from etazh.estimate.rows import with_estimates, with_floor_areas
 from etazh.match.matcher import QUERY, Matches, match
 from etazh.match.placing import Placer, open_placer
+from etazh.match.streets import Resolver
 from etazh.messages import Message, encode_note
 from etazh.messages.notes import note_of
 from etazh.model.frames import column_of, side_by_side
@@ -43,6 +45,10 @@ class LocalSources:
     @property
     def atlas(self) -> Atlas | None:
         return self.learnt.atlas if self.learnt else None
+
+    @cached_property
+    def resolver(self) -> Resolver | None:
+        return Resolver(self.atlas.index) if self.atlas else None
 
     @property
     def folders(self) -> list[Path]:
@@ -100,7 +106,7 @@ def match_piece(
     parsed: Parsed, sources: LocalSources, problems: pl.Series | None = None, *, for_geocoders: bool = True
 ) -> tuple[pl.DataFrame, Matches | None]:
     keys = parsed.keys()
-    on_map, matches = _ask_map(parsed, sources.learnt, sources.placer)
+    on_map, matches = _ask_map(parsed, sources)
     row_keys = keys
     if sources.learnt and parsed.has_points:
         on_map, row_keys = with_points(on_map, keys, parsed, sources.learnt)
@@ -118,15 +124,18 @@ def match_piece(
     return _mark_invalid(side_by_side(rows, answers), problems), matches
 
 
-def _ask_map(parsed: Parsed, learnt: Learnt | None, placer: Placer | None) -> tuple[pl.DataFrame, Matches | None]:
+def _ask_map(parsed: Parsed, sources: LocalSources) -> tuple[pl.DataFrame, Matches | None]:
     """The map's answer for each row, with the matcher's own columns."""
+    learnt, placer = sources.learnt, sources.placer
     if learnt is None or placer is None:
         blank = {"status": pl.lit(Status.NOT_FOUND), "score": 0.0, "note": note_of("local.no_map")}
         texts = dict.fromkeys(("region", "street_label", "kind", "purpose", "osm_id"), pl.lit(None, pl.String))
         return parsed.rows.select(QUERY).with_columns(**blank, **texts, building=pl.lit(None, pl.UInt32)), None
-    matches = placer.place(match(parsed, learnt.atlas.index))
+    matches = placer.place(match(parsed, learnt.atlas.index, sources.resolver))
     answers = with_estimates(map_answers(matches, learnt.atlas), matches, learnt)
-    return parsed.rows.select(QUERY).join(answers, QUERY, "left", nulls_equal=True, maintain_order="left"), matches
+    if answers.height == parsed.rows.height:  # every row is a query of its own, and they are in the rows' order
+        return answers, matches
+    return parsed.rows[QUERY].join(answers, QUERY, "left", nulls_equal=True, maintain_order="left"), matches
 
 
 def _outlines_under_points(
@@ -149,17 +158,13 @@ def _query(parsed: Parsed, on_map: pl.DataFrame) -> pl.Expr:
 
 def _mark_invalid(rows: pl.DataFrame, problems: pl.Series | None) -> pl.DataFrame:
     """Blank out the rows that hold no usable address, and say why."""
-    fault = rows.select(
-        pl.coalesce(
-            problems,
-            pl.when(pl.col("address").str.len_chars() > MAX_LENGTH).then(
-                pl.lit(encode_note(Message("local.too_long", limit=MAX_LENGTH)))
-            ),
-            pl.when(pl.col("key").is_null()).then(note_of("local.no_address")),
-        )
-    ).to_series()
-    if not fault.count():
+    if not (rows["key"].has_nulls() or (problems is not None and problems.count())):
         return rows
+    too_long = pl.lit(encode_note(Message("local.too_long", limit=MAX_LENGTH)))
+    unread = (
+        pl.when(pl.col("address").str.len_chars() > MAX_LENGTH).then(too_long).otherwise(note_of("local.no_address"))
+    )
+    fault = rows.select(pl.coalesce(problems, pl.when(pl.col("key").is_null()).then(unread))).to_series()
     verdict = {"status": pl.lit(Status.INVALID), "score": pl.lit(0.0), "note": pl.lit(fault)}
     instead = {column_of(MAP, field): value for field, value in verdict.items()}
     return rows.with_columns(

@@ -6,42 +6,40 @@ from etazh.atlas.atlas import FACTS, Atlas
 from etazh.atlas.walls import walls_of
 from etazh.match.matcher import QUERY, Matches
 from etazh.messages.notes import joined, note_of
+from etazh.model.columns import by_status, named
 from etazh.model.status import NOTED, SCORES, Status
+
+_MATCHED = pl.col("status") == Status.MATCHED
+_ANSWER = named(
+    lat=pl.coalesce("own_lat", "lat"),
+    lon=pl.coalesce("own_lon", "lon"),
+    matched_address=pl.col("label"),
+    score=by_status(SCORES) - NOTED * (_MATCHED & pl.col("note").is_not_null()),
+    note=joined("note", pl.when(_MATCHED).then("floors_note")),
+)
+_PASSPORT = named(
+    # Only in a block of flats are the doors on the map its подъезды.
+    entrances=pl.when(pl.col("entrances") > 0, pl.col("flats") > 2).then("entrances"),
+    footprint_m2=pl.when(pl.col("area_m2") > 0).then(pl.col("area_m2").round()),
+)
 
 
 def map_answers(matches: Matches, atlas: Atlas) -> pl.DataFrame:
     """Each of the matcher's queries, with the fields of its answer."""
     queries = matches.queries
-    facts = building_facts(atlas, queries["building"]).rename(
-        {"lat": "own_lat", "lon": "own_lon", "note": "floors_note"}
-    )
-    matched = pl.col("status") == Status.MATCHED
-    score = pl.col("status").replace_strict(list(map(str, SCORES)), list(SCORES.values()))
-    return (
-        queries.lazy()
-        .join(facts.lazy(), on="building", how="left", maintain_order="left")
-        .join(_candidates(queries, atlas).lazy(), on=QUERY, how="left", maintain_order="left", suffix="_listed")
-        .with_columns(
-            lat=pl.coalesce("own_lat", "lat"),
-            lon=pl.coalesce("own_lon", "lon"),
-            matched_address="label",
-            score=score - NOTED * (matched & pl.col("note").is_not_null()),
-            note=joined(pl.coalesce("several", "note"), pl.when(matched).then("floors_note")),
-            candidates="candidates_listed",
-        )
-        .collect()
-    )
+    facts = building_facts(atlas, queries["building"])
+    facts = facts.rename({"lat": "own_lat", "lon": "own_lon", "note": "floors_note"})
+    rows = queries.join(facts, on="building", how="left", maintain_order="left").with_columns(_ANSWER)
+    if not queries["candidates"].count():
+        return rows.with_columns(candidates=pl.lit(None, pl.String))
+    rows = rows.drop("candidates").join(_candidates(queries, atlas), on=QUERY, how="left", maintain_order="left")
+    return rows.with_columns(note=pl.coalesce("several", "note")).drop("several")
 
 
 def building_facts(atlas: Atlas, buildings: pl.Series) -> pl.DataFrame:
     """What the map says of each of these buildings, and its `kind`, which is its `building` tag."""
     facts = atlas.facts(buildings, (*FACTS, "note", "kind", "year", "flats", "entrances", "material", "area_m2"))
-    return facts.with_columns(
-        # Only in a block of flats are the doors on the map its подъезды.
-        entrances=pl.when(pl.col("entrances") > 0, pl.col("flats") > 2).then("entrances"),
-        walls=walls_of(facts["material"]),
-        footprint_m2=pl.when(pl.col("area_m2") > 0).then(pl.col("area_m2").round()),
-    ).rename({"year": "year_built"})
+    return facts.with_columns(*_PASSPORT, walls=walls_of(facts["material"])).rename({"year": "year_built"})
 
 
 def _candidates(queries: pl.DataFrame, atlas: Atlas) -> pl.DataFrame:

@@ -19,6 +19,7 @@ from etazh.atomic import missing_folder
 from etazh.errors import BadInput
 from etazh.match.matcher import QUERY, match
 from etazh.match.placing import place_among
+from etazh.match.streets import Resolver
 from etazh.messages import Message
 from etazh.model.sources import LAYER, REGISTER, SOURCES, Source
 from etazh.reporting import Reporter
@@ -43,6 +44,10 @@ class Register:
     def index(self) -> AddressIndex:
         return AddressIndex([self.folder])
 
+    @cached_property
+    def resolver(self) -> Resolver:
+        return Resolver(self.index)
+
     def may_hold(self, regions: Collection[str | None]) -> bool:
         return self.regions is None or None in regions or not self.regions.isdisjoint(regions)
 
@@ -57,7 +62,7 @@ class Register:
         found = rows.drop_nulls("building").select("row", "building")
         if missed.height:
             rest, numbers = parsed.only(asked.clear(len(asked)).fill_null(False).scatter(missed["row"], True))
-            exact = match(rest, self.index).queries.filter("exact")
+            exact = match(rest, self.index, self.resolver).queries.filter("exact")
             respelt = exact.select("house", "building", where=numbers.gather(exact["where"]))
             found = pl.concat([found, missed.join(respelt, QUERY).select("row", "building")])
         return self.houses[found["building"]].with_columns(found["row"])
@@ -65,7 +70,7 @@ class Register:
     def place(self, parsed: Parsed, wanted: pl.Series) -> pl.DataFrame:
         """The `row`, point and `credits` of each wanted row whose street the register has with points."""
         rest = parsed.only(wanted)[0]
-        placed = place_among(match(rest, self.index))
+        placed = place_among(match(rest, self.index, self.resolver))
         rows = rest.rows.select(*QUERY, row=wanted.arg_true()).join(placed, QUERY).drop(QUERY)
         return rows.with_columns(credits=self.houses["credits"].max())
 
