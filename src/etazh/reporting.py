@@ -21,13 +21,13 @@ class RemoteProgress:
 class Reporter:
     """Says nothing. The command line and the dashboard override what they show."""
 
-    def say(self, message: Message | str) -> None:
+    def say(self, message: Message) -> None:
         """Report a fact, such as the columns that were taken."""
 
-    def warn(self, message: Message | str) -> None:
+    def warn(self, message: Message) -> None:
         """Report something the user may need to act on."""
 
-    def confirm(self, question: Message | str) -> bool:
+    def confirm(self, question: Message) -> bool:
         """Ask before something costly. With nobody to ask, the answer is no."""
         return False
 
@@ -35,7 +35,7 @@ class Reporter:
         """Called about once a second within the remote stage's task, and once more as it ends."""
 
     @contextmanager
-    def task(self, title: Message | str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    def task(self, title: Message, total: int | None = None) -> Iterator[Callable[[int], None]]:
         """Mark a step of the work. The yielded function adds to the count done, from any thread."""
         yield lambda done: None
 

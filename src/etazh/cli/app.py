@@ -65,7 +65,8 @@ def main() -> None:
     except EtazhError as error:
         _fail(error.message, error.exit_code)
     except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+        about_file = Message("common.about", subject=error.filename, message=error.strerror)
+        _fail(about_file if error.filename else Message("common.verbatim", text=str(error)), 1)
     except Exception as error:
         if not type(error).__module__.startswith("sqlalchemy.exc"):
             raise
@@ -74,6 +75,6 @@ def main() -> None:
         gc.freeze()  # spares the last pass over millions of objects that are about to go anyway
 
 
-def _fail(message: Message | str, code: int) -> None:
+def _fail(message: Message, code: int) -> None:
     print(f"etazh: {printable(' '.join(language().word(message).splitlines()))}", file=sys.stderr)
     sys.exit(code)

@@ -8,13 +8,13 @@ from etazh.cli.terminal import language, printable
 from etazh.messages import Message
 from etazh.settings.durations import duration
 
-Line = tuple[int, Message | str]  # how deep it is indented, and its text; a heading is not indented
+Line = tuple[int, Message]  # how deep it is indented, and its text; a heading is not indented
 
 
 def show(status: dict[str, Any]) -> None:
     """Print what `dispatch.status.remote_status` gives."""
     for depth, text in (*_queues(status), *_sources(status), *_workers(status), *_runs(status)):
-        print(printable(("  " * depth or "\n") + (text if isinstance(text, str) else language().word(text))))
+        print(printable(("  " * depth or "\n") + language().word(text)))
 
 
 def _queues(status: dict[str, Any]) -> Iterator[Line]:
@@ -57,6 +57,7 @@ def _runs(status: dict[str, Any]) -> Iterator[Line]:
     for run in status["runs"]:
         started, took = datetime.fromisoformat(run["started_at"]), language().word(duration(run["seconds"]))
         outcome = language().text(f"dispatch.outcome_{run['outcome']}")
-        yield 1, f"{started:%Y-%m-%d %H:%M %z}  {took:>6}  {outcome:<9}  {run['lane']}  {run['list']}"
+        line = f"{started:%Y-%m-%d %H:%M %z}  {took:>6}  {outcome:<9}  {run['lane']}  {run['list']}"
+        yield 1, Message("common.verbatim", text=line)
         if run["message"]:
-            yield 3, run["message"]
+            yield 3, Message("common.verbatim", text=run["message"])

@@ -72,16 +72,16 @@ def reporter() -> Reporter:
 
 
 class Log(Reporter):
-    def say(self, message: Message | str) -> None:
+    def say(self, message: Message) -> None:
         moment = datetime.now().astimezone().isoformat(timespec="seconds")
         sys.stderr.write("".join(f"{moment} {printable(line)}\n" for line in language().word(message).splitlines()))
         sys.stderr.flush()
 
-    def warn(self, message: Message | str) -> None:
+    def warn(self, message: Message) -> None:
         self.say(Message("cli.warning", message=message))
 
     @contextmanager
-    def task(self, title: Message | str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    def task(self, title: Message, total: int | None = None) -> Iterator[Callable[[int], None]]:
         start = logged = time.monotonic()
         done, lock = 0, threading.Lock()
 
@@ -104,19 +104,19 @@ class Bars(Reporter):
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self._progress: Progress | None = None
 
-    def say(self, message: Message | str) -> None:
+    def say(self, message: Message) -> None:
         self._console.print(printable(language().word(message)))
 
-    def warn(self, message: Message | str) -> None:
+    def warn(self, message: Message) -> None:
         self._console.print(printable(language().word(message)), style="yellow")
 
-    def confirm(self, question: Message | str) -> bool:
+    def confirm(self, question: Message) -> bool:
         import typer
 
         return sys.stdin.isatty() and typer.confirm(language().word(question), err=True)
 
     @contextmanager
-    def task(self, title: Message | str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    def task(self, title: Message, total: int | None = None) -> Iterator[Callable[[int], None]]:
         from rich import progress as rich
 
         outermost = self._progress is None

@@ -85,17 +85,17 @@ class _InterruptingReporter(Reporter):
     def __init__(self, reporter: Reporter, stop: Stop) -> None:
         self._reporter, self._stop = reporter, stop
 
-    def say(self, message: Message | str) -> None:
+    def say(self, message: Message) -> None:
         self._reporter.say(message)
 
-    def warn(self, message: Message | str) -> None:
+    def warn(self, message: Message) -> None:
         self._reporter.warn(message)
 
-    def confirm(self, question: Message | str) -> bool:
+    def confirm(self, question: Message) -> bool:
         return self._reporter.confirm(question)
 
     @contextmanager
-    def task(self, title: Message | str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    def task(self, title: Message, total: int | None = None) -> Iterator[Callable[[int], None]]:
         self._advance(lambda count: None, 0)
         with self._reporter.task(title, total) as advance:
             yield partial(self._advance, advance)

@@ -63,7 +63,7 @@ def choose(asked: House, mapped: tuple[House, ...], customs: Customs, rivals_kno
         if rivals_known and _is_one_bend(habits) and not contested and all(theirs[at] == chosen for at in closest):
             why = [Message(f"match.habit_{habit}") for habit in habits]
             return Choice(closest, HABIT, Message("match.by_habit", asked=str(asked), mapped=str(chosen), habits=why))
-    others = [_described(mapped[at]) for at in closest]
+    others = [_name_in_note(mapped[at]) for at in closest]
     return Choice(closest, max(rank, DIFFERS), Message("match.map_has", mapped=others, asked=str(asked)))
 
 
@@ -72,7 +72,7 @@ def _is_one_bend(habits: tuple[Habit, ...]) -> bool:
     return len(set(habits) - {Habit.LITERA_A}) <= 1
 
 
-def _described(house: House) -> Message | str:
+def _name_in_note(house: House) -> Message | str:
     return Message("match.with_addition", house=str(house)) if house.doubt else str(house)
 
 

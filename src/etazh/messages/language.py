@@ -22,11 +22,8 @@ class Language(string.Formatter):
     code: str = "en"
     context: str = ""  # an entry with this `msgctxt` is preferred: the dashboard's advice names no flags
 
-    def word(self, message: Message | str) -> str:
-        if isinstance(message, str):
-            return message
-        text = _text(self, message.code, message.arguments.get("count"))
-        return text if text == message.code else self.vformat(text, (), message.arguments)
+    def word(self, message: Message) -> str:
+        return self.vformat(_text(self, message.code, message.arguments.get("count")), (), message.arguments)
 
     def text(self, code: str, /, **arguments: Any) -> str:
         return self.word(Message(code, **arguments))
@@ -71,8 +68,7 @@ def _catalogue(language: str, name: str) -> GNUTranslations:
     from babel.messages import mofile, pofile
 
     compiled = io.BytesIO()
-    path = Path(__file__).with_name(language) / f"{name}.po"
-    with path.open("rb") if name.isidentifier() and path.exists() else io.BytesIO() as source:  # TRANSITION
+    with (Path(__file__).with_name(language) / f"{name}.po").open("rb") as source:
         mofile.write_mo(compiled, pofile.read_po(source, locale=language))
     compiled.seek(0)
     return GNUTranslations(compiled)

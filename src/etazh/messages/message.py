@@ -28,11 +28,7 @@ def encode_note(*messages: Message | None) -> str | None:
 
 
 def decode_note(note: str | None) -> list[Message]:
-    return [_decode(line) for line in note.split(NOTE_SEPARATOR)] if note else []
-
-
-def _decode(line: str) -> Message:  # TRANSITION
-    return _DECODER.decode(line) if line.startswith("{") else Message("common.verbatim", text=line)
+    return [_DECODER.decode(line) for line in note.split(NOTE_SEPARATOR)] if note else []
 
 
 def _to_json(value: object) -> object:

@@ -10,7 +10,7 @@ def note_of(code: str, /, **arguments: pl.Expr | str) -> pl.Expr:
     """The encoded message for each row. An argument is an expression or a column's name."""
     if not arguments:
         return pl.lit(encode_note(Message(code)))
-    return pl.struct(pl.lit(code).alias("code"), **arguments).struct.json_encode()
+    return pl.struct(pl.lit(code).alias("code"), schema=None, eager=False, **arguments).struct.json_encode()
 
 
 def joined(*notes: pl.Expr | str) -> pl.Expr:

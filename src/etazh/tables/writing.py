@@ -86,7 +86,7 @@ def write_result(
     own: pl.DataFrame,
     result: pl.DataFrame,
     out: Path,
-    summary: Sequence[tuple[Message | str, object]] = (),
+    summary: Sequence[tuple[Message, object]] = (),
     options: WriteOptions = PLAIN,
     list_file: str | None = None,
     outlines: pl.Series | None = None,

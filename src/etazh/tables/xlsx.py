@@ -38,7 +38,7 @@ TINT_MEANINGS = {
     RED: (Message("output.red_rows"), Message("output.red_means")),
 }
 NOTE_WIDTHS = (35.0, 90.0)
-Lines = Sequence[tuple[Message | str, object]]
+Lines = Sequence[tuple[object, object]]  # labels and values, which may be messages
 
 
 def write_xlsx(
@@ -87,7 +87,7 @@ def write_xlsx(
 def _note_sheets(summary: Lines, meanings: Lines, language: Language) -> dict[str, list[dict[str, object]]]:
     def rows(label_header: str, value_header: str, lines: Lines) -> list[dict[str, object]]:
         return [
-            {label_header: language.word(label), value_header: _note_cell(value, language)} for label, value in lines
+            {label_header: _note_cell(label, language), value_header: _note_cell(value, language)} for label, value in lines
         ]
 
     summary = [*summary, (Message("output.map_data"), OSM_CREDIT)]

@@ -123,13 +123,13 @@ class RunRecorder(Reporter):
         self.record, self.stop = record, Stop()
         self._uploads, self._lock = uploads, threading.Lock()
 
-    def say(self, message: Message | str) -> None:
+    def say(self, message: Message) -> None:
         self._log(message, warning=False)
 
-    def warn(self, message: Message | str) -> None:
+    def warn(self, message: Message) -> None:
         self._log(message, warning=True)
 
-    def _log(self, message: Message | str, warning: bool) -> None:
+    def _log(self, message: Message, warning: bool) -> None:
         line = LogLine(text=self.shown(message), warning=warning)
         with self._lock:
             self.record.log = [*self.record.log, line][-LINES_KEPT:]
@@ -139,11 +139,11 @@ class RunRecorder(Reporter):
         step.unanswered, step.remote_seconds_left = progress.unanswered, progress.seconds_left
         step.troubles = progress.troubles
 
-    def shown(self, message: Message | str) -> Message:
-        return with_bare_names(Message(message) if isinstance(message, str) else message, self._uploads)
+    def shown(self, message: Message) -> Message:
+        return with_bare_names(message, self._uploads)
 
     @contextmanager
-    def task(self, title: Message | str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    def task(self, title: Message, total: int | None = None) -> Iterator[Callable[[int], None]]:
         step = Step(title=self.shown(title), total=total)
 
         def advance(count: int) -> None:
