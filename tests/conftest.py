@@ -6,6 +6,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
+from tests.remote.processes import Commands
 from tests.servers import Postgres, Redis
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -34,6 +35,12 @@ def redis():
     server = Redis()
     yield server
     server.stop()
+
+
+@pytest.fixture
+def commands():
+    with Commands() as started:
+        yield started
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
 from etazh.messages import ENGLISH
-from etazh.messages.notes import worded
+from etazh.messages.notes import word_notes
 from etazh.pipeline import job
 from etazh.review.listing import load_listing
 from etazh.settings import load_settings
@@ -238,7 +238,7 @@ def test_the_list_in_memory_and_every_stored_list_follow_decisions(town, dashboa
     decide(client, "matched", decision="reject")
     engine = open_store(settings)
     fresh = load_listing(engine, find_list(engine, "list.csv")).rows.drop("key")
-    fresh = fresh.with_columns(note=worded(fresh["note"], ENGLISH)).to_dicts()
+    fresh = fresh.with_columns(note=word_notes(fresh["note"], ENGLISH)).to_dicts()
     assert client.get("/api/lists/1/rows").json()["rows"] == fresh
     wait_until(lambda: find_list(engine, "other.csv").summary["status"] == {"matched": 1})
 

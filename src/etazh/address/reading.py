@@ -91,7 +91,7 @@ class _Roles:
         elif name.kind == "street":
             self._add_street(name, position, corner)
         elif name.type in _OWN_NUMBERS and self.street and position == _BEFORE:  # ул. Мира, ГСК Заря, 5
-            self.loose.append((_untyped(name), position))
+            self.loose.append((_without_type(name), position))
         elif name.kind == "area":
             self.areas.append(name)
         elif not name.kind and name.key in vocabulary.SIDE_WORDS:  # В.О.
@@ -118,10 +118,10 @@ class _Roles:
             self.street = self._kilometre_of_road(name)
         elif street and position == _BEFORE:
             if not self.loose and street.type not in _PLAINLY_STREETS:  # Петров Вал, ул. Ленина
-                self.loose.append((_untyped(street), position))
+                self.loose.append((_without_type(street), position))
                 self.street = None
             elif not corner and not set(name.words) <= set(street.words):  # ул. Мира, пер. Тихий, 40
-                self.loose.append((_untyped(name), position))
+                self.loose.append((_without_type(name), position))
         self.street = self.street or name
 
     def _kilometre_of_road(self, kilometre: Name) -> Name | None:
@@ -186,7 +186,7 @@ class _Roles:
         return next((okrug for okrug in okrugs if okrug and regions.OBLAST_OF_OKRUG[okrug] == self.region), self.region)
 
 
-def _untyped(name: Name) -> Name:
+def _without_type(name: Name) -> Name:
     """As a name that the map must account for, or the match is only probable."""
     return make_name("", "", (name.type, *name.written))
 

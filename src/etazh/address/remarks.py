@@ -62,7 +62,7 @@ _ANNEX = re.compile(
 )
 
 
-class Surroundings(NamedTuple):
+class Context(NamedTuple):
     names: str = ""
     remarks: str = ""
     doubted: str = ""  # the words that put the house in doubt
@@ -76,15 +76,15 @@ def follows_a_remark(before: str) -> bool:
     return bool(found and (found[0].startswith("кв") or not _TYPE_OPENS.search(before, 0, found.start())))
 
 
-def without_house(text: str) -> Surroundings:
+def without_house(text: str) -> Context:
     """Part an address that has no house number into its names and a remark."""
     if remark := next((found for found in _REMARK.finditer(text) if not _is_name(found, house_follows=False)), None):
-        return Surroundings(text[: remark.start()], text[remark.start() :].strip())
-    return Surroundings(_NO_NUMBER.sub("", text))
+        return Context(text[: remark.start()], text[remark.start() :].strip())
+    return Context(_NO_NUMBER.sub("", text))
 
 
 @lru_cache(maxsize=1 << 14)
-def before_house(text: str) -> Surroundings:
+def before_house(text: str) -> Context:
     """Sort what comes before the house. In `ул. Мира, оф. 5, напротив д. 3`, only the street is a name."""
     if near := _NEAR_BEFORE.search(text):
         text = text[: near.start()]
@@ -95,8 +95,8 @@ def before_house(text: str) -> Surroundings:
     if stray := _STRAY_NUMBER.search(text):  # ул. Мира, 12, дом 3
         text, doubted = text[: stray.start()], [*doubted, stray[1]]
     if near:
-        return Surroundings(text, _join(remarks), near[0], Doubt.LANDMARK)
-    return Surroundings(text, _join(remarks), _join(doubted))
+        return Context(text, _join(remarks), near[0], Doubt.LANDMARK)
+    return Context(text, _join(remarks), _join(doubted))
 
 
 def _is_name(remark: re.Match[str], *, house_follows: bool) -> bool:
@@ -112,22 +112,22 @@ def _is_name(remark: re.Match[str], *, house_follows: bool) -> bool:
     return word.isalpha() and (is_adjective(word) or (house_follows and bool(re.search(r"[^\s,;.]\s+$", earlier))))
 
 
-def after_house(text: str, house: House) -> Surroundings:
+def after_house(text: str, house: House) -> Context:
     """Sort what follows the house. In `, кв. 7, Тула, 2`, the town is a name, the flat a remark and the 2 a doubt."""
     if not text or not (text := _without_repeat(text, house)).strip(" .,)"):
-        return Surroundings()
+        return Context()
     annex = _ANNEX.match(text.lower())
     names, remarks = _names_and_remarks(text[annex.end() if annex else 0 :])
     if near := _NEAR_AFTER.match(text.lower()):
-        return Surroundings(names, remarks, text[slice(*near.span(1))], Doubt.LANDMARK)
+        return Context(names, remarks, text[slice(*near.span(1))], Doubt.LANDMARK)
     unread = find_unread(text)
     if annex:
-        return Surroundings(names, remarks, text[annex.start(1) : max(annex.end(), unread[1] if unread else 0)])
+        return Context(names, remarks, text[annex.start(1) : max(annex.end(), unread[1] if unread else 0)])
     if not unread:
-        return Surroundings(names, remarks)
+        return Context(names, remarks)
     if second := _second_address(text[: unread[1]]):
-        return Surroundings(names, remarks, second, Doubt.SECOND_ADDRESS)
-    return Surroundings(names, remarks, text[slice(*unread)])
+        return Context(names, remarks, second, Doubt.SECOND_ADDRESS)
+    return Context(names, remarks, text[slice(*unread)])
 
 
 def _without_repeat(text: str, house: House) -> str:

@@ -116,7 +116,7 @@ def _take_street_or_village(tokens: Words, *, governed: bool) -> tuple[int, list
     if tokens[0] in OBLIQUE_TYPES and len(tokens) > 1 and _type_of(tokens[1]) == "улица":  # на Набережной улице
         before = tokens[:1]
     if len(before) == len(tokens):
-        names = _agreeing(tokens, FEMININE) or _agreeing(tokens, MASCULINE)
+        names = _forms_in_gender(tokens, FEMININE) or _forms_in_gender(tokens, MASCULINE)
         return (len(tokens), names) if governed and names else None
     written = tokens[len(before)]
     word = OBLIQUE_TYPES.get(written, written)
@@ -124,11 +124,15 @@ def _take_street_or_village(tokens: Words, *, governed: bool) -> tuple[int, list
         return None
     gender = gender_of(_type_of(word))
     if before:
-        return (len(before) + 1, [(*name, word) for name in names]) if (names := _agreeing(before, gender)) else None
+        return (
+            (len(before) + 1, [(*name, word) for name in names])
+            if (names := _forms_in_gender(before, gender))
+            else None
+        )
     after = tuple(takewhile(lambda token: not _type_of(token) and token not in PREPOSITIONS, tokens[1:]))
     if not after:
         return None
-    if names := _agreeing(after, gender):
+    if names := _forms_in_gender(after, gender):
         # `по ул. Крупской` is in the nominative already.
         names = [after, *names] if is_surname(after[-1]) and not _has_stress(after[-1]) else [*names, after]
     elif TYPE_WORDS[word][0] == "settlement" and after[-1].endswith("е"):
@@ -140,7 +144,7 @@ def _has_stress(adjective: str) -> bool:
     return adjective in STRESSED_ADJECTIVES
 
 
-def _agreeing(tokens: Words, gender: int) -> list[Words]:
+def _forms_in_gender(tokens: Words, gender: int) -> list[Words]:
     """The nominatives of a run of adjectives and numbers. A masculine one may end in -ый or in -ой."""
     names = [token if token.isdecimal() or len(token) == 1 else _nominative(token, gender) for token in tokens]
     if len(tokens) > 1 and tokens[0].endswith(("о", "е")):  # на Верхне-Волжской

@@ -10,16 +10,16 @@ Words = tuple[str, ...]
 _DATA = tomllib.loads(files("etazh.address").joinpath("data/vocabulary.toml").read_text(encoding="utf-8"))
 
 
-def _listed(text: str) -> list[str]:
+def _split_list(text: str) -> list[str]:
     return [" ".join(item.split()) for item in text.split(",") if item.strip()]
 
 
 def _phrases(section: str) -> dict[Words, str]:
-    return {tuple(form.split()): name for name, forms in _DATA[section].items() for form in _listed(forms)}
+    return {tuple(form.split()): name for name, forms in _DATA[section].items() for form in _split_list(forms)}
 
 
 def _words(*lists: str) -> frozenset[str]:
-    return frozenset(word for name in lists for word in _listed(_DATA["words"][name]))
+    return frozenset(word for name in lists for word in _split_list(_DATA["words"][name]))
 
 
 def any_of(words: Iterable[str]) -> str:
@@ -38,14 +38,14 @@ LABEL_STEMS, LABEL_WORDS, PREPOSITIONS, STRESSED_ADJECTIVES, NUMBER_SIGNS = map(
 )
 FLATS, PREMISES, ROOMS, PHONES = map(_words, ("flats", "premises", "rooms", "phones"))
 REMARK_OPENERS = FLATS | PREMISES | ROOMS | PHONES | ORGANISATIONS | _words("remarks")
-COUNTRY = frozenset(tuple(name.split()) for name in _listed(_DATA["words"]["country"]))
+COUNTRY = frozenset(tuple(name.split()) for name in _split_list(_DATA["words"]["country"]))
 
 # Spelling -> (kind, canonical type). The kinds are region, district, settlement, area and street.
 TYPES: dict[Words, tuple[str, str]] = {
     tuple(form.split()): (kind, name)
     for kind, types in _DATA["types"].items()
     for name, forms in types.items()
-    for form in [name, *_listed(forms)]
+    for form in [name, *_split_list(forms)]
 }
 TYPES |= {
     (prefix, *form): meaning
@@ -63,13 +63,13 @@ SYNONYMS = {form[0]: word for form, word in _phrases("synonyms").items()}
 SIDES = _phrases("sides")
 SIDE_WORDS = frozenset(SIDES.values())
 TOWN_ALIASES = {form: tuple(name.split()) for form, name in _phrases("town_aliases").items()}
-HOUSE_MARKERS: dict[str, str] = {form: role for role, forms in _DATA["house"].items() for form in _listed(forms)}
+HOUSE_MARKERS: dict[str, str] = {form: role for role, forms in _DATA["house"].items() for form in _split_list(forms)}
 HOUSE_MARKERS |= dict.fromkeys(NUMBER_SIGNS, "number")
 OKRUG_PLACES = _phrases("okrugs")
 ENGLISH_WORDS = _phrases("english")
-HARD_TO_TRANSLITERATE = _listed(_DATA["transliteration"]["words"])
+HARD_TO_TRANSLITERATE = _split_list(_DATA["transliteration"]["words"])
 
-_NUMERALS = {name: _listed(text) for name, text in _DATA["numerals"].items()}
+_NUMERALS = {name: _split_list(text) for name, text in _DATA["numerals"].items()}
 TENS = {word: 10 * place for place, word in enumerate(_NUMERALS["tens"], 2)}
 ORDINALS = {
     stem + ending: value

@@ -9,9 +9,9 @@ import hashlib
 import json
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -79,8 +79,8 @@ def cache_of(file: Path, root: Path) -> Path:
     with file.open("rb") as opened:
         content = hashlib.file_digest(opened, "sha256").hexdigest()[:24]
     stamp_file.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_file(stamp_file) as partial:
-        partial.write_text(json.dumps({**stamp, "content": content}), encoding="utf-8")
+    with atomic_file(stamp_file) as scratch:
+        scratch.write_text(json.dumps({**stamp, "content": content}), encoding="utf-8")
     if seen and seen["content"] not in {stamp["content"] for stamp in _stamps(root)}:
         shutil.rmtree(root / seen["content"], ignore_errors=True)
     return root / content
@@ -96,6 +96,16 @@ def _read_stamp(file: Path) -> dict[str, Any]:
 
 def _stamps(root: Path) -> list[dict[str, Any]]:
     return [stamp for file in sorted(root.glob("files/*.json")) if (stamp := _read_stamp(file))]
+
+
+def build_once(folder: Path, write: Callable[[Path], None], title: Message, reporter: Reporter) -> Path:
+    """A folder of the cache. If it is missing or damaged, `write` fills it first, as a step with this title."""
+    with missing_folder(folder) as scratch:
+        if scratch:
+            with reporter.task(title):
+                write(scratch)
+            drop_other_versions(folder)
+    return folder
 
 
 def drop_other_versions(folder: Path) -> None:
@@ -145,11 +155,11 @@ def _part(extract: Path, folder: Path, reporter: Reporter) -> IndexedExtract:
         if scratch:
             layers.extract_layers(extract, scratch, reporter)
             drop_other_versions(part.layers)
-    with missing_folder(part.index) as scratch:
-        if scratch:
-            from etazh.atlas.indexing import index_layers
-
-            with reporter.task(Message("osm.indexing", file=extract.name)):
-                index_layers(part.layers, scratch)
-            drop_other_versions(part.index)
+    build_once(part.index, partial(_write_index, part.layers), Message("osm.indexing", file=extract.name), reporter)
     return part
+
+
+def _write_index(layers_folder: Path, folder: Path) -> None:
+    from etazh.atlas.indexing import index_layers
+
+    index_layers(layers_folder, folder)

@@ -43,7 +43,7 @@ def probe(
     from etazh.store.lists import find_list
 
     settings = _with_flags(settings_from(config), requests, every, length)
-    sources, terms = _chosen(settings, source, several=report), lane_of(settings, lane)
+    sources, terms = _choose_sources(settings, source, several=report), lane_of(settings, lane)
     zone, engine = local_time(time.time(), settings).tzname(), open_store(settings)
     if name:
         find_list(engine, name)  # a wrong name is better refused now than in a day
@@ -74,7 +74,7 @@ def _with_flags(settings: "Settings", requests: int | None, every: str | None, l
     return settings.model_copy(update={"probe": settings.probe.model_copy(update=changes)})
 
 
-def _chosen(settings: "Settings", source: str | None, *, several: bool) -> list[str]:
+def _choose_sources(settings: "Settings", source: str | None, *, several: bool) -> list[str]:
     names = list(settings.sources.enabled)
     if not names:
         raise BadInput("schedule.no_source")

@@ -15,7 +15,7 @@ from etazh.model.fields import Answer
 from etazh.model.sources import ATLAS, GEOCODERS
 from etazh.sources.remote.nearby import RADIUS_M, pick_buildings, points_of
 from etazh.sources.remote.protocol import Point, Question
-from etazh.store.answers import Heard, load_heard, replace_answers
+from etazh.store.answers import AnswerSummary, load_answer_summaries, replace_answers
 
 SURVEY_SIZE, SURVEY_SECONDS = 2_000, 10  # the atlas is read in few, large passes
 RECHECK_SECONDS = 0.5
@@ -44,17 +44,17 @@ class Backlog:
         self._put_off: list[str] = []
         self._surveyed_at = self._rechecked_at = time.monotonic()
 
-    def plan(self, keys: Sequence[str], heard: Mapping[str, Mapping[str, Heard]] | None = None) -> None:
+    def plan(self, keys: Sequence[str], heard: Mapping[str, Mapping[str, AnswerSummary]] | None = None) -> None:
         """Put each address in line for its next source, if it has one."""
         if heard is None:
-            heard = load_heard(self._engine, keys) if keys else {}
+            heard = load_answer_summaries(self._engine, keys) if keys else {}
         for key in keys:
             if self._enqueue(self._gaps[key], heard.get(key, {})):
                 self.open.add(key)
             else:
                 self.open.discard(key)
 
-    def _enqueue(self, gap: Gap, heard: Mapping[str, Heard]) -> bool:
+    def _enqueue(self, gap: Gap, heard: Mapping[str, AnswerSummary]) -> bool:
         steps, due = list(self.chain.steps(gap, heard)), None
         for source, question in steps:
             if source in self.dropped:

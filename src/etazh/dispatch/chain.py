@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from etazh.model.sources import GEOCODERS, SOURCES, SURVEYORS, Ability, ranked
 from etazh.model.status import Status
 from etazh.sources.remote.protocol import Point, Question
-from etazh.store.answers import Heard
+from etazh.store.answers import AnswerSummary
 from etazh.store.source_state import SourceState
 
 # These hold the map's own data, so of an address that the map has they know no more than it does.
@@ -43,7 +43,7 @@ class Chain:
             frozenset(name for name in names if name in states and states[name].floorless),
         )
 
-    def steps(self, gap: Gap, heard: Mapping[str, Heard]) -> Iterator[tuple[str, Question]]:
+    def steps(self, gap: Gap, heard: Mapping[str, AnswerSummary]) -> Iterator[tuple[str, Question]]:
         """The sources that could still add something, each with its question. Only the first is due now."""
         heard = _relevant(gap, heard)
         matches = [answer for answer in heard.values() if answer.status == Status.MATCHED]
@@ -62,7 +62,7 @@ class Chain:
             yield from ((source, question) for source in self.surveyors)
 
 
-def survey_question(gap: Gap, heard: Mapping[str, Heard]) -> Question | None:
+def survey_question(gap: Gap, heard: Mapping[str, AnswerSummary]) -> Question | None:
     """The question about the buildings around a geocoder's point, where that may give the floors."""
     if gap.located or gap.has_floors:
         return None
@@ -78,12 +78,12 @@ def survey_question(gap: Gap, heard: Mapping[str, Heard]) -> Question | None:
     return None
 
 
-def _is_surveyed(question: Question, heard: Mapping[str, Heard]) -> bool:
+def _is_surveyed(question: Question, heard: Mapping[str, AnswerSummary]) -> bool:
     assert question.point is not None
     return any(not answer.stale and answer.via == question.point.via for answer in heard.values())
 
 
-def _relevant(gap: Gap, heard: Mapping[str, Heard]) -> Mapping[str, Heard]:
+def _relevant(gap: Gap, heard: Mapping[str, AnswerSummary]) -> Mapping[str, AnswerSummary]:
     """A geocoder's pick among the map's own twins, made in a run without that map, settles nothing."""
     if not gap.ambiguous:
         return heard

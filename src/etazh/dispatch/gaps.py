@@ -9,7 +9,7 @@ from etazh.messages import Message, decode_note, encode_note
 from etazh.model.frames import column_of, is_stated
 from etazh.model.sources import CORRECTION, MAP
 from etazh.model.status import RemoteState, Status
-from etazh.store.answers import has_answers, load_failures, load_heard
+from etazh.store.answers import has_answers, load_answer_summaries, load_failures
 from etazh.store.durable import Database
 from etazh.store.source_state import load_states
 
@@ -51,7 +51,7 @@ def remote_states(
         return _STATES.to_frame().drop("key").clear(local.height)
     flagged = _flag_gaps(local, merged)
     gaps, chain = _distinct_gaps(flagged), Chain.of(sources, merge_order, load_states(database))
-    heard, failures = load_heard(database, list(gaps)), load_failures(database, list(gaps))
+    heard, failures = load_answer_summaries(database, list(gaps)), load_failures(database, list(gaps))
 
     def state_of(gap: Gap) -> tuple[str, RemoteState | None, str | None]:
         due = [source for source, _ in chain.steps(gap, heard.get(gap.key, {}))]

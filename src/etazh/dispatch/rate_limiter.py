@@ -35,7 +35,7 @@ class RateLimiter:
         self._paused_until = self._read_at = 0.0
         self._clock_offset = -math.inf  # the database's clock less time.monotonic
         self._round_trip = 0.005
-        source_state.enrol(engine, source)
+        source_state.ensure_row(engine, source)
         self.refresh()
 
     def refresh(self) -> None:

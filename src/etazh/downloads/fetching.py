@@ -11,7 +11,7 @@ import polars as pl
 from etazh.downloads.maps import wanted_map
 from etazh.downloads.regions import Region, all_regions
 from etazh.downloads.registers import wanted_export, wanted_national_table
-from etazh.downloads.wanted import Wanted
+from etazh.downloads.wanted import WantedFile
 from etazh.errors import BadInput
 from etazh.messages import Message
 from etazh.reporting import Reporter
@@ -24,7 +24,7 @@ OLD_DAYS = 180
 
 
 @dataclass(frozen=True)
-class Fetched:
+class SourceFiles:
     maps: Sequence[Path] = ()
     registers: Sequence[Path] = ()  # the regions' exports, then the nationwide table
     without_register: dict[str, int] = field(default_factory=dict)  # the rows of each region that has no export
@@ -40,7 +40,7 @@ def fetch(
     yes: bool = False,
     refresh: bool = False,
     transport: "httpx.BaseTransport | None" = None,
-) -> Fetched:
+) -> SourceFiles:
     """`row_regions` has each row's code, a list of the codes that it may have, or null. Kept files need no network."""
     regions = _count_regions(row_regions, reporter, must_choose_maps=maps)
     wanted_maps = [wanted_map(region, settings) for region in regions] if maps else []
@@ -53,13 +53,13 @@ def fetch(
 
         kept |= download(due, settings, reporter, yes=yes, refresh=refresh, transport=transport)
 
-    def paths_of(wanted: Sequence[Wanted]) -> list[Path]:
+    def paths_of(wanted: Sequence[WantedFile]) -> list[Path]:
         return list(dict.fromkeys(filter(None, map(kept.get, wanted))))
 
     if wanted_maps:
         _report_age(paths_of(wanted_maps), reporter)
     without_register = {region.name: regions[region] for region, export in exports.items() if not kept[export]}
-    return Fetched(sorted(paths_of(wanted_maps)), paths_of(wanted_registers), without_register)
+    return SourceFiles(sorted(paths_of(wanted_maps)), paths_of(wanted_registers), without_register)
 
 
 def _count_regions(row_regions: pl.Series, reporter: Reporter, *, must_choose_maps: bool) -> dict[Region, int]:

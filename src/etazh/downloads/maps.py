@@ -10,7 +10,7 @@ import polars as pl
 
 from etazh.address.column import parse_column
 from etazh.downloads.regions import Region
-from etazh.downloads.wanted import DownloadFailed, RemoteFile, Wanted
+from etazh.downloads.wanted import DownloadFailed, RemoteFile, WantedFile
 from etazh.messages import Message
 from etazh.settings import Settings
 from etazh.settings.maps import DISTRICTS_URL
@@ -20,7 +20,7 @@ def maps_folder(settings: Settings) -> Path:
     return settings.home / "maps"
 
 
-def wanted_map(region: Region, settings: Settings) -> Wanted:
+def wanted_map(region: Region, settings: Settings) -> WantedFile:
     """The region's own file, or else its federal district's."""
     folder, maps = maps_folder(settings), settings.maps
     servers = {region.extract: maps.base_url, region.district_extract: maps.server(maps.fallback_url, DISTRICTS_URL)}
@@ -30,7 +30,7 @@ def wanted_map(region: Region, settings: Settings) -> Wanted:
         for stem, server in servers.items()
         if server
     )
-    return Wanted(
+    return WantedFile(
         Message("downloads.map_of", region=region.name),
         remote_files,
         copies=lambda: list(paths.values()),

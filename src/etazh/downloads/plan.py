@@ -16,7 +16,7 @@ from filelock import FileLock
 
 from etazh.downloads.consent import Consent
 from etazh.downloads.downloader import Downloader, Offer, RetryPolicy
-from etazh.downloads.wanted import DownloadFailed, RemoteFile, Wanted, stamp_of
+from etazh.downloads.wanted import DownloadFailed, RemoteFile, WantedFile, stamp_of
 from etazh.errors import EtazhError
 from etazh.messages import Message
 from etazh.reporting import Reporter
@@ -27,8 +27,8 @@ BACKOFF = 24 * 3600  # seconds for which later runs leave out a server of option
 
 
 @dataclass
-class Request:
-    wanted: Wanted
+class FileRequest:
+    wanted: WantedFile
     kept: Path | None
     tried: int = 0
     failures: list[Message] = field(default_factory=list)
@@ -68,7 +68,7 @@ class Transfer:
     file: RemoteFile
     offer: Offer
     optional: bool
-    requests: list[Request] = field(default_factory=list)
+    requests: list[FileRequest] = field(default_factory=list)
 
     def check(self, path: Path) -> None:
         """The file is worth keeping if it serves any of them."""
@@ -112,16 +112,16 @@ class Servers:
 
 
 def download(
-    due: dict[Wanted, Path | None],
+    due: dict[WantedFile, Path | None],
     settings: Settings,
     reporter: Reporter,
     *,
     yes: bool,
     refresh: bool,
     transport: httpx.BaseTransport | None,
-) -> dict[Wanted, Path]:
+) -> dict[WantedFile, Path]:
     """Fetch or renew each of `due`, which comes with its kept copy. Only a map with no copy can fail the run."""
-    requests = [Request(wanted, kept) for wanted, kept in due.items()]
+    requests = [FileRequest(wanted, kept) for wanted, kept in due.items()]
     consent = Consent(settings, reporter, yes=yes)
     with httpx.Client(
         headers={"User-Agent": settings.user_agent, "Accept-Encoding": "identity"},
@@ -129,7 +129,7 @@ def download(
         follow_redirects=True,
         transport=transport,
     ) as client:
-        plan = Plan(requests, client, settings, reporter, refresh=refresh)
+        plan = DownloadPlan(requests, client, settings, reporter, refresh=refresh)
         # Each round takes the next server for whatever the last round failed to get.
         while transfers := plan.next_round():
             essential = {one.file.path: one.offer for one in transfers if not one.optional}
@@ -148,10 +148,10 @@ def download(
     return {request.wanted: request.fetched for request in requests if request.fetched}
 
 
-class Plan:
+class DownloadPlan:
     def __init__(
         self,
-        requests: Sequence[Request],
+        requests: Sequence[FileRequest],
         client: httpx.Client,
         settings: Settings,
         reporter: Reporter,
@@ -208,7 +208,7 @@ class Plan:
             else:
                 request.accept(file)
 
-    def _no_map(self, failed: Request) -> EtazhError:
+    def _no_map(self, failed: FileRequest) -> EtazhError:
         links = [request.link for request in self._requests if request.is_essential]
         return EtazhError(
             "downloads.no_map",

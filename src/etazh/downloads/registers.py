@@ -8,7 +8,7 @@ from pydantic import HttpUrl
 from etazh.address.column import parse_column
 from etazh.address.regions import NAMES, includes
 from etazh.downloads.regions import Region, all_regions
-from etazh.downloads.wanted import DownloadFailed, RemoteFile, Wanted
+from etazh.downloads.wanted import DownloadFailed, RemoteFile, WantedFile
 from etazh.errors import BadInput
 from etazh.messages import Message
 from etazh.reporting import Reporter
@@ -19,18 +19,18 @@ SAMPLE = 500  # addresses by which a register's region is told
 UNFINISHED = (".part", ".crdownload")  # downloads under way, etazh's own or a browser's
 
 
-def wanted_export(region: Region, settings: Settings) -> Wanted:
+def wanted_export(region: Region, settings: Settings) -> WantedFile:
     server = settings.maps.server(settings.open_data.frt_url, FRT_URL)
     url = f"{str(server or FRT_URL).rstrip('/')}/{region.frt_export}"
     path = settings.home / "open_data" / region.code / f"reestrmkd-{region.code}.zip"
-    return _wanted(Message("downloads.register_of", region=region.name), server, url, path, region)
+    return _wanted_register(Message("downloads.register_of", region=region.name), server, url, path, region)
 
 
-def wanted_national_table(settings: Settings) -> Wanted:
+def wanted_national_table(settings: Settings) -> WantedFile:
     server = settings.maps.server(settings.open_data.gisgkh_url, GISGKH_URL)
     url = server or GISGKH_URL
     path = settings.home / "open_data/gisgkh" / f"gisgkh{PurePosixPath(url.path or '').suffix}"
-    return _wanted(Message("downloads.national_table"), server, str(url), path, None)
+    return _wanted_register(Message("downloads.national_table"), server, str(url), path, None)
 
 
 def kept_registers(settings: Settings, reporter: Reporter) -> list[Path]:
@@ -40,8 +40,8 @@ def kept_registers(settings: Settings, reporter: Reporter) -> list[Path]:
     return [path for one in wanted if (path := one.kept_copy(reporter))]
 
 
-def _wanted(title: Message, server: HttpUrl | None, url: str, path: Path, region: Region | None) -> Wanted:
-    return Wanted(
+def _wanted_register(title: Message, server: HttpUrl | None, url: str, path: Path, region: Region | None) -> WantedFile:
+    return WantedFile(
         title,
         (RemoteFile(str(server), url, path),) if server else (),
         copies=partial(_newest_first, path.parent),

@@ -22,7 +22,7 @@ class RemoteFile:
 
 
 @dataclass(frozen=True, eq=False)
-class Wanted:
+class WantedFile:
     """A region's map, or a register."""
 
     title: Message

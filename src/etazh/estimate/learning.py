@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,7 @@ import polars as pl
 
 from etazh.atlas.address_index import AddressIndex
 from etazh.atlas.atlas import Atlas, IndexedExtract
-from etazh.atlas.cache import code_version, digest, drop_other_versions
-from etazh.atomic import missing_folder
+from etazh.atlas.cache import build_once, code_version, digest
 from etazh.estimate.buildings import estimate_buildings, estimate_houses, read_buildings, read_houses
 from etazh.estimate.neighbours import calibrate, street_houses
 from etazh.estimate.ranges import ESTIMATE, RANGE
@@ -20,7 +19,7 @@ from etazh.messages import Message
 from etazh.model.sources import REGISTER
 from etazh.reporting import Reporter
 from etazh.sources.local.register import Register
-from etazh.sources.local.register_entries import combined
+from etazh.sources.local.register_entries import combine_entries
 from etazh.sources.local.registered_buildings import RegisteredBuildings, regions_on
 
 _BY_KEY = pl.Schema({"key": pl.String(), **ESTIMATE})
@@ -65,14 +64,9 @@ def learn(
     folders = []
     for at, part in enumerate(atlas.parts):
         inputs = digest(registered and registered.folders[at].name)
-        folders.append(part.index / f"estimates-{code_version('estimate')}-{inputs}")
-        with missing_folder(folders[-1]) as scratch:
-            if scratch:
-                with reporter.task(Message("estimate.learning", file=part.extract.name)):
-                    nearby = _registers_on(part, registers)
-                    houses = _houses(nearby) if nearby else None
-                    _write_estimates(part, registered.of_extract(at) if registered else None, houses, scratch)
-                drop_other_versions(folders[-1])
+        folder = part.index / f"estimates-{code_version('estimate')}-{inputs}"
+        write = partial(_write_estimates, part, at, registers, registered)
+        folders.append(build_once(folder, write, Message("estimate.learning", file=part.extract.name), reporter))
     return Learnt(atlas, folders)
 
 
@@ -84,12 +78,9 @@ def learn_houses(registers: Sequence[Register], learnt: Learnt | None, reporter:
     for regions in dict.fromkeys(register.regions for register in alone):
         group = [register for register in alone if register.may_hold(regions or {None})]
         inputs = digest([register.folder.parts[-3:] for register in group])
-        folders.append(group[0].folder / f"estimates-{code_version('estimate')}-{inputs}")
-        with missing_folder(folders[-1]) as scratch:
-            if scratch:
-                with reporter.task(Message("estimate.learning_registers")):
-                    estimate_houses(_houses(group)).write_parquet(scratch / "houses.parquet")
-                drop_other_versions(folders[-1])
+        folder = group[0].folder / f"estimates-{code_version('estimate')}-{inputs}"
+        write = partial(_write_house_estimates, group)
+        folders.append(build_once(folder, write, Message("estimate.learning_registers"), reporter))
     return pl.concat([_BY_KEY.to_frame().lazy(), *(pl.scan_parquet(folder / "houses.parquet") for folder in folders)])
 
 
@@ -101,14 +92,24 @@ def _registers_on(extract: IndexedExtract, registers: Sequence[Register]) -> lis
 def _houses(registers: Sequence[Register]) -> pl.DataFrame:
     houses = pl.concat(register.houses for register in registers)
     if len(registers) > 1:
-        houses = houses.group_by("key", maintain_order=True).agg(combined("lat", "lon"))
+        houses = houses.group_by("key", maintain_order=True).agg(combine_entries("lat", "lon"))
     return read_houses(houses)
 
 
+def _write_house_estimates(registers: Sequence[Register], folder: Path) -> None:
+    estimate_houses(_houses(registers)).write_parquet(folder / "houses.parquet")
+
+
 def _write_estimates(
-    extract: IndexedExtract, registered: pl.DataFrame | None, houses: pl.DataFrame | None, folder: Path
+    extract: IndexedExtract,
+    at: int,
+    registers: Sequence[Register],
+    registered: RegisteredBuildings | None,
+    folder: Path,
 ) -> None:
-    buildings, by_key, report = estimate_buildings(read_buildings(extract.layers, registered), houses)
+    nearby = _registers_on(extract, registers)
+    mapped = read_buildings(extract.layers, registered.of_extract(at) if registered else None)
+    buildings, by_key, report = estimate_buildings(mapped, _houses(nearby) if nearby else None)
     buildings.write_parquet(folder / "estimates.parquet", row_group_size=50_000, compression="lz4")
     by_key.write_parquet(folder / "houses.parquet")
     (folder / "report.json").write_text(json.dumps(report), encoding="utf-8")

@@ -66,7 +66,7 @@ def neighbours_floors(asked: pl.DataFrame, houses: pl.DataFrame) -> pl.DataFrame
     return found.with_columns(far=~((weights > 0) & (apart <= _FAR)).any(axis=1))
 
 
-def widened(estimates: pl.DataFrame, widening: pl.DataFrame) -> pl.DataFrame:
+def widen(estimates: pl.DataFrame, widening: pl.DataFrame) -> pl.DataFrame:
     """The frame with its ranges widened as their `estimate_from` needs; `widening` may have further keys."""
     keys = [name for name in widening.columns if name not in ("down", "up")]
     factors = estimates.with_columns(band=_band()).join(widening, on=keys, how="left", maintain_order="left")

@@ -7,7 +7,7 @@ import polars as pl
 from etazh.atlas.address_index import GARDEN, VILLAGE
 from etazh.estimate import rules
 from etazh.estimate.learning import Learnt
-from etazh.estimate.neighbours import neighbours_floors, street_houses, widened
+from etazh.estimate.neighbours import neighbours_floors, street_houses, widen
 from etazh.estimate.ranges import ESTIMATE, RANGE, estimate, first_estimate
 from etazh.match.matcher import QUERY, Matches
 from etazh.match.placing import NUMBER
@@ -80,7 +80,7 @@ def _from_neighbours(asked: pl.DataFrame, matches: Matches, learnt: Learnt) -> p
     )
     ends = list(map(pl.col, RANGE))
     return (
-        widened(rows, learnt.widening)
+        widen(rows, learnt.widening)
         .select(
             pl.when(probable)
             .then(estimate(EstimateFrom.LIKELY_BUILDING, *ends))

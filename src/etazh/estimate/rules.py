@@ -46,11 +46,11 @@ def from_height(examples: pl.DataFrame) -> pl.Expr:
     height = pl.col("height_m")
     hall = pl.col("purpose").cast(pl.String).is_in(_HALLS).fill_null(False)
     group = 2 * pl.sum_horizontal(height >= edge for edge in _HEIGHT_BANDS_M) + hall
-    learnt = examples.drop_nulls("height_m").group_by(group=group).agg(per_floor=height / pl.col("floors"))
-    learnt = learnt.filter(pl.col("per_floor").list.len() >= _MIN_HEIGHTS)
+    heights = examples.drop_nulls("height_m").group_by(group=group).agg(per_floor=height / pl.col("floors"))
+    heights = heights.filter(pl.col("per_floor").list.len() >= _MIN_HEIGHTS)
     ends = []
     for share, in_hall, elsewhere in _METRES_PER_FLOOR:
-        per_floor = {number: pl.Series(values).quantile(share) for number, values in learnt.iter_rows()}
+        per_floor = {number: pl.Series(values).quantile(share) for number, values in heights.iter_rows()}
         usual = pl.when(hall).then(in_hall).otherwise(elsewhere)
         ends.append(height / group.replace_strict(per_floor, default=usual, return_dtype=pl.Float64))
     return estimate(EstimateFrom.HEIGHT, *ends)

@@ -18,7 +18,7 @@ from etazh.lanes.stopping import DEADLINE, Stop
 from etazh.lanes.windows import local_time
 from etazh.messages import Message, decode_note
 from etazh.settings import Settings
-from etazh.store.durable import retried, single
+from etazh.store.durable import call_with_retries, single
 from etazh.store.runs import RunOutcome, begin_run, end_run, lane_holder, touch_run
 from etazh.threads import repeating
 
@@ -106,7 +106,7 @@ def lane_lock(
     digest = hashlib.sha256(f"etazh lane {lane}".encode()).digest()[:8]
     lock: Lock = (FileLaneLock if engine.dialect.name == "sqlite" else AdvisoryLaneLock)(engine, digest)
     try:
-        if not retried(lock.hold):
+        if not call_with_retries(lock.hold):
             raise _describe_holder(engine, settings, lane)
         holder = Message("lanes.holder", process=os.getpid(), host=socket.gethostname())
         left = stop.seconds_left if math.isfinite(stop.seconds_left) else None

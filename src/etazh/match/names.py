@@ -94,7 +94,7 @@ def _other_type(asked: Name, mapped: Name) -> Fit | None:
 
 def compare_words(asked: Name, mapped: Name) -> Fit | None:
     """Compare two names, types aside. Numbers and Большая/Малая never bend."""
-    if asked.key == mapped.key or _squashed(asked.words) == _squashed(mapped.words):
+    if asked.key == mapped.key or _letters_and_numbers(asked.words) == _letters_and_numbers(mapped.words):
         return EXACT
     ours = [word for word in asked.words if word not in mapped.words]
     theirs = [word for word in mapped.words if word not in asked.words]
@@ -142,7 +142,7 @@ def _role(word: str, surname: str, name: Name) -> str | None:
     return "given" if name.words.index(word) < name.words.index(surname) else "trailing"
 
 
-def _squashed(words: Words) -> tuple[str, list[str]]:
+def _letters_and_numbers(words: Words) -> tuple[str, list[str]]:
     """Верхне-Волжская is Верхневолжская."""
     return "".join(word for word in words if not word.isdecimal()), [word for word in words if word.isdecimal()]
 
@@ -243,7 +243,7 @@ def _search_words(words: Words) -> list[tuple[str, list[str]]]:
     telling = [word for word in words if len(word) > 2 and word not in RANKS and word not in MODIFIERS]
     return [
         (word, [word[:cut] for cut in range(3, len(word) - 3) if word[cut - 1] in "ое"])
-        for word in dict.fromkeys([*(telling or words), _squashed(words)[0]])
+        for word in dict.fromkeys([*(telling or words), _letters_and_numbers(words)[0]])
     ]
 
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from etazh.atlas.address_index import DISPUTED, RADIUS_M
 from etazh.atlas.atlas import IS_MINOR, Atlas, IndexedExtract
-from etazh.atlas.cache import code_version, digest, drop_other_versions
+from etazh.atlas.cache import build_once, code_version, digest
 from etazh.atlas.geography import metres, to_plane
 from etazh.atlas.sorted_files import rows_of
-from etazh.atomic import missing_folder
 from etazh.match.calibration import COVERAGE, MIN_ERROR_M, UNCALIBRATED, calibrate, errors_of
 from etazh.match.interpolation import NUMBERS, cell_of, coordinates, follow_lines, interpolate, pick_outlines
 from etazh.match.matcher import QUERY, Matches
@@ -184,14 +184,9 @@ def open_placer(atlas: Atlas, registered: Sequence[Path] | None, reporter: Repor
     folders = []
     for at, extract in enumerate(atlas.parts):
         points = registered[at] if registered else None
-        folders.append(
-            extract.index / f"placing-{code_version('match/placing')}-{digest(points and points.parent.name)}"
-        )
-        with missing_folder(folders[-1]) as scratch:
-            if scratch:
-                with reporter.task(Message("match.calibrating", map=extract.extract.name)):
-                    _write(extract, points, scratch)
-                drop_other_versions(folders[-1])
+        folder = extract.index / f"placing-{code_version('match/placing')}-{digest(points and points.parent.name)}"
+        title = Message("match.calibrating", map=extract.extract.name)
+        folders.append(build_once(folder, partial(_write, extract, points), title, reporter))
     return Placer(atlas, folders)
 
 
@@ -205,7 +200,7 @@ def _write(extract: IndexedExtract, registered: Path | None, folder: Path) -> No
     houses.append(_as_known(guides.drop_nulls("number")))
     known = pl.concat(houses).unique(["street", "number"], keep="first").sort("street", "number")
     known = known.with_columns(buildings["area_m2"].gather(known["building"]).cast(pl.Float32))
-    outlines = _unaddressed(buildings, pl.concat([addresses["building"], known["building"].drop_nulls()]))
+    outlines = _outlines_without_address(buildings, pl.concat([addresses["building"], known["building"].drop_nulls()]))
     lines = _joined_lines(guides.drop_nulls("line"))
 
     streets = pl.read_parquet(extract.index / "streets.parquet", columns=["street", "place", "lat", "lon"])
@@ -225,7 +220,7 @@ def _write(extract: IndexedExtract, registered: Path | None, folder: Path) -> No
         table.write_parquet(folder / f"{name}.parquet", row_group_size=50_000, compression="lz4")
 
 
-def _unaddressed(buildings: pl.DataFrame, addressed: pl.Series) -> pl.DataFrame:
+def _outlines_without_address(buildings: pl.DataFrame, addressed: pl.Series) -> pl.DataFrame:
     outlines = buildings.filter(~IS_MINOR, pl.col("area_m2") > MIN_OUTLINE_M2)
     outlines = outlines.filter(~pl.col("building").is_in(addressed.implode()))
     cells = cell_of(to_plane(outlines["lat"].to_numpy(), outlines["lon"].to_numpy()))

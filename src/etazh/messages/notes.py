@@ -18,6 +18,6 @@ def joined(*notes: pl.Expr | str) -> pl.Expr:
     return pl.concat_str(notes, separator=NOTE_SEPARATOR, ignore_nulls=True).replace("", None)
 
 
-def worded(notes: pl.Series, language: Language) -> pl.Series:
+def word_notes(notes: pl.Series, language: Language) -> pl.Series:
     distinct = notes.drop_nulls().unique()
     return notes.replace_strict(distinct, list(map(language.note, distinct)), default=None, return_dtype=pl.String)

@@ -75,29 +75,31 @@ class Field:
     group: Group | None = None
 
 
-def _declared(name: str, hint: object) -> Field:
+def _read_declaration(name: str, hint: object) -> Field:
     value, *marks = get_args(hint) if get_origin(hint) is Annotated else [hint]
     return Field(name, next((kind for kind in (int, float) if kind in get_args(value)), str), *marks)
 
 
-ANSWER_FIELDS = {name: _declared(name, hint) for name, hint in get_type_hints(Answer, include_extras=True).items()}
+ANSWER_FIELDS = {
+    name: _read_declaration(name, hint) for name, hint in get_type_hints(Answer, include_extras=True).items()
+}
 
 
-def _answered(names: str) -> list[Field]:
+def _answer_fields(names: str) -> list[Field]:
     return [ANSWER_FIELDS[name] for name in names.split()]
 
 
 # A `Field` written out here is worked out by the merge or the store. `X_source` names the source of the stated field X.
 _IN_ORDER = [
-    *_answered("status lat lon point_source floors"),
+    *_answer_fields("status lat lon point_source floors"),
     Field("floors_source", str),
-    *_answered("height_m floors_estimate floors_low floors_high"),
+    *_answer_fields("height_m floors_estimate floors_low floors_high"),
     Field("floors_best", int),
     Field("floors_basis", str),
-    *_answered("region settlement purpose matched_address osm_id osm_tags score note"),
+    *_answer_fields("region settlement purpose matched_address osm_id osm_tags score note"),
     Field("remote", str),
     Field("updated_at", str),
-    *_answered("attribution point_error_m estimate_from"),
+    *_answer_fields("attribution point_error_m estimate_from"),
     Field("purpose_source", str),
 ]
 # These compare the list's own point and floors with the result, and are written only where it has some.

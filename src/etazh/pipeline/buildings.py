@@ -11,7 +11,7 @@ from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import indexed_extracts, open_atlas
 from etazh.atlas.osm.layers import check_extract
 from etazh.atlas.whereabouts import lying_in, whereabouts
-from etazh.downloads.fetching import Fetched, fetch
+from etazh.downloads.fetching import SourceFiles, fetch
 from etazh.errors import BadInput
 from etazh.merge import merge
 from etazh.messages import Message
@@ -70,12 +70,12 @@ def list_buildings(query: BuildingsQuery, settings: Settings, reporter: Reporter
     return exported
 
 
-def _files(query: BuildingsQuery, settings: Settings, reporter: Reporter) -> Fetched:
+def _files(query: BuildingsQuery, settings: Settings, reporter: Reporter) -> SourceFiles:
     """The maps that are named; else the user's own that were indexed; else the place's region's; else all indexed."""
     if given := query.osm or settings.osm:
         for extract in given:
             check_extract(extract)
-        return Fetched(given)
+        return SourceFiles(given)
     indexed, places = indexed_extracts(settings.home), query.rows.places
     region = parse_column(pl.Series([", ".join(places)])).regions() if places else None
     if region is not None and region.count():
@@ -84,7 +84,7 @@ def _files(query: BuildingsQuery, settings: Settings, reporter: Reporter) -> Fet
             return fetch(region, settings, reporter, yes=query.yes)
     if not indexed:
         raise BadInput("export.no_maps")
-    return Fetched(indexed)
+    return SourceFiles(indexed)
 
 
 def _has_places(atlas: Atlas, places: Sequence[str]) -> bool:

@@ -11,7 +11,7 @@ from etazh.messages import Language, Message
 from etazh.model.frames import RESULT
 from etazh.store.durable import reading
 from etazh.store.lists import StoredList
-from etazh.store.results import Part, load_part
+from etazh.store.results import ListPart, load_part
 from etazh.tables.writing import SHEET_FORMATS, check_output, write_sheet
 
 # These say how or when a value was found, so a change in them alone is none in what is known of the building.
@@ -101,10 +101,10 @@ def load_changes(engine: sa.Engine, stored: StoredList, result: pl.DataFrame | N
     """None for a list that has been run only once. `result` spares loading it again."""
 
     def load(connection: sa.Connection) -> Changes | None:
-        before = load_part(connection, stored.id, Part.BEFORE, lambda rows: rows.select("id", *COMPARED))
+        before = load_part(connection, stored.id, ListPart.BEFORE, lambda rows: rows.select("id", *COMPARED))
         if not before.width:
             return None
-        return compare(before, load_part(connection, stored.id, Part.RESULT) if result is None else result)
+        return compare(before, load_part(connection, stored.id, ListPart.RESULT) if result is None else result)
 
     return reading(engine, load)
 

@@ -12,12 +12,12 @@ from etazh.errors import BadInput
 from etazh.messages import Message
 from etazh.model.fields import Group
 from etazh.pipeline.filters import EVERY_ROW, RowFilter
-from etazh.pipeline.results import Published, load_published
+from etazh.pipeline.results import ListResult, load_result
 from etazh.pipeline.summary import summarise, summary_lines
 from etazh.reporting import SILENT, Reporter
 from etazh.store.durable import reading
 from etazh.store.lists import StoredList, find_list
-from etazh.store.results import Part, load_part
+from etazh.store.results import ListPart, load_part
 from etazh.tables.gis import Geometry, with_geometry
 from etazh.tables.options import PLAIN, WriteOptions
 from etazh.tables.presentation import combine
@@ -45,7 +45,7 @@ class Export:
 
 
 def export_of(
-    own: pl.DataFrame, published: Published, options: WriteOptions, atlas: Atlas | None, list_file: str | None
+    own: pl.DataFrame, published: ListResult, options: WriteOptions, atlas: Atlas | None, list_file: str | None
 ) -> Export:
     result = published.table()
     outlines = _outlines(atlas, result["osm_id"]) if Group.FOOTPRINT in options.groups else None
@@ -63,16 +63,16 @@ def export(
 ) -> Export:
     """A stored list's result with every answer and decision so far, written to `out` if given. It stores nothing."""
 
-    def load(connection: sa.Connection) -> tuple[StoredList, pl.DataFrame, Published]:
+    def load(connection: sa.Connection) -> tuple[StoredList, pl.DataFrame, ListResult]:
         stored = find_list(connection, name)
         if out:
             check_result(out, map(Path, stored.about["inputs"]), options)
-        return stored, load_part(connection, stored.id, Part.OWN), load_published(connection, stored, options.groups)
+        return stored, load_part(connection, stored.id, ListPart.OWN), load_result(connection, stored, options.groups)
 
     stored, own, published = reading(engine, load)
     if rows != EVERY_ROW:
         chosen = rows.rows_of(published.result)
-        own, published = own[chosen], Published(published.result[chosen], summarise(published.result[chosen]))
+        own, published = own[chosen], ListResult(published.result[chosen], summarise(published.result[chosen]))
     atlas = _atlas_of(stored, home, reporter) if Group.FOOTPRINT in options.groups else None
     exported = export_of(own, published, options, atlas, Path(stored.setup.file or stored.name).name)
     if out:

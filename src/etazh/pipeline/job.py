@@ -18,7 +18,7 @@ from etazh.atlas.atlas import Atlas
 from etazh.atlas.osm.layers import check_extract
 from etazh.dispatch.cluster import check_cluster
 from etazh.dispatch.gaps import find_gaps
-from etazh.downloads.fetching import Fetched, fetch
+from etazh.downloads.fetching import SourceFiles, fetch
 from etazh.downloads.registers import kept_registers
 from etazh.errors import BadInput, EtazhError
 from etazh.estimate import TOO_FEW_EXAMPLES
@@ -36,7 +36,7 @@ from etazh.pipeline.following import AnswerFollower
 from etazh.pipeline.house_ids import ResolvedIds, resolve_ids
 from etazh.pipeline.local import LocalSources, local_stage, open_sources
 from etazh.pipeline.points import checked_for_swap, regions_to_fetch
-from etazh.pipeline.results import Draft, Published, publish
+from etazh.pipeline.results import Draft, ListResult, publish
 from etazh.reporting import SILENT, Reporter
 from etazh.settings import Settings
 from etazh.settings.lanes import DEFAULT_LANE, Lane
@@ -77,7 +77,7 @@ class Job:
 @dataclass(frozen=True)
 class Outcome:
     own: pl.DataFrame
-    published: Published
+    published: ListResult
     unfinished: EtazhError | None = None  # why rows are pending or failed, with the exit code for that
     changes: Changes | None = None  # since the list's run before
     atlas: Atlas | None = None
@@ -148,13 +148,13 @@ def _run(
     return Outcome(draft.own, published, conclude(run, published.result["remote"], stopped_by), changes, sources.atlas)
 
 
-def _save(job: Job, engine: sa.Engine, draft: Draft, atlas: Atlas | None) -> Published:
+def _save(job: Job, engine: sa.Engine, draft: Draft, atlas: Atlas | None) -> ListResult:
     """Store the result, and meanwhile write its file on another thread."""
     list_file = job.source.name if isinstance(job.source, Path) else None
     writes: list[Future[None]] = []
     with ThreadPoolExecutor(1) as pool:
 
-        def start_writing(published: Published) -> None:
+        def start_writing(published: ListResult) -> None:
             if job.out:
                 exported = export_of(draft.own, published, job.writing, atlas, list_file)
                 writes.append(pool.submit(exported.write, job.out, job.writing))
@@ -296,9 +296,9 @@ def _downloads_maps(job: Job, settings: Settings) -> bool:
     return not (job.no_osm or job.osm or settings.osm)
 
 
-def _fetch(job: Job, parsed: Parsed, settings: Settings, reporter: Reporter) -> Fetched:
+def _fetch(job: Job, parsed: Parsed, settings: Settings, reporter: Reporter) -> SourceFiles:
     maps, registers = _downloads_maps(job, settings), _uses_open_data(job, settings)
     if not (maps or registers):
-        return Fetched()
+        return SourceFiles()
     regions = regions_to_fetch(parsed)
     return fetch(regions, settings, reporter, maps=maps, registers=registers, yes=job.yes, refresh=job.refresh_maps)

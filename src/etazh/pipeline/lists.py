@@ -72,15 +72,15 @@ def _uploads(stored: StoredList, home: Path) -> set[Path]:
 
 
 @dataclass(frozen=True)
-class Forgotten:
+class ForgetCounts:
     answers: int
     decided_addresses: int
 
 
-def forget(engine: sa.Engine, source: str) -> Forgotten:
+def forget(engine: sa.Engine, source: str) -> ForgetCounts:
     """Remove a source's data from the answers, the decisions and every result, and from the database's files."""
 
-    def remove(connection: sa.Connection) -> Forgotten:
+    def remove(connection: sa.Connection) -> ForgetCounts:
         answers = remote_tables.answers.c
         keys = set(connection.scalars(sa.select(answers.key).where(answers.source == source)))
         removed, decided = forget_source(connection, source), forget_copies(connection, source)
@@ -88,7 +88,7 @@ def forget(engine: sa.Engine, source: str) -> Forgotten:
         catch_up(connection)
         if removed or decided:
             drop_earlier_results(connection)
-        return Forgotten(removed, len(decided))
+        return ForgetCounts(removed, len(decided))
 
     forgotten = changing_results(engine, remove)
     holding_copies = (list_tables.pages, list_tables.results, list_tables.decisions, remote_tables.batches)

@@ -47,7 +47,7 @@ class Lookup:
 
 
 @dataclass(frozen=True)
-class _Opened:
+class _OpenSources:
     sources: LocalSources
     regions: frozenset[str | None]  # whose registers are open, besides the maps' own
     watched: Sequence[Path]
@@ -65,7 +65,7 @@ class Geocoder:
     ) -> None:
         self._settings, self._city = settings, city
         self._maps, self._registers = osm or settings.osm, registers or settings.registers
-        self._opened: _Opened | None = None
+        self._opened: _OpenSources | None = None
         self._lock = threading.Lock()
 
     @property
@@ -122,7 +122,7 @@ class Geocoder:
             opened = self._opened = self._open(regions, reporter)
         return opened.sources
 
-    def _open(self, regions: frozenset[str | None], reporter: Reporter) -> _Opened:
+    def _open(self, regions: frozenset[str | None], reporter: Reporter) -> _OpenSources:
         home, maps, registers = self._settings.home, self.maps, self._register_files(reporter)
         if not maps:
             raise NoMap("local.nothing_indexed")
@@ -132,7 +132,7 @@ class Geocoder:
         before = _stamps([*maps, *registers])  # so that a change while they are indexed is noticed too
         sources = open_sources(maps, registers, home, self._city, reporter, regions)
         folders += sources.folders
-        return _Opened(sources, regions, [*maps, *registers, *folders], before + _stamps(folders))
+        return _OpenSources(sources, regions, [*maps, *registers, *folders], before + _stamps(folders))
 
 
 def _stamps(paths: Iterable[Path]) -> list[object]:

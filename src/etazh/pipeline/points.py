@@ -94,7 +94,7 @@ def _why_no_building(points: pl.DataFrame, atlas: Atlas) -> pl.Expr:
     return (
         pl.when(atlas.covers(points))
         .then(note_of("points.no_building", metres=pl.lit(REACH_M)))
-        .when(atlas.covers(_swapped(points)))
+        .when(atlas.covers(_swap_axes(points)))
         .then(note_of("points.swapped"))
         .otherwise(note_of("points.off_the_map"))
     )
@@ -129,7 +129,7 @@ def _answers(found: pl.DataFrame, learnt: Learnt) -> pl.DataFrame:
     )
 
 
-def _swapped(points: pl.DataFrame) -> pl.DataFrame:
+def _swap_axes(points: pl.DataFrame) -> pl.DataFrame:
     return points.select(lat="lon", lon="lat")
 
 
@@ -142,7 +142,7 @@ def checked_for_swap(parsed: Parsed, atlas: Atlas | None, reporter: Reporter) ->
         return parsed
     points = parsed.rows.select("where", lat=LAT, lon=LON).drop_nulls("lat")
     points = points.gather_every(points.height // SWAP_SAMPLE + 1)
-    as_written, swapped = (_count_located(one, atlas) for one in (points, _swapped(points)))
+    as_written, swapped = (_count_located(one, atlas) for one in (points, _swap_axes(points)))
     if swapped <= 4 * as_written or swapped < points.height / 4:
         return parsed
     message = Message("points.swapped_list", lat=f"{points['lat'][0]:g}", lon=f"{points['lon'][0]:g}")

@@ -22,7 +22,7 @@ from etazh.schedule.planner import Planner, fit_to_window
 from etazh.settings import Settings
 from etazh.settings.lanes import Lane
 from etazh.sources.remote.limits import Limits, check_policy, least, limits_of
-from etazh.store.answers import Heard, clear_failures, load_failures, load_heard, mark_stale
+from etazh.store.answers import AnswerSummary, clear_failures, load_answer_summaries, load_failures, mark_stale
 from etazh.store.reply_times import usual_reply_seconds
 from etazh.store.source_state import FLOORS_TRIAL, load_states, reopen
 
@@ -46,7 +46,7 @@ class RemoteStage:
         limits = {name: limits_of(name, source, recurring=recurring) for name, source in sources.items()}
         states = {name: state for name, state in load_states(engine).items() if name not in self.refresh}
         chain = Chain.of(sources, settings.merge_order, states)
-        heard, failures = load_heard(engine, list(gaps)), load_failures(engine, list(gaps))
+        heard, failures = load_answer_summaries(engine, list(gaps)), load_failures(engine, list(gaps))
         stale = {name: _mark_for_refresh(name, chain, gaps, heard, failures) for name in self.refresh}
 
         forecasts = self._forecast(chain, gaps, heard, limits)
@@ -78,7 +78,11 @@ class RemoteStage:
         return self.stop.began + self.stop.elapsed
 
     def _forecast(
-        self, chain: Chain, gaps: Mapping[str, Gap], heard: dict[str, dict[str, Heard]], limits: Mapping[str, Limits]
+        self,
+        chain: Chain,
+        gaps: Mapping[str, Gap],
+        heard: dict[str, dict[str, AnswerSummary]],
+        limits: Mapping[str, Limits],
     ) -> list[Forecast]:
         threads = threads_at_hand(self.engine, self.settings, self.run.cluster)
         return [
@@ -123,7 +127,7 @@ def _mark_for_refresh(
     source: str,
     chain: Chain,
     gaps: Mapping[str, Gap],
-    heard: dict[str, dict[str, Heard]],
+    heard: dict[str, dict[str, AnswerSummary]],
     failures: Collection[tuple[str, str]],
 ) -> list[str]:
     """Mark in `heard` the answers that a refresh replaces. One that was cut short is carried on, not begun anew."""

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from etazh.dispatch.gaps import remote_states
 from etazh.merge import merge
 from etazh.messages import ENGLISH
-from etazh.messages.notes import joined, worded
+from etazh.messages.notes import joined, word_notes
 from etazh.model.fields import CHECKS, Group
 from etazh.model.frames import RESULT
 from etazh.model.status import RemoteState, Status
@@ -26,7 +26,7 @@ from etazh.store.keys import own_key, own_keys
 from etazh.store.lists import Setup, StoredList, all_lists, list_named
 from etazh.store.results import (
     STORED_RESULT,
-    Part,
+    ListPart,
     changing_results,
     load_part,
     record_run,
@@ -52,7 +52,7 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Published:
+class ListResult:
     result: pl.DataFrame  # STORED_RESULT, then the columns of the groups that were asked for
     summary: dict[str, Any]
 
@@ -61,7 +61,7 @@ class Published:
         return self.result.drop(*_NOT_WRITTEN, *(() if self.summary.get("mismatches") else _CHECKS))
 
 
-def merged(
+def merge_rows(
     connection: sa.Connection,
     token: str,
     setup: Setup,
@@ -103,27 +103,27 @@ def _keep_dates(rows: pl.DataFrame, earlier: pl.DataFrame) -> pl.DataFrame:
     """A row keeps its `updated_at` while its result stands. `earlier` has the same rows as they were."""
     changed = _differs(rows, earlier, [*COMPARED, "remote"])
     recoded = (rows["note"].ne_missing(earlier["note"]) & ~changed).arg_true()  # the same words may have other codes
-    words, earlier_words = (worded(one["note"][recoded], ENGLISH) for one in (rows, earlier))
+    words, earlier_words = (word_notes(one["note"][recoded], ENGLISH) for one in (rows, earlier))
     changed = changed.scatter(recoded, words.ne_missing(earlier_words))
     return rows.with_columns(updated_at=pl.when(changed).then("updated_at").otherwise(earlier["updated_at"]))
 
 
-def preview(engine: sa.Engine, draft: Draft, groups: Sequence[Group] = ()) -> Published:
+def preview(engine: sa.Engine, draft: Draft, groups: Sequence[Group] = ()) -> ListResult:
     """The result of a draft, with nothing stored."""
     rows = reading(engine, lambda connection: _merged_draft(connection, draft, groups))
-    return Published(rows, _summary(rows, draft.about))
+    return ListResult(rows, _summary(rows, draft.about))
 
 
 def _merged_draft(connection: sa.Connection, draft: Draft, groups: Sequence[Group]) -> pl.DataFrame:
-    return merged(connection, draft.token, draft.setup, draft.local, draft.chosen, groups)
+    return merge_rows(connection, draft.token, draft.setup, draft.local, draft.chosen, groups)
 
 
 def publish(
     engine: sa.Engine,
     draft: Draft,
     groups: Sequence[Group] = (),
-    ready: Callable[[Published], None] = lambda published: None,
-) -> Published:
+    ready: Callable[[ListResult], None] = lambda published: None,
+) -> ListResult:
     """Merge a run's draft with the answers and decisions so far, and store it.
 
     `ready` gets the result just before it is stored.
@@ -133,21 +133,21 @@ def publish(
         ready(published := preview(engine, draft, groups))
         return published
 
-    def store(connection: sa.Connection) -> Published:
+    def store(connection: sa.Connection) -> ListResult:
         rows = _merged_draft(connection, draft, groups)
         changed = pl.repeat(True, rows.height, eager=True)
         if stored := list_named(connection, name):
-            earlier = load_part(connection, stored.id, Part.RESULT)
+            earlier = load_part(connection, stored.id, ListPart.RESULT)
             rows = _keep_dates(rows, earlier_rows(rows, earlier))
             in_place = pl.concat([earlier, earlier.clear(max(rows.height - earlier.height, 0))]).head(rows.height)
             changed = _differs(rows, in_place, STORED_RESULT)
-        ready(published := Published(rows, _summary(rows, draft.about)))
-        parts = {Part.RESULT: rows.select(STORED_RESULT.names())}
+        ready(published := ListResult(rows, _summary(rows, draft.about)))
+        parts = {ListPart.RESULT: rows.select(STORED_RESULT.names())}
         if stored and stored.about["run"] == draft.about["run"]:  # stored before its remote stage
             list_id = stored.id
         else:
             list_id = record_run(connection, name, draft.token, draft.setup, draft.about)
-            parts |= {Part.OWN: draft.own, Part.LOCAL: draft.local, Part.CHOSEN: draft.chosen}
+            parts |= {ListPart.OWN: draft.own, ListPart.LOCAL: draft.local, ListPart.CHOSEN: draft.chosen}
         save_whole(connection, list_id, parts, changed, published.summary)
         return published
 
@@ -161,9 +161,9 @@ def _merge_again(
     changed = pl.repeat(False, result.height, eager=True)
     if local.is_empty():
         return result, changed
-    index, chosen = local["index"], load_part(connection, stored.id, Part.CHOSEN)
+    index, chosen = local["index"], load_part(connection, stored.id, ListPart.CHOSEN)
     earlier = result[index]
-    rows = _keep_dates(merged(connection, stored.token, stored.setup, local, chosen), earlier)
+    rows = _keep_dates(merge_rows(connection, stored.token, stored.setup, local, chosen), earlier)
     differs = _differs(rows, earlier, STORED_RESULT)
     if not differs.any():
         return result, changed
@@ -172,7 +172,7 @@ def _merge_again(
 
 
 def _local_rows(connection: sa.Connection, stored: StoredList, wanted: pl.Expr) -> pl.DataFrame:
-    return load_part(connection, stored.id, Part.LOCAL, lambda local: local.with_row_index().filter(wanted))
+    return load_part(connection, stored.id, ListPart.LOCAL, lambda local: local.with_row_index().filter(wanted))
 
 
 def refresh(connection: sa.Connection, keys: Collection[str], lists: Iterable[StoredList] | None = None) -> None:
@@ -182,13 +182,13 @@ def refresh(connection: sa.Connection, keys: Collection[str], lists: Iterable[St
         local = _local_rows(connection, stored, wanted)
         if not local.is_empty():
             # Saved even if no row changed, since the new revision tells readers that the decisions have.
-            result, changed = _merge_again(connection, stored, load_part(connection, stored.id, Part.RESULT), local)
+            result, changed = _merge_again(connection, stored, load_part(connection, stored.id, ListPart.RESULT), local)
             save_changes(connection, stored.id, result, changed, _summary(result, stored.about))
 
 
 def _present_result(connection: sa.Connection, stored: StoredList) -> tuple[pl.DataFrame, pl.Series]:
     """The stored result with the answers that a running or killed run has not yet added to it."""
-    result = load_part(connection, stored.id, Part.RESULT)
+    result = load_part(connection, stored.id, ListPart.RESULT)
     open_rows = (result["remote"].is_not_null() | result["decided"]).arg_true()
     if open_rows.is_empty():
         return result, pl.repeat(False, result.height, eager=True)
@@ -204,12 +204,12 @@ def catch_up(connection: sa.Connection, lists: Iterable[StoredList] | None = Non
             save_changes(connection, stored.id, result, changed, _summary(result, stored.about))
 
 
-def load_published(connection: sa.Connection, stored: StoredList, groups: Sequence[Group] = ()) -> Published:
+def load_result(connection: sa.Connection, stored: StoredList, groups: Sequence[Group] = ()) -> ListResult:
     """A stored list's result with every answer and decision so far. Nothing is written."""
     result, _ = _present_result(connection, stored)
     if groups:
-        local, chosen = (load_part(connection, stored.id, part) for part in (Part.LOCAL, Part.CHOSEN))
+        local, chosen = (load_part(connection, stored.id, part) for part in (ListPart.LOCAL, ListPart.CHOSEN))
         result = result.hstack(
-            merged(connection, stored.token, stored.setup, local, chosen, groups).drop(*STORED_RESULT)
+            merge_rows(connection, stored.token, stored.setup, local, chosen, groups).drop(*STORED_RESULT)
         )
-    return Published(result, _summary(result, stored.about))
+    return ListResult(result, _summary(result, stored.about))

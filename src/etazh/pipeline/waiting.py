@@ -7,7 +7,7 @@ from etazh.dispatch.gaps import find_gaps
 from etazh.review.listing import load_listing
 from etazh.schedule.forecast import count_requests
 from etazh.settings import Settings
-from etazh.store.answers import load_heard
+from etazh.store.answers import load_answer_summaries
 from etazh.store.lists import all_lists, find_list
 from etazh.store.source_state import load_states
 
@@ -19,5 +19,5 @@ def requests_waiting(engine: sa.Engine, settings: Settings, name: str | None = N
         listing = load_listing(engine, stored)
         gaps |= find_gaps(listing.local, listing.rows)
     chain = Chain.of(settings.sources.enabled, settings.merge_order, load_states(engine))
-    counts = count_requests(chain, gaps, load_heard(engine, list(gaps)), settings.remote.batch_size)
+    counts = count_requests(chain, gaps, load_answer_summaries(engine, list(gaps)), settings.remote.batch_size)
     return {source: requests.at_most for source, requests in counts.items()}

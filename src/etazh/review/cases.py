@@ -62,7 +62,7 @@ def load_cases(database: Database, listing: Listing, positions: Sequence[int], a
     for at, row in enumerate(rows.to_dicts()):
         said = [{"source": name, **answers[at]} for name, answers in own.items() if answers[at]["status"]]
         said += remote.get(row["key"], [])
-        candidates = _distinct([*_rivals(listed[at], mapped), *_located(said)])
+        candidates = _distinct([*_rivals(listed[at], mapped), *_located_answers(said)])
         found.append(Case(row, undecided[at], said, candidates, histories.get(row["key"], [])))
     return found
 
@@ -92,7 +92,7 @@ def _rivals(listed: list[dict[str, str]], mapped: dict[str, Facts]) -> list[Fact
     ]
 
 
-def _located(said: list[Facts]) -> list[Facts]:
+def _located_answers(said: list[Facts]) -> list[Facts]:
     return [one for one in said if one["status"] in (Status.MATCHED, Status.PROBABLE) and one["lat"] is not None]
 
 

@@ -11,7 +11,7 @@ from etazh.model.status import Status
 from etazh.store.durable import reading
 from etazh.store.keys import own_keys
 from etazh.store.lists import StoredList, as_it_is_now
-from etazh.store.results import Part, load_part
+from etazh.store.results import ListPart, load_part
 
 # Typed floors do not say which building it is, so they leave a row in doubt.
 DOUBTFUL = pl.col("status").is_in([Status.PROBABLE, Status.AMBIGUOUS]) | pl.col("conflict")
@@ -46,12 +46,12 @@ def load_listing(engine: sa.Engine, stored: StoredList, earlier: Listing | None 
 def read_listing(connection: sa.Connection, stored: StoredList, earlier: Listing | None = None) -> Listing:
     stored = as_it_is_now(connection, stored)
     if earlier is None or earlier.stored.about["run"] != stored.about["run"]:
-        local = load_part(connection, stored.id, Part.LOCAL)
+        local = load_part(connection, stored.id, ListPart.LOCAL)
     elif earlier.stored.revision == stored.revision:
         return earlier if earlier.stored == stored else Listing(stored, earlier.local, earlier.rows)
     else:
         local = earlier.local
-    result = load_part(connection, stored.id, Part.RESULT)
+    result = load_part(connection, stored.id, ListPart.RESULT)
     return Listing(stored, local, result.with_columns(local["key"]).with_row_index("position", 1))
 
 

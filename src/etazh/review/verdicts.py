@@ -81,7 +81,7 @@ def decide(case: Case, verdict: Verdict, mapped: Mapping[str, Facts]) -> Decisio
         if not case.decision:
             decision = replace(decision, floors=case.undecided["floors"], floors_from=case.undecided["floors_source"])
     elif verdict.choice is not None:
-        decision = _with_building(decision, case, _chosen(case, verdict, mapped))
+        decision = _with_building(decision, case, _find_choice(case, verdict, mapped))
     if verdict.floors and verdict.floors != decision.floors:
         decision = replace(decision, floors=verdict.floors, floors_from=None)
     return decision
@@ -108,7 +108,7 @@ def _spot(facts: Facts) -> object:
     return facts["osm_id"] or (facts["lat"], facts["lon"])
 
 
-def _chosen(case: Case, verdict: Verdict, mapped: Mapping[str, Facts]) -> Facts | None:
+def _find_choice(case: Case, verdict: Verdict, mapped: Mapping[str, Facts]) -> Facts | None:
     choice, candidates = verdict.choice, case.candidates
     if choice == REJECT:
         return None

@@ -15,7 +15,7 @@ from etazh.settings.durations import duration
 from etazh.settings.lanes import Lane
 from etazh.sources.remote.limits import Limits, least
 from etazh.sources.remote.protocol import remote_source
-from etazh.store.answers import Heard
+from etazh.store.answers import AnswerSummary
 from etazh.store.workers import live_workers
 
 
@@ -51,7 +51,7 @@ class Forecast:
 
 
 def count_requests(
-    chain: Chain, gaps: Mapping[str, Gap], heard: Mapping[str, Mapping[str, Heard]], batch_size: int
+    chain: Chain, gaps: Mapping[str, Gap], heard: Mapping[str, Mapping[str, AnswerSummary]], batch_size: int
 ) -> dict[str, Requests]:
     """For each source that has work."""
     questions: dict[str, tuple[int, int]] = {}

@@ -73,7 +73,7 @@ def fit_to_window(planner: Planner, lane: Lane, start: int, available: float, ov
 
 
 @dataclass(frozen=True)
-class Plan:
+class WindowPlan:
     """A window that opens on the hour, and how many nights the work takes in it."""
 
     hour: int
@@ -90,8 +90,8 @@ class Plan:
 class Advice:
     requests: int
     spare: float
-    quiet: Plan  # the longest stretch of the best hours; a whole day if all are alike
-    at_once: Plan | None = None  # the work in one go, if there is any and a day can hold it
+    quiet: WindowPlan  # the longest stretch of the best hours; a whole day if all are alike
+    at_once: WindowPlan | None = None  # the work in one go, if there is any and a day can hold it
     expected_seconds: float = 0  # for the work in one go, with nothing to spare
 
     def sentences(self) -> Iterator[Message]:
@@ -118,7 +118,7 @@ def advise(replies: Mapping[int, float], requests: int, limits: Limits, threads:
     forecast = Forecast("", Requests(requests, requests), limits, threads, max(replies.values()) * ALIKE**2, replies)
     by_hour = [forecast.reply_at(hour) for hour in range(24)]
     first, hours = _longest_stretch(_best_hours(dict(enumerate(by_hour))))
-    quiet = Plan(first, hours * HOUR)
+    quiet = WindowPlan(first, hours * HOUR)
     if not requests:
         return Advice(requests, spare, quiet)
 
@@ -127,7 +127,7 @@ def advise(replies: Mapping[int, float], requests: int, limits: Limits, threads:
     start = _best_start(planner, by_hour)
     expected = planner.seconds_from(start * HOUR)
     seconds = max(1, math.ceil(round(expected * (1 + spare)) / ROUNDING)) * ROUNDING
-    at_once = Plan(start, seconds) if seconds < DAY and planner.nights_by_budget <= 1 else None
+    at_once = WindowPlan(start, seconds) if seconds < DAY and planner.nights_by_budget <= 1 else None
     return Advice(requests, spare, replace(quiet, nights=nights), at_once, expected)
 
 

@@ -24,7 +24,7 @@ from etazh.settings.durations import duration
 from etazh.sources.remote.faults import Fault, Refused, Throttled
 from etazh.sources.remote.limits import check_policy, limits_of, policy_of
 from etazh.sources.remote.protocol import Question
-from etazh.store.probes import Progress, load_progress, save_progress
+from etazh.store.probes import ProbeProgress, load_progress, save_progress
 from etazh.store.reply_times import record_replies
 
 # A server answers a repeated question from its cache, so the questions vary. None comes from a user's list.
@@ -72,7 +72,7 @@ class Probe:
         if (policy := policy_of(self.source, setup)) and requests_a_day > (most := policy.recurring.budgets["day"]):
             raise BadInput("schedule.probe_too_large", requests=requests_a_day, host=setup.host, most=most)
 
-    def _send_rounds(self, sampler: Sampler, progress: Progress, stop: Stop) -> None:
+    def _send_rounds(self, sampler: Sampler, progress: ProbeProgress, stop: Stop) -> None:
         while (left := progress.rounds - len(progress.done)) > 0:
             number, ends = self._await_round(progress, stop)
             if (outcome := self._send_round(sampler, ends, stop)) is None:
@@ -82,16 +82,16 @@ class Probe:
             moment, done = f"{local_time(self.clock.now(), self.settings):%H:%M}", len(progress.done)
             self.reporter.say(Message("schedule.round", done=done, rounds=progress.rounds, at=moment, outcome=outcome))
 
-    def _progress(self) -> Progress:
+    def _progress(self) -> ProbeProgress:
         """That of an unfinished probe with the same settings, or else a new one."""
         probe, now = self.settings.probe, self.clock.now()
-        fresh = Progress(now, probe.every, max(1, math.ceil(round(probe.length / probe.every, 6))), [])
+        fresh = ProbeProgress(now, probe.every, max(1, math.ceil(round(probe.length / probe.every, 6))), [])
         kept = load_progress(self.engine, self.source)
         if kept is None or (kept.every, kept.rounds) != (fresh.every, fresh.rounds):
             return fresh
         return kept if len(kept.done) < kept.rounds and now - kept.started_at < probe.history else fresh
 
-    def _await_round(self, progress: Progress, stop: Stop) -> tuple[int, float]:
+    def _await_round(self, progress: ProbeProgress, stop: Stop) -> tuple[int, float]:
         """The next round that is due, and when its time is up. One that was missed comes round again a day later."""
         while True:
             turn, elapsed = divmod(self.clock.now() - progress.started_at, progress.every)

@@ -61,7 +61,7 @@ def systemd_units(launch: Launch, settings: Settings) -> dict[str, str]:
     """A service and its timer, by file name."""
     name = "etazh-" + re.sub(r"[^\x00-\x7f]", lambda odd: "".join(f"\\x{b:02x}" for b in odd[0].encode()), launch.lane)
     program, *arguments = launch.command
-    words = [_quoted(program), *(_quoted(argument.replace("$", "$$")) for argument in arguments)]
+    words = [_quote(program), *(_quote(argument.replace("$", "$$")) for argument in arguments)]
     service = [
         "[Unit]",
         f"Description=etazh, lane {launch.lane}",
@@ -73,7 +73,7 @@ def systemd_units(launch: Launch, settings: Settings) -> dict[str, str]:
         f"User={getpass.getuser()}",
         # This setting takes no quotes; the slash keeps a name's last space.
         f"WorkingDirectory={launch.folder.replace('%', '%%').rstrip('/')}/",
-        *(f"Environment={_quoted(f'{variable}={value}')}" for variable, value in launch.variables.items()),
+        *(f"Environment={_quote(f'{variable}={value}')}" for variable, value in launch.variables.items()),
         f"ExecStart={' '.join(words)}",
         f"SuccessExitStatus={WorkLeft.exit_code}",
         "KillMode=mixed",
@@ -95,7 +95,7 @@ def systemd_units(launch: Launch, settings: Settings) -> dict[str, str]:
     return {f"{name}.service": "\n".join(service) + "\n", f"{name}.timer": "\n".join(timer) + "\n"}
 
 
-def _quoted(text: str) -> str:
+def _quote(text: str) -> str:
     return '"' + text.replace('"', '\\"').replace("%", "%%") + '"'
 
 

@@ -26,7 +26,7 @@ class WebSettings(Section):
 
     @field_validator("allowed_hosts", mode="before")
     @classmethod
-    def _listed(cls, hosts: object) -> object:
+    def _split_hosts(cls, hosts: object) -> object:
         return re.findall(r"[^\s,]+", hosts) if isinstance(hosts, str) else hosts
 
     @field_validator("allowed_hosts")

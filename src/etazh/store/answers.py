@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 ROWS_AT_ONCE = 50_000
 
 
-class Heard(NamedTuple):
+class AnswerSummary(NamedTuple):
     """As much of an answer as decides what to ask next."""
 
     status: str
@@ -67,12 +67,12 @@ def answered_since(connection: sa.Connection, moment: float) -> set[tuple[str, f
 
 
 @statements
-def load_heard(connection: sa.Connection, keys: "Keys") -> dict[str, dict[str, Heard]]:
+def load_answer_summaries(connection: sa.Connection, keys: "Keys") -> dict[str, dict[str, AnswerSummary]]:
     """The answers for these keys, by key and source."""
-    query = sa.select(answers.c.key, answers.c.source, *answers.c[Heard._fields])
-    heard: dict[str, dict[str, Heard]] = defaultdict(dict)
+    query = sa.select(answers.c.key, answers.c.source, *answers.c[AnswerSummary._fields])
+    heard: dict[str, dict[str, AnswerSummary]] = defaultdict(dict)
     for key, source, *facts in rows_with_keys(connection, query, answers.c.key, keys):
-        heard[key][source] = Heard._make(facts)
+        heard[key][source] = AnswerSummary._make(facts)
     return dict(heard)
 
 

@@ -36,7 +36,7 @@ def is_outage(error: BaseException) -> bool:
     return isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError | sa.exc.TimeoutError)
 
 
-def retried(call: Callable[[], T]) -> T:
+def call_with_retries(call: Callable[[], T]) -> T:
     """Make a call that is safe to repeat, up to ten times."""
     import tenacity
 
@@ -85,7 +85,7 @@ def reading(engine: sa.Engine, work: Callable[[sa.Connection], T]) -> T:
             )
             return work(connection)
 
-    return retried(attempt)
+    return call_with_retries(attempt)
 
 
 def transaction(work: Callable[Concatenate[sa.Connection, P], T]) -> Callable[Concatenate[Database, P], T]:
@@ -109,7 +109,7 @@ def _durable(
             with opened(database) as connection:
                 return work(connection, *arguments, **options)
 
-        return retried(once)
+        return call_with_retries(once)
 
     call.__doc__ = work.__doc__
     return call

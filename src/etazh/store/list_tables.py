@@ -18,7 +18,7 @@ lists = sa.Table(
     sa.Column("setup", sa.JSON),  # see `lists.Setup`
 )
 
-# Whole columns as Parquet, which loads far faster than rows. `results.Part` names the parts.
+# Whole columns as Parquet, which loads far faster than rows. `results.ListPart` names the parts.
 pages = sa.Table(
     "list_pages",
     metadata,

@@ -9,7 +9,7 @@ from etazh.store.remote_tables import probes, queues, runs
 from etazh.store.runs import is_alive
 
 
-class Progress(NamedTuple):
+class ProbeProgress(NamedTuple):
     started_at: float
     every: float
     rounds: int
@@ -17,13 +17,13 @@ class Progress(NamedTuple):
 
 
 @statements
-def load_progress(connection: sa.Connection, source: str) -> Progress | None:
-    row = connection.execute(sa.select(*probes.c[Progress._fields]).where(probes.c.source == source)).first()
-    return None if row is None else Progress._make(row)
+def load_progress(connection: sa.Connection, source: str) -> ProbeProgress | None:
+    row = connection.execute(sa.select(*probes.c[ProbeProgress._fields]).where(probes.c.source == source)).first()
+    return None if row is None else ProbeProgress._make(row)
 
 
 @statements
-def save_progress(connection: sa.Connection, source: str, progress: Progress) -> None:
+def save_progress(connection: sa.Connection, source: str, progress: ProbeProgress) -> None:
     upsert(connection, probes, [{"source": source, **progress._asdict()}])
 
 

@@ -15,12 +15,12 @@ import polars as pl
 import sqlalchemy as sa
 
 from etazh.messages import ENGLISH
-from etazh.messages.notes import worded
+from etazh.messages.notes import word_notes
 from etazh.model.fields import CHECKS
 from etazh.model.frames import RESULT, schema_of
 from etazh.store.bulk import add_rows
 from etazh.store.database import writing
-from etazh.store.durable import chunks, read_clock, retried
+from etazh.store.durable import call_with_retries, chunks, read_clock
 from etazh.store.list_tables import lists, pages, results
 from etazh.store.lists import Setup
 
@@ -40,7 +40,7 @@ STORED_RESULT = pl.Schema(
 T = TypeVar("T")
 
 
-class Part(StrEnum):
+class ListPart(StrEnum):
     OWN = "own"  # the list's own columns
     LOCAL = "local"  # the local stage's answers
     RESULT = "result"  # STORED_RESULT
@@ -57,13 +57,13 @@ def changing_results(engine: sa.Engine, work: Callable[[sa.Connection], T]) -> T
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(RESULTS_LOCK)))
             return work(connection)
 
-    return retried(attempt)
+    return call_with_retries(attempt)
 
 
 def load_part(
     connection: sa.Connection,
     list_id: int,
-    part: Part,
+    part: ListPart,
     pick: Callable[[pl.LazyFrame], pl.LazyFrame] = lambda all_: all_,
 ) -> pl.DataFrame:
     """Only what `pick` selects and filters is decoded. A part that the list lacks gives a frame with no columns."""
@@ -71,13 +71,15 @@ def load_part(
     parquets: list[bytes] = list(connection.scalars(query))
     if not parquets:
         return pl.DataFrame()
-    schema = STORED_RESULT if part in (Part.RESULT, Part.BEFORE) else None  # so that a new field needs no new pages
+    schema = (
+        STORED_RESULT if part in (ListPart.RESULT, ListPart.BEFORE) else None
+    )  # so that a new field needs no new pages
     scan = pl.scan_parquet(parquets, schema=schema, missing_columns="insert")
     return pick(scan).collect()
 
 
 def record_run(connection: sa.Connection, name: str, token: str, setup: Setup, about: dict[str, Any]) -> int:
-    """Record a run of the list, keep its result so far as `Part.BEFORE`, and give the list's id."""
+    """Record a run of the list, keep its result so far as `ListPart.BEFORE`, and give the list's id."""
     values = {"token": token, "setup": asdict(setup), "about": about, "run_at": read_clock(connection)}
     list_id: int | None = connection.scalar(
         lists.update().where(lists.c.name == name).values(values).returning(lists.c.id)
@@ -86,15 +88,15 @@ def record_run(connection: sa.Connection, name: str, token: str, setup: Setup, a
         insert = lists.insert().values(name=name, revision=0, summary={}, **values)
         return int(connection.execute(insert.returning(lists.c.id)).scalar_one())
     own = pages.c.list_id == list_id
-    connection.execute(pages.delete().where(own, pages.c.part == Part.BEFORE))
-    connection.execute(pages.update().where(own, pages.c.part == Part.RESULT).values(part=Part.BEFORE))
+    connection.execute(pages.delete().where(own, pages.c.part == ListPart.BEFORE))
+    connection.execute(pages.update().where(own, pages.c.part == ListPart.RESULT).values(part=ListPart.BEFORE))
     return list_id
 
 
 def save_whole(
     connection: sa.Connection,
     list_id: int,
-    parts: Mapping[Part, pl.DataFrame],
+    parts: Mapping[ListPart, pl.DataFrame],
     changed: pl.Series,
     summary: dict[str, Any],
 ) -> None:
@@ -105,7 +107,7 @@ def save_whole(
         encoded = pool.submit(
             list, (page for part, frame in parts.items() for page in _pages(list_id, part, frame, _numbers(frame)))
         )
-        _save_rows(connection, list_id, parts[Part.RESULT], changed, summary)
+        _save_rows(connection, list_id, parts[ListPart.RESULT], changed, summary)
         for page in encoded.result():
             connection.execute(pages.insert(), page)
 
@@ -116,14 +118,14 @@ def save_changes(
     """Store a result that has the same rows as the stored one, writing only the pages that hold a change."""
     numbers = (changed.arg_true() // PAGE_ROWS).unique().to_list()
     connection.execute(
-        pages.delete().where(pages.c.list_id == list_id, pages.c.part == Part.RESULT, pages.c.page.in_(numbers))
+        pages.delete().where(pages.c.list_id == list_id, pages.c.part == ListPart.RESULT, pages.c.page.in_(numbers))
     )
-    for page in _pages(list_id, Part.RESULT, result, numbers):
+    for page in _pages(list_id, ListPart.RESULT, result, numbers):
         connection.execute(pages.insert(), page)
     _save_rows(connection, list_id, result, changed, summary)
 
 
-def add_part(connection: sa.Connection, list_id: int, part: Part, frame: pl.DataFrame) -> None:
+def add_part(connection: sa.Connection, list_id: int, part: ListPart, frame: pl.DataFrame) -> None:
     for page in _pages(list_id, part, frame, _numbers(frame)):
         connection.execute(pages.insert(), page)
 
@@ -132,7 +134,7 @@ def _numbers(frame: pl.DataFrame) -> range:
     return range(max(frame.height - 1, 0) // PAGE_ROWS + 1)
 
 
-def _pages(list_id: int, part: Part, frame: pl.DataFrame, numbers: Iterable[int]) -> Iterator[dict[str, Any]]:
+def _pages(list_id: int, part: ListPart, frame: pl.DataFrame, numbers: Iterable[int]) -> Iterator[dict[str, Any]]:
     for number in numbers:
         parquet = io.BytesIO()
         frame.slice(number * PAGE_ROWS, PAGE_ROWS).write_parquet(parquet, compression_level=1, statistics=False)
@@ -151,10 +153,10 @@ def _save_rows(
         connection.execute(delete.where(results.c.position > result.height))
         for positions in chunks(rows["position"].to_list()):
             connection.execute(delete.where(results.c.position.in_(positions)))
-    add_rows(connection, results, rows.with_columns(list_id=list_id, note=worded(rows["note"], ENGLISH)))
+    add_rows(connection, results, rows.with_columns(list_id=list_id, note=word_notes(rows["note"], ENGLISH)))
     update = lists.update().where(lists.c.id == list_id)
     connection.execute(update.values(revision=lists.c.revision + 1, summary=summary))
 
 
 def drop_earlier_results(connection: sa.Connection) -> None:
-    connection.execute(pages.delete().where(pages.c.part == Part.BEFORE))
+    connection.execute(pages.delete().where(pages.c.part == ListPart.BEFORE))

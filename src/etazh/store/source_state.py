@@ -94,7 +94,7 @@ def _later(first: Any, second: Any) -> sa.ColumnElement[Any]:
 
 
 @statements
-def enrol(connection: sa.Connection, source: str) -> None:
+def ensure_row(connection: sa.Connection, source: str) -> None:
     """Make sure that the source has its row."""
     upsert(connection, sources, [{"source": source}])
 

@@ -23,7 +23,7 @@ def check_in(connection: sa.Connection, name: str, state: str, busy: int, thread
 
 
 @statements
-def discharge(connection: sa.Connection, name: str) -> None:
+def check_out(connection: sa.Connection, name: str) -> None:
     connection.execute(workers.delete().where(workers.c.name == name))
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from etazh.address.cutting import MAX_LENGTH
 from etazh.messages import Message, encode_note
-from etazh.tables.roles import Part
+from etazh.tables.roles import AddressColumn
 from etazh.tables.vocabulary import CELLS, NUMBERS, PLACES
 
 MARKERS = dict(zip(NUMBERS, ("вл. ", "д. ", "дробь ", "", "корп. ", "стр. ", "соор. ", "лит. ", "блок "), strict=True))
@@ -26,7 +26,7 @@ STREET_TYPE = CELLS["street"].removeprefix("(?i)")
 SECOND_ADDRESS = rf"(?i)(\D\d{{1,4}} ?[^\d\s]{{0,2}})[ ,;]*[\n\r]\s*(\d{{6}}.*\d|.*{STREET_TYPE}.*\d)"
 
 
-def compose(cells: pl.DataFrame, parts: Sequence[Part]) -> tuple[pl.Series, pl.Series]:
+def compose(cells: pl.DataFrame, parts: Sequence[AddressColumn]) -> tuple[pl.Series, pl.Series]:
     """Each row's address, and a note if it cannot be trusted. `cells` has the parts' columns, named by position."""
     tidy = pl.DataFrame([_tidy(column) for column in cells])
     pieces = [_with_marker(part) for part in parts]
@@ -70,7 +70,7 @@ def _tidy(column: pl.Series) -> pl.Series:
     return column.clone().scatter(blank, None) if len(blank) else column
 
 
-def _with_marker(part: Part) -> pl.Expr:
+def _with_marker(part: AddressColumn) -> pl.Expr:
     """A cell with the marker that its column implies."""
     cell = pl.col(str(part.column))
     if part.role in NUMBERS:
@@ -100,7 +100,7 @@ def _without_streets(words: pl.Expr) -> pl.Expr:
     return words.str.replace_all(f"{STREET_TYPE} +{ADJECTIVE}|{ADJECTIVE} +{STREET_TYPE}", " ")
 
 
-def _is_in_address(part: Part, cells: pl.DataFrame, text: pl.Series, places: pl.Series) -> pl.Series:
+def _is_in_address(part: AddressColumn, cells: pl.DataFrame, text: pl.Series, places: pl.Series) -> pl.Series:
     """Whether the address column, `text`, names this town or корпус too. `places` is its words, less streets."""
     if part.role in PLACES:
         name = pl.first()

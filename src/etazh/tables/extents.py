@@ -13,7 +13,7 @@ from xml.parsers import expat
 
 from etazh.errors import BadInput
 from etazh.tables import limits
-from etazh.tables.grid import Merged
+from etazh.tables.grid import MergedRange
 
 BYTES_AT_ONCE = 4_000_000
 # The column and row of a cell that has a value. One that is only formatted closes at once.
@@ -54,7 +54,7 @@ def _sheet_xml(archive: zipfile.ZipFile, name: str) -> Iterator[bytes]:
         yield rest
 
 
-def ods_merges(archive: zipfile.ZipFile) -> dict[str, list[Merged]]:
+def ods_merges(archive: zipfile.ZipFile) -> dict[str, list[MergedRange]]:
     """Each sheet's merged cells. Refuses a workbook with a sheet that is nearly all blank."""
     scan, parser = _OdsScan(), expat.ParserCreate()
     parser.StartElementHandler = scan.start
@@ -71,7 +71,7 @@ class _OdsScan:
     """Follows the position of each cell. ODS gives none, only how often a row or a cell is repeated."""
 
     def __init__(self) -> None:
-        self.merges: dict[str, list[Merged]] = {}
+        self.merges: dict[str, list[MergedRange]] = {}
         self._start_sheet("")
 
     def _start_sheet(self, name: str) -> None:
@@ -84,7 +84,7 @@ class _OdsScan:
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag in ("table:table-cell", "table:covered-table-cell"):
             if span := attributes.get("table:number-rows-spanned"):
-                self._merged.append(Merged(self._column, self._row, self._row + int(span) - 1))
+                self._merged.append(MergedRange(self._column, self._row, self._row + int(span) - 1))
             self._column += int(attributes.get("table:number-columns-repeated", 1))
             if "office:value-type" in attributes:
                 self._rows, self._columns = self._next_row, max(self._columns, self._column)

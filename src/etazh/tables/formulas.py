@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from etazh.tables.grid import by_position, renamed
+from etazh.tables.grid import by_position, with_names
 
 # A spreadsheet runs these as formulas, unless the cell is a plain number or a lone dash.
 FORMULA, HARMLESS = r"^'*(\s*[=+\-@]|[\t\r])", r"^'*\s*([+-]?\d+([.,]\d+)?(e[+-]?\d+)?|[+-]+)$"
@@ -46,4 +46,4 @@ def _rewrite(frame: pl.DataFrame, pattern: str, change: Callable[[pl.Series], pl
 
     names = rewrite(pl.Series(frame.columns, dtype=pl.String)).to_list()
     cells = pl.DataFrame([rewrite(column) for column in by_position(frame)])
-    return renamed(cells, names if len(set(names)) == len(names) else frame.columns)
+    return with_names(cells, names if len(set(names)) == len(names) else frame.columns)

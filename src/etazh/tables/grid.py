@@ -13,7 +13,7 @@ Row = tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
-class Typed:
+class TypedRange:
     """From row `start` down, a workbook's column holds nothing but values of `dtype`."""
 
     start: int
@@ -21,7 +21,7 @@ class Typed:
 
 
 @dataclass(frozen=True)
-class Merged:
+class MergedRange:
     """Rows `top` to `bottom` of a column show the value of the first."""
 
     column: int
@@ -43,8 +43,8 @@ class Grid:
     cells: pl.DataFrame  # text; columns are named by position, so no header is ever taken for a pattern
     sheet: str | None = None
     dialect: Dialect | None = None
-    typed: Mapping[int, Typed] = field(default_factory=dict)
-    merged: tuple[Merged, ...] = ()
+    typed: Mapping[int, TypedRange] = field(default_factory=dict)
+    merged: tuple[MergedRange, ...] = ()
     remarks: tuple[Message, ...] = ()
     hidden: bool = False  # the sheet is hidden, so its cells were left unread
 
@@ -60,14 +60,14 @@ def positions(width: int) -> list[str]:
     return [str(place) for place in range(width)]
 
 
-def renamed(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+def with_names(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     frame = frame.clone()
     frame.columns = names
     return frame
 
 
 def by_position(frame: pl.DataFrame) -> pl.DataFrame:
-    return renamed(frame, positions(frame.width))
+    return with_names(frame, positions(frame.width))
 
 
 def is_filled(text: pl.Expr) -> pl.Expr:

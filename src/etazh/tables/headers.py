@@ -7,7 +7,7 @@ from etazh.errors import BadInput
 from etazh.messages import Message
 from etazh.tables.contents import is_address, is_value, names_a_place, starts_with_town
 from etazh.tables.grid import Grid, Row
-from etazh.tables.vocabulary import PARTS, POINT_ROLES, header_role, listed
+from etazh.tables.vocabulary import PARTS, POINT_ROLES, header_role, quote_names
 
 LOCATING = (*PARTS, *POINT_ROLES)
 TOP_ROWS = 100
@@ -57,7 +57,7 @@ def find_header(grid: Grid, header_row: int | None) -> Header:
     first = next((at for at in range(first) if len(rows[at]) >= full and not _could_be_header(rows[at])), first)
     above = max((at for at in candidates if at < first), key=lambda at: len(rows[at]), default=None)
     if above is not None and len(rows[above]) >= full:
-        remark = Message("tables.guessed_header", names=listed(rows[above], most=4))
+        remark = Message("tables.guessed_header", names=quote_names(rows[above], most=4))
         return replace(_with_neighbours(top, above), remarks=(remark,))
     return Header(None, (None,) * grid.cells.width, next(at for at, row in enumerate(rows) if row))
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from etazh.messages import Message
-from etazh.tables.vocabulary import listed
+from etazh.tables.vocabulary import quote_names
 
 DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", None: "none"}
 
@@ -27,7 +27,7 @@ class Layout:
         facts = []
         if self.sheets:
             kind = "file" if self.encoding else "sheet" if len(self.sheets) == 1 else "sheets"
-            facts.append(Message(f"tables.from_{kind}", names=listed(self.sheets)))
+            facts.append(Message(f"tables.from_{kind}", names=quote_names(self.sheets)))
         if self.encoding:
             kind = DELIMITERS.get(self.delimiter, "other")
             facts.append(Message(f"tables.delimited_{kind}", encoding=self.encoding, delimiter=self.delimiter))
@@ -36,15 +36,15 @@ class Layout:
         elif self.header_row == 0:
             facts.append(Message("tables.no_header"))
         if self.address_columns:
-            facts.append(Message("tables.address_from", names=listed(self.address_columns)))
+            facts.append(Message("tables.address_from", names=quote_names(self.address_columns)))
         if self.point_columns:
-            facts.append(Message("points.from_columns", names=listed(self.point_columns)))
+            facts.append(Message("points.from_columns", names=quote_names(self.point_columns)))
         if self.house_id_columns:
-            facts.append(Message("ids.from_columns", names=listed(self.house_id_columns)))
+            facts.append(Message("ids.from_columns", names=quote_names(self.house_id_columns)))
         if self.floors_column:
-            facts.append(Message("points.floors_from", names=listed([self.floors_column])))
+            facts.append(Message("points.floors_from", names=quote_names([self.floors_column])))
         if self.id_column:
-            facts.append(Message("tables.id_from", names=listed([self.id_column])))
+            facts.append(Message("tables.id_from", names=quote_names([self.id_column])))
         if self.skipped_sheets:
-            facts.append(Message("tables.sheets_not_read", names=listed(self.skipped_sheets)))
+            facts.append(Message("tables.sheets_not_read", names=quote_names(self.skipped_sheets)))
         return Message("common.several", messages=[*facts, *self.remarks])

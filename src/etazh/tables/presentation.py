@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from etazh.messages import ENGLISH, Language
-from etazh.messages.notes import worded
+from etazh.messages.notes import word_notes
 from etazh.model.status import Status
 from etazh.tables.options import split_names
 from etazh.tables.results import (
@@ -82,7 +82,7 @@ def legend(headers: Sequence[str], language: Language) -> list[tuple[str, str]]:
 
 def _translate(column: pl.Series, language: Language) -> pl.Series:
     if column.name == "note":
-        return worded(column, language)
+        return word_notes(column, language)
     if language.code == ENGLISH.code:
         return column
     if column.name == "updated_at":

@@ -14,14 +14,14 @@ from etazh.tables import limits
 from etazh.tables.addresses import compose
 from etazh.tables.contents import Sample
 from etazh.tables.given import GivenColumns, find_given, find_unnamed_keys
-from etazh.tables.grid import Grid, renamed
+from etazh.tables.grid import Grid, with_names
 from etazh.tables.layout import Layout
 from etazh.tables.opening import is_rows_sheet, naming, open_sheets
 from etazh.tables.options import AUTOMATIC, ReadOptions
 from etazh.tables.results import ORIGIN, earlier_result, is_result
-from etazh.tables.roles import NoAddress, Part, chosen_parts, find_parts, ranked
-from etazh.tables.sheets import Sheet, sheet_of_frame, sheet_of_grid, unescaped
-from etazh.tables.vocabulary import listed, pick, plain
+from etazh.tables.roles import AddressColumn, NoAddress, chosen_parts, find_parts, ranked
+from etazh.tables.sheets import Sheet, sheet_of_frame, sheet_of_grid, unescape_sheet
+from etazh.tables.vocabulary import pick, plain, quote_names
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class Table:
 
 
 @dataclass(frozen=True)
-class _Listed:
+class _ListSheet:
     """A sheet that holds addresses, house ids or points."""
 
     sheet: Sheet
     own: list[int]
     names: list[str]  # blank for the columns of an earlier result
-    parts: list[Part]  # none in a list of ids or points
+    parts: list[AddressColumn]  # none in a list of ids or points
     given: GivenColumns
 
     def header(self) -> list[str]:
@@ -57,7 +57,7 @@ def read_list(path: Path, options: ReadOptions = AUTOMATIC, *, keep_result: bool
             try:
                 if sheet.cells.is_empty():
                     raise NoAddress("tables.no_rows_under_header" if sheet.header_row else "tables.no_rows")
-                found.append(_listed(sheet, options, keep_result=keep_result))
+                found.append(_find_columns(sheet, options, keep_result=keep_result))
             except NoAddress as reason:
                 reasons.append((sheet.cells.height, reason.message))
                 if isinstance(source, Grid) and source.sheet and (source.hidden or source.cells.height):
@@ -69,7 +69,7 @@ def read_list(path: Path, options: ReadOptions = AUTOMATIC, *, keep_result: bool
 
 
 def from_frame(frame: pl.DataFrame, options: ReadOptions = AUTOMATIC) -> Table:
-    return _table([_listed(sheet_of_frame(frame), options, keep_result=False)], options, [])
+    return _table([_find_columns(sheet_of_frame(frame), options, keep_result=False)], options, [])
 
 
 def read_sheets(path: Path, options: ReadOptions = AUTOMATIC) -> dict[str | None, pl.DataFrame]:
@@ -79,10 +79,10 @@ def read_sheets(path: Path, options: ReadOptions = AUTOMATIC) -> dict[str | None
         for source in open_sheets(path, options):
             sheet = _sheet(source, options)
             if not is_result(sheet.names):  # a result has been unescaped already
-                sheet = unescaped(sheet)
+                sheet = unescape_sheet(sheet)
             if used := sheet.used():
                 cells = pl.DataFrame([sheet.text(at) for at in used])
-                frames[sheet.name] = renamed(cells, [sheet.names[at] for at in used])
+                frames[sheet.name] = with_names(cells, [sheet.names[at] for at in used])
         if not frames:
             raise BadInput("tables.no_rows")
         return frames
@@ -100,7 +100,7 @@ def _sheet(source: Grid | pl.DataFrame, options: ReadOptions) -> Sheet:
     return sheet_of_grid(source, options) if source.cells.width else sheet_of_frame(source.cells)
 
 
-def _listed(sheet: Sheet, options: ReadOptions, *, keep_result: bool) -> _Listed:
+def _find_columns(sheet: Sheet, options: ReadOptions, *, keep_result: bool) -> _ListSheet:
     earlier = set() if keep_result else earlier_result(sheet.names)
     own = [place for place in sheet.used() if place not in earlier]
     # A repeated name gets a suffix in the output, but means what it says.
@@ -116,24 +116,24 @@ def _listed(sheet: Sheet, options: ReadOptions, *, keep_result: bool) -> _Listed
     given = GivenColumns() if keep_result else find_given(names, sample)
     if not options.address_columns:
         try:
-            return _Listed(sheet, own, names, find_parts(names, sample), given)
+            return _ListSheet(sheet, own, names, find_parts(names, sample), given)
         except NoAddress:
             given = given if keep_result else find_unnamed_keys(names, sample, given)
             if not (given.point or given.house_ids):
                 raise
-            return _Listed(sheet, own, names, [], given)
+            return _ListSheet(sheet, own, names, [], given)
     try:
         places = [pick(column, sheet.names, "column") for column in options.address_columns]
     except BadInput as error:
         raise NoAddress(error.message) from None
-    return _Listed(sheet, own, names, chosen_parts(list(dict.fromkeys(places)), names, sample), given)
+    return _ListSheet(sheet, own, names, chosen_parts(list(dict.fromkeys(places)), names, sample), given)
 
 
-def _table(found: Sequence[_Listed], options: ReadOptions, skipped: Sequence[str]) -> Table:
+def _table(found: Sequence[_ListSheet], options: ReadOptions, skipped: Sequence[str]) -> Table:
     first = found[0]
     sheets = [one.sheet.name for one in found if one.sheet.name]
     if any(sorted(one.header()) != sorted(first.header()) for one in found):
-        raise BadInput("tables.different_headers", sheets=listed(sheets))
+        raise BadInput("tables.different_headers", sheets=quote_names(sheets))
     id_columns = [_id_column(one, options) for one in found]
     ids = [one.sheet.text(place) for one, place in zip(found, id_columns, strict=True) if place is not None]
     addresses, problems = zip(*map(_addresses, found), strict=True)
@@ -155,7 +155,7 @@ def _table(found: Sequence[_Listed], options: ReadOptions, skipped: Sequence[str
         house_id_columns=tuple(names[place] for place in first.given.house_ids),
         floors_column=None if first.given.floors is None else names[first.given.floors],
     )
-    own = renamed(_own(found), list(layout.columns))
+    own = with_names(_own(found), list(layout.columns))
     if len(found) > 1 and not all(map(is_rows_sheet, sheets)) and ORIGIN not in own:
         origins = (pl.repeat(one.sheet.name, one.sheet.cells.height, eager=True) for one in found)
         own = own.hstack([pl.concat(origins).alias(ORIGIN)])
@@ -173,13 +173,13 @@ def _table(found: Sequence[_Listed], options: ReadOptions, skipped: Sequence[str
     )
 
 
-def _id_column(one: _Listed, options: ReadOptions) -> int | None:
+def _id_column(one: _ListSheet, options: ReadOptions) -> int | None:
     if options.id_column is not None:
         return pick(options.id_column, one.sheet.names, "column")
     return next((place for _, place in ranked(one.names, "id")), None)
 
 
-def _addresses(one: _Listed) -> tuple[pl.Series, pl.Series]:
+def _addresses(one: _ListSheet) -> tuple[pl.Series, pl.Series]:
     sheet = one.sheet
     if not one.parts:
         nothing = pl.Series("address", dtype=pl.String).clear(sheet.cells.height)
@@ -200,10 +200,10 @@ def _addresses(one: _Listed) -> tuple[pl.Series, pl.Series]:
     return addresses, problems
 
 
-def _own(found: Sequence[_Listed]) -> pl.DataFrame:
+def _own(found: Sequence[_ListSheet]) -> pl.DataFrame:
     """The sheets' columns end to end, in the first one's order, as numbers and dates where they all are."""
     header = found[0].header()
-    orders = [_rearranged(one, header) for one in found]
+    orders = [_places_in_order(one, header) for one in found]
     columns = []
     for order, places in enumerate(zip(*orders, strict=True)):
         pieces = [(one.sheet, place) for one, place in zip(found, places, strict=True)]
@@ -217,7 +217,7 @@ def _own(found: Sequence[_Listed]) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _rearranged(one: _Listed, header: Sequence[str]) -> list[int]:
+def _places_in_order(one: _ListSheet, header: Sequence[str]) -> list[int]:
     places: dict[str, list[int]] = {}
     for name, place in zip(one.header(), one.own, strict=True):
         places.setdefault(name, []).append(place)

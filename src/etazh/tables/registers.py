@@ -22,7 +22,7 @@ from etazh.tables.opening import naming
 from etazh.tables.options import AUTOMATIC, ReadOptions
 from etazh.tables.reading import read_list
 from etazh.tables.roles import ranked
-from etazh.tables.vocabulary import CELLS, listed, pick, plain
+from etazh.tables.vocabulary import CELLS, pick, plain, quote_names
 
 _HEADERS: dict[str, list[str]] = tomllib.loads(
     files("etazh.tables").joinpath("register_columns.toml").read_text(encoding="utf-8")
@@ -110,7 +110,7 @@ def entries_of(cells: pl.DataFrame, given: pl.DataFrame, usable: pl.Expr, floors
     places["floors"] = places["floors"] if floors_column is None else [floors_column]
     known = sorted({place for field in _READERS for place in places[field]})
     if not known:
-        raise BadInput("registers.no_field", columns=listed(cells.columns))
+        raise BadInput("registers.no_field", columns=quote_names(cells.columns))
     used = {place for field, columns in places.items() if field not in _OF_LAYERS for place in columns}
     texts = pl.DataFrame([as_text(cells.to_series(place)).alias(str(place)) for place in used])
 
@@ -139,7 +139,7 @@ def entries_of(cells: pl.DataFrame, given: pl.DataFrame, usable: pl.Expr, floors
         .collect()
     )
     if rows.is_empty():
-        raise BadInput("registers.no_entry", columns=listed([cells.columns[place] for place in known]))
+        raise BadInput("registers.no_entry", columns=quote_names([cells.columns[place] for place in known]))
     return Entries(rows, cells.columns, bool(places["flats"] or places["living_area"]))
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from etazh.errors import BadInput
 from etazh.messages import Message
 from etazh.tables.contents import Sample, is_address, is_region, is_town, looks_like
-from etazh.tables.vocabulary import NUMBERS, PARTS, PLACES, header_role, listed
+from etazh.tables.vocabulary import NUMBERS, PARTS, PLACES, header_role, quote_names
 
 MOST, NEARLY_ALL = 0.5, 0.9
 BLOCKS_AT_MOST = 0.8  # the share of houses that have a корпус
@@ -29,7 +29,7 @@ class NoAddress(BadInput):
 
 
 @dataclass(frozen=True)
-class Part:
+class AddressColumn:
     """A column that holds the address or a part of it."""
 
     role: str  # one of PARTS
@@ -43,7 +43,7 @@ def ranked(names: Sequence[str], role: str) -> list[tuple[int, int]]:
     return sorted((guess.rank, place) for place, guess in found if guess and guess.name == role)
 
 
-def find_parts(names: Sequence[str], sample: Sample) -> list[Part]:
+def find_parts(names: Sequence[str], sample: Sample) -> list[AddressColumn]:
     search = _RoleSearch(names, sample)
     search.take_named_columns()
     search.drop_misleading_names()
@@ -59,10 +59,10 @@ def find_parts(names: Sequence[str], sample: Sample) -> list[Part]:
     return _in_address_order(list(search.roles.items()), names)
 
 
-def chosen_parts(places: Sequence[int], names: Sequence[str], sample: Sample) -> list[Part]:
+def chosen_parts(places: Sequence[int], names: Sequence[str], sample: Sample) -> list[AddressColumn]:
     """The columns that the user named: in an address's order if each one's role is plain, else in the user's."""
     if len(places) == 1:
-        return [Part("address", places[0])]
+        return [AddressColumn("address", places[0])]
     roles: list[str | None] = []
     for place in places:
         named = header_role(names[place])
@@ -72,7 +72,7 @@ def chosen_parts(places: Sequence[int], names: Sequence[str], sample: Sample) ->
         at = roles.index("building")
         roles[at] = "house" if _may_name_house(names[places[at]]) else "building"
     if None in roles:
-        return [Part(role or "address", place) for role, place in zip(roles, places, strict=True)]
+        return [AddressColumn(role or "address", place) for role, place in zip(roles, places, strict=True)]
     return _in_address_order([(role, place) for role, place in zip(roles, places, strict=True) if role], names)
 
 
@@ -120,14 +120,14 @@ class _RoleSearch:
 
     def has_whole_address(self) -> bool:
         """`Адрес;Дом / ул. Мира, 5;5` has, and `Адрес;Дом / Микрорайон 3;5` has not."""
-        return self.mostly("address", "numbered") and (not self.has("house") or self._repeated("house") >= MOST)
+        return self.mostly("address", "numbered") and (not self.has("house") or self._share_in_address("house") >= MOST)
 
     def drop_repeated_parts(self) -> None:
         """`Адрес;Улица;Дом / ул. Мира, 5;Мира;5` gives the same address once more, in pieces."""
         self.roles.pop("street", None)
         if self.roles.pop("house", None) is not None:
             for role in self.roles.keys() & set(NUMBERS):
-                if self._repeated(role) >= NEARLY_ALL:
+                if self._share_in_address(role) >= NEARLY_ALL:
                     del self.roles[role]
 
     def drop_address_without_number(self) -> None:
@@ -155,7 +155,7 @@ class _RoleSearch:
     def check_complete(self) -> None:
         if self.has("address") or (self.has("house") and self.roles.keys() - set(NUMBERS)):
             return
-        names, advice = listed(self.names), Message("tables.name_the_columns")
+        names, advice = quote_names(self.names), Message("tables.name_the_columns")
         if self.has("street"):
             raise BadInput("tables.no_house_column", names=names, advice=advice)
         raise NoAddress("tables.no_address_column", names=names, advice=advice)
@@ -165,7 +165,7 @@ class _RoleSearch:
         if self.has("litera") and not self.has("letter") and self.sample.fullness(self.roles["litera"]) <= MOST:
             self.roles["letter"] = self.roles.pop("litera")
 
-    def _repeated(self, role: str) -> float:
+    def _share_in_address(self, role: str) -> float:
         return self.sample.repeated(self.roles[role], self.roles["address"])
 
     def _best_named(self, role: str) -> int | None:
@@ -176,7 +176,7 @@ class _RoleSearch:
         found = [(rank, place) for rank, place in found if self.sample.cells(place)] or found[:1]
         rivals = [place for rank, place in found if rank == found[0][0]]
         if role in ("address", "street") and len({tuple(self.sample.cells(place)) for place in rivals}) > 1:
-            raise self._undecided("tables.rivals_for_address", rivals)
+            raise self._rivals_error("tables.rivals_for_address", rivals)
         return rivals[0] if rivals else None
 
     def _unnamed_columns(self) -> dict[str | None, list[int]]:
@@ -192,7 +192,7 @@ class _RoleSearch:
         for role in ("address", "street"):
             if role in unnamed and not self.has_any("address", "street"):
                 if len(unnamed[role]) > 1:
-                    raise self._undecided("tables.rivals_for_address", unnamed[role])
+                    raise self._rivals_error("tables.rivals_for_address", unnamed[role])
                 self.roles[role] = unnamed[role][0]
 
     def _take_unnamed_places(self, unnamed: dict[str | None, list[int]]) -> None:
@@ -230,18 +230,20 @@ class _RoleSearch:
             return self.roles["street"] + 1
         likely = lettered or [place for place in numbers if not _counts_rows(self.sample.cells(place))]
         if len(likely) > 1:
-            raise self._undecided("tables.rivals_for_house", likely)
+            raise self._rivals_error("tables.rivals_for_house", likely)
         return likely[0] if likely else None
 
-    def _undecided(self, code: str, rivals: Sequence[int]) -> BadInput:
+    def _rivals_error(self, code: str, rivals: Sequence[int]) -> BadInput:
         columns = [
-            Message("tables.numbered_column", number=at + 1, name=listed([self.names[at]])) for at in rivals[:12]
+            Message("tables.numbered_column", number=at + 1, name=quote_names([self.names[at]])) for at in rivals[:12]
         ]
         return BadInput(code, columns=columns, advice=Message("tables.choose_the_columns"))
 
 
-def _in_address_order(found: Sequence[tuple[str, int]], names: Sequence[str]) -> list[Part]:
-    parts = [Part(role, place, next((at for _, at in ranked(names, f"{role}_type")), None)) for role, place in found]
+def _in_address_order(found: Sequence[tuple[str, int]], names: Sequence[str]) -> list[AddressColumn]:
+    parts = [
+        AddressColumn(role, place, next((at for _, at in ranked(names, f"{role}_type")), None)) for role, place in found
+    ]
     return sorted(parts, key=lambda part: PARTS.index(part.role))
 
 

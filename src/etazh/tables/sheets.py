@@ -8,7 +8,7 @@ import polars as pl
 from etazh.messages import Message
 from etazh.tables import limits
 from etazh.tables.formulas import unescape
-from etazh.tables.grid import Dialect, Grid, Merged, Row, as_text, by_position, is_filled, renamed
+from etazh.tables.grid import Dialect, Grid, MergedRange, Row, as_text, by_position, is_filled, with_names
 from etazh.tables.headers import find_header
 from etazh.tables.options import ReadOptions
 from etazh.tables.results import is_result
@@ -23,7 +23,7 @@ class Sheet:
     names: list[str]  # distinct, and none blank
     cells: pl.DataFrame  # named by position; text, unless it came from a frame
     dtypes: Mapping[int, pl.DataType] = field(default_factory=dict)  # what a workbook's columns held
-    merged: tuple[Merged, ...] = ()
+    merged: tuple[MergedRange, ...] = ()
     dialect: Dialect | None = None
     overflow: pl.Series | None = None  # true for rows with cells beyond the header
     remarks: tuple[Message, ...] = ()
@@ -59,7 +59,9 @@ def sheet_of_grid(grid: Grid, options: ReadOptions) -> Sheet:
         names=_distinct_names(written),
         cells=cells,
         dtypes={place: typed.dtype for place, typed in grid.typed.items() if typed.start <= header.start},
-        merged=tuple(Merged(span.column, span.top - header.start, span.bottom - header.start) for span in grid.merged),
+        merged=tuple(
+            MergedRange(span.column, span.top - header.start, span.bottom - header.start) for span in grid.merged
+        ),
         dialect=grid.dialect,
         remarks=(*grid.remarks, *header.remarks),
     )
@@ -69,13 +71,13 @@ def sheet_of_grid(grid: Grid, options: ReadOptions) -> Sheet:
     width = _usual_width(grid.cells, grid.dialect) if header.row is None else widths[header.row]
     if width < cells.width:
         sheet = _fit_to_width(sheet, width, widths.slice(header.start, cells.height))
-    return unescaped(sheet) if is_result(sheet.names) else sheet
+    return unescape_sheet(sheet) if is_result(sheet.names) else sheet
 
 
-def unescaped(sheet: Sheet) -> Sheet:
+def unescape_sheet(sheet: Sheet) -> Sheet:
     if sheet.dialect is None:
         return sheet
-    frame = unescape(renamed(sheet.cells, sheet.names), sheet.dialect.delimiter or ",")
+    frame = unescape(with_names(sheet.cells, sheet.names), sheet.dialect.delimiter or ",")
     return replace(sheet, names=frame.columns, cells=by_position(frame))
 
 

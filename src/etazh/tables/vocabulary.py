@@ -65,10 +65,10 @@ def pick(wanted: str | int, names: Sequence[str], what: Literal["sheet", "column
             return alike[0]
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
         return int(wanted) - 1
-    raise BadInput(f"tables.no_such_{what}", wanted=wanted, names=listed(names))
+    raise BadInput(f"tables.no_such_{what}", wanted=wanted, names=quote_names(names))
 
 
-def listed(names: Sequence[str | None], most: int = 12) -> Message:
+def quote_names(names: Sequence[str | None], most: int = 12) -> Message:
     """Names of sheets or columns for a message, each in quotes and cut short."""
     quoted = [Message("tables.quoted", name=" ".join(name.split())[:40]) for name in names if name]
     if len(quoted) > most:

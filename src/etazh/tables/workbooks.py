@@ -12,7 +12,7 @@ import python_calamine as calamine
 from etazh.errors import BadInput
 from etazh.tables import limits
 from etazh.tables.extents import check_xlsx_sheet, ods_merges
-from etazh.tables.grid import Grid, Merged, Typed, positions
+from etazh.tables.grid import Grid, MergedRange, TypedRange, positions
 
 CELLS_AT_ONCE = 500_000
 LEAST_CELL_BYTES = 6  # what a cell takes in an XLS or XLSB file
@@ -61,7 +61,7 @@ class Workbook:
         blank = pl.repeat(None, len(columns[0].text), dtype=pl.String, eager=True)
         texts = [blank] * margin + [column.text.rechunk() if column.text.count() else blank for column in columns]
         if self._ods_merges is None:
-            merged = [Merged(left, top, bottom) for (top, left), (bottom, _) in sheet.merged_cell_ranges]
+            merged = [MergedRange(left, top, bottom) for (top, left), (bottom, _) in sheet.merged_cell_ranges]
         else:
             merged = self._ods_merges.get(name, [])
         return Grid(
@@ -77,7 +77,7 @@ class _Column:
 
     def __init__(self) -> None:
         self.text = pl.Series(dtype=pl.String)
-        self.typed: Typed | None = None
+        self.typed: TypedRange | None = None
         self._start = 0
 
     def extend(self, values: Sequence[object]) -> None:
@@ -105,7 +105,7 @@ class _Column:
                 dtype = MOMENT
             elif kind is not dtype:
                 dtype, self._start = kind, row
-        self.typed = Typed(self._start, dtype) if dtype else None
+        self.typed = TypedRange(self._start, dtype) if dtype else None
 
 
 def _cell_text(value: object) -> str:

@@ -14,7 +14,7 @@ from etazh.messages import ENGLISH, Language, Message
 from etazh.model.fields import Group
 from etazh.tables.formulas import escape
 from etazh.tables.gis import Geometry, write_geojson, write_geopackage, write_geoparquet
-from etazh.tables.grid import as_text, by_position, renamed
+from etazh.tables.grid import as_text, by_position, with_names
 from etazh.tables.opening import naming
 from etazh.tables.options import PLAIN, WriteOptions
 from etazh.tables.ownership import is_untouched_result, list_of_workbook
@@ -94,7 +94,7 @@ def write_result(
     """`summary` and the name of the list's file go on a sheet of their own in XLSX. `outlines` are WKB."""
     check_output(out, overwrite=options.overwrite)  # again, since a run may take a night
     frame = combine(own, result, options.language, options.columns)
-    with _writing(out, FORMATS) as partial:
+    with _output_file(out, FORMATS) as partial:
         if write_layer := LAYER_WRITERS.get(out.suffix.lower()):
             write_layer(frame, Geometry(result["lat"], result["lon"], outlines), partial)
         elif out.suffix.lower() == ".csv":
@@ -114,7 +114,7 @@ def write_result(
 
 def write_sheet(frame: pl.DataFrame, out: Path, language: Language = ENGLISH) -> None:
     """Any frame as CSV or XLSX in which no cell is a formula, with the language's numbers and dates."""
-    with _writing(out, SHEET_FORMATS) as partial:
+    with _output_file(out, SHEET_FORMATS) as partial:
         if out.suffix.lower() == ".csv":
             _write_csv(frame, partial, language)
         else:
@@ -124,7 +124,7 @@ def write_sheet(frame: pl.DataFrame, out: Path, language: Language = ENGLISH) ->
 
 
 @contextmanager
-def _writing(out: Path, formats: Sequence[str]) -> Iterator[Path]:
+def _output_file(out: Path, formats: Sequence[str]) -> Iterator[Path]:
     check_output(out, (), formats, overwrite=True)
     remove_partials(out.resolve())
     try:
@@ -140,7 +140,7 @@ def _writing(out: Path, formats: Sequence[str]) -> Iterator[Path]:
 
 def _write_csv(frame: pl.DataFrame, path: Path, language: Language) -> None:
     style = STYLES[language.code]
-    cells = renamed(pl.DataFrame([_for_csv(column, style) for column in by_position(frame)]), frame.columns)
+    cells = with_names(pl.DataFrame([_for_csv(column, style) for column in by_position(frame)]), frame.columns)
     with path.open("wb") as file:
         for start in range(0, max(cells.height, 1), CSV_ROWS_AT_ONCE):
             escape(cells.slice(start, CSV_ROWS_AT_ONCE), style.delimiter).write_csv(

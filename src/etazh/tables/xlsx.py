@@ -15,7 +15,7 @@ from etazh.messages import ENGLISH, Language, Message
 from etazh.model.sources import OSM_CREDIT
 from etazh.model.status import Status
 from etazh.tables import limits
-from etazh.tables.grid import as_text, by_position, renamed
+from etazh.tables.grid import as_text, by_position, with_names
 from etazh.tables.opening import ROWS_SHEET
 from etazh.tables.presentation import STYLES, legend
 
@@ -49,7 +49,7 @@ def write_xlsx(
     summary: Lines | None = None,
 ) -> None:
     """With `answers`, each row's status and floors, doubtful rows are tinted. A `summary` follows, with the legend."""
-    frame = renamed(pl.DataFrame([_storable(column) for column in by_position(frame)]), frame.columns)
+    frame = with_names(pl.DataFrame([_storable(column) for column in by_position(frame)]), frame.columns)
     starts = {
         f"{ROWS_SHEET} {start // SHEET_ROWS + 1}" if start else ROWS_SHEET: start
         for start in range(0, max(frame.height, 1), SHEET_ROWS)
@@ -87,7 +87,8 @@ def write_xlsx(
 def _note_sheets(summary: Lines, meanings: Lines, language: Language) -> dict[str, list[dict[str, object]]]:
     def rows(label_header: str, value_header: str, lines: Lines) -> list[dict[str, object]]:
         return [
-            {label_header: _note_cell(label, language), value_header: _note_cell(value, language)} for label, value in lines
+            {label_header: _note_cell(label, language), value_header: _note_cell(value, language)}
+            for label, value in lines
         ]
 
     summary = [*summary, (Message("output.map_data"), OSM_CREDIT)]

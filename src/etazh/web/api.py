@@ -36,7 +36,7 @@ from etazh.web.list_names import download_name
 from etazh.web.map_layers import Viewport, find_on_map, ground_layers, row_layers
 from etazh.web.overview import remote_work
 from etazh.web.preview import Choices, preview
-from etazh.web.rows import filtered, in_words, row_at, row_details, table
+from etazh.web.rows import filter_rows, in_words, row_at, row_details, table
 from etazh.web.search import AddressQuery, Paging
 from etazh.web.starting import SourceChanges, list_sources, maps_on_offer, run_again, run_upload
 from etazh.web.state import RequestedList, State
@@ -188,7 +188,7 @@ def show_row(cached: RequestedList, position: int, state: State) -> Json:
 @router.get("/lists/{list_id}/map")
 def show_map(cached: RequestedList, view: Annotated[Viewport, Query()], state: State) -> JSONResponse:
     atlas = state.atlases.of(cached.listing.stored)
-    return JSONResponse(row_layers(filtered(cached, view), view) | ground_layers(atlas, view))
+    return JSONResponse(row_layers(filter_rows(cached, view), view) | ground_layers(atlas, view))
 
 
 @router.get("/lists/{list_id}/find")

@@ -28,19 +28,19 @@ class AtlasCache:
         key = digest(stored.run_at, [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in maps])
         with self._lock:
             opening = self._opened.pop(key, None)
-            if fresh := opening is None or _removed(opening):
+            if fresh := opening is None or _is_removed(opening):
                 opening = in_background(lambda: open_atlas(maps, self._home))
             assert opening
             self._opened = dict([*self._opened.items(), (key, opening)][-ATLASES_KEPT:])
         wait([opening], wait_seconds if fresh or wait_seconds is None else wait_seconds / 3)
-        return _ready(opening)
+        return _atlas_if_ready(opening)
 
 
-def _ready(opening: Future[Atlas]) -> Atlas | None:
+def _atlas_if_ready(opening: Future[Atlas]) -> Atlas | None:
     return opening.result() if opening.done() and not opening.exception() else None
 
 
-def _removed(opening: Future[Atlas]) -> bool:
+def _is_removed(opening: Future[Atlas]) -> bool:
     """Whether the cache has been cleared under an open atlas."""
-    atlas = _ready(opening)
+    atlas = _atlas_if_ready(opening)
     return atlas is not None and not all(part.index.is_dir() for part in atlas.parts)

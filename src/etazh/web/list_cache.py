@@ -11,7 +11,7 @@ from etazh.messages import Message
 from etazh.review.listing import Listing, load_listing
 from etazh.store.durable import reading
 from etazh.store.lists import StoredList, all_lists
-from etazh.store.results import Part, load_part
+from etazh.store.results import ListPart, load_part
 from etazh.web.failures import Refusal
 from etazh.web.search import search_index
 
@@ -27,7 +27,7 @@ class CachedList:
 
     @cached_property
     def own(self) -> pl.DataFrame:
-        return reading(self.engine, lambda connection: load_part(connection, self.listing.stored.id, Part.OWN))
+        return reading(self.engine, lambda connection: load_part(connection, self.listing.stored.id, ListPart.OWN))
 
     @cached_property
     def index(self) -> pl.DataFrame:

@@ -21,7 +21,7 @@ from etazh.web.map_layers import bounds
 from etazh.web.overview import remote_failures, remote_work, why_nothing_was_found
 from etazh.web.preview import Choices, preview
 from etazh.web.rendering import render
-from etazh.web.rows import filtered, row_details, table
+from etazh.web.rows import filter_rows, row_details, table
 from etazh.web.search import SHOWN, AddressQuery, Paging
 from etazh.web.starting import by_id, choices_of, list_sources, maps_on_offer, registers_on_offer, with_default_sources
 from etazh.web.state import AppState, RequestedList, State
@@ -132,12 +132,12 @@ def table_page(request: Request, cached: RequestedList, paging: Annotated[Paging
         paging=paging,
         table=table(cached, paging),
         filters=urlencode(paging.model_dump(exclude_defaults=True, exclude={"page", "size"})),
-        box=bounds(filtered(cached, paging)),
+        box=bounds(filter_rows(cached, paging)),
         download=paging.as_export_query(),
         statuses=list(Status),
         remote_states=list(RemoteState),
         kinds=[(kind, Message(f"web.only_{kind}")) for kind in SHOWN],
-        unplaced=filtered(cached, paging).select(pl.col("lat").null_count()).collect().item(),
+        unplaced=filter_rows(cached, paging).select(pl.col("lat").null_count()).collect().item(),
         regions=cached.listing.rows["region"].drop_nulls().unique().sort().to_list(),
     )
 

@@ -32,12 +32,12 @@ def for_display(row: Json) -> Json:
     return {name: value for name, value in row.items() if name != "key"} | {"note": note}
 
 
-def filtered(cached: CachedList, filters: Filters) -> pl.LazyFrame:
+def filter_rows(cached: CachedList, filters: Filters) -> pl.LazyFrame:
     return cached.listing.rows.lazy().filter(matching(filters, cached.listing, cached.index if filters.q else None))
 
 
 def table(cached: CachedList, paging: Paging) -> Json:
-    positions = filtered(cached, paging).select("position").collect().to_series()
+    positions = filter_rows(cached, paging).select("position").collect().to_series()
     shown = positions.slice((paging.page - 1) * paging.size, paging.size)
     return {"total": len(positions), "rows": list(map(for_display, cached.listing.rows[shown - 1].to_dicts()))}
 

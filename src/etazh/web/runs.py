@@ -130,7 +130,7 @@ class RunRecorder(Reporter):
         self._log(message, warning=True)
 
     def _log(self, message: Message, warning: bool) -> None:
-        line = LogLine(text=self.shown(message), warning=warning)
+        line = LogLine(text=self.hide_upload_paths(message), warning=warning)
         with self._lock:
             self.record.log = [*self.record.log, line][-LINES_KEPT:]
 
@@ -139,12 +139,12 @@ class RunRecorder(Reporter):
         step.unanswered, step.remote_seconds_left = progress.unanswered, progress.seconds_left
         step.troubles = progress.troubles
 
-    def shown(self, message: Message) -> Message:
+    def hide_upload_paths(self, message: Message) -> Message:
         return with_bare_names(message, self._uploads)
 
     @contextmanager
     def task(self, title: Message, total: int | None = None) -> Iterator[Callable[[int], None]]:
-        step = Step(title=self.shown(title), total=total)
+        step = Step(title=self.hide_upload_paths(title), total=total)
 
         def advance(count: int) -> None:
             with self._lock:
@@ -225,7 +225,7 @@ class Runs:
             state, record.message = RunState.FINISHED, why_nothing_was_found(outcome.published.result)
         except EtazhError as error:
             state = RunState.STOPPED if isinstance(error, WorkLeft) else RunState.FAILED
-            record.message = recorder.shown(error.message)
+            record.message = recorder.hide_upload_paths(error.message)
         except Exception:
             logging.getLogger(__name__).exception("the run failed")
             record.message = Message("web.run_crashed")

@@ -145,14 +145,14 @@ def _ask_before_losing_rows(listing: Listing, file: Path, job: Job) -> None:
 def list_sources(state: AppState, stored: StoredList) -> dict[str, Any]:
     """The files and remote sources that a list was last run with."""
 
-    def described(files: Iterable[str]) -> list[dict[str, Any]]:
+    def describe_files(files: Iterable[str]) -> list[dict[str, Any]]:
         return [{"id": one, "file": path.name, "present": path.is_file()} for one, path in by_id(state, files).items()]
 
     setup = stored.setup
     return {
-        "list": described([setup.file])[0] if setup.file else None,
-        "maps": described(stored.about["maps"]),
-        "registers": described(setup.registers),
-        "open_registers": described(stored.about.get("open_registers", ())),
+        "list": describe_files([setup.file])[0] if setup.file else None,
+        "maps": describe_files(stored.about["maps"]),
+        "registers": describe_files(setup.registers),
+        "open_registers": describe_files(stored.about.get("open_registers", ())),
         "remote": list(setup.remote_sources),
     }

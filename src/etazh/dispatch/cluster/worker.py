@@ -23,7 +23,7 @@ from etazh.store.batches import any_queued
 from etazh.store.database import connect, prepare
 from etazh.store.durable import DatabaseLost
 from etazh.store.runs import cluster_lanes
-from etazh.store.workers import check_in, discharge
+from etazh.store.workers import check_in, check_out
 from etazh.threads import repeating
 
 log = logging.getLogger(__name__)
@@ -98,7 +98,7 @@ class ClusterWorker:
                 worker.start()
             if self._consumer is not None and not self._batches.stopping:
                 self._restart("has lost its consumer")
-        discharge(self._engine, self._name)
+        check_out(self._engine, self._name)
         log.info("worker %s has stopped", self._name)
         return int(worker.exitcode or 0)
 

@@ -11,7 +11,7 @@ from etazh.messages.notes import note_of
 from etazh.model.sources import INTERPOLATED, REGISTER, REGISTER_CREDITS, Source
 from etazh.model.status import SCORES, EstimateFrom, Status
 from etazh.sources.local.register import Register
-from etazh.sources.local.register_entries import FACTS, combined, regions_of
+from etazh.sources.local.register_entries import FACTS, combine_entries, regions_of
 from etazh.sources.local.registered_buildings import RegisteredBuildings
 
 # Above this many floors, a count that includes basements usually does include one.
@@ -36,7 +36,7 @@ def register_answers(
     found = [register.find(parsed, keys, in_regions) for register in registers if register.may_hold(asked)]
     entries = pl.concat([registers[0].houses.clear().with_columns(row=pl.lit(None, pl.UInt32)), *found])
     if entries["row"].is_duplicated().any():
-        entries = entries.group_by("row").agg(combined("key", "address", "region", "lat", "lon"))
+        entries = entries.group_by("row").agg(combine_entries("key", "address", "region", "lat", "lon"))
     rows = on_map.select("building", "kind", pl.col("status", "purpose", "region", "osm_id").name.prefix("map_"))
     rows = rows.with_row_index("row").join(entries, "row", "left", maintain_order="left")
     rows = rows.with_columns(building=pl.when(pl.col("map_status") == Status.MATCHED).then("building"))

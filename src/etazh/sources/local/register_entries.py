@@ -51,7 +51,7 @@ def agreed_floors() -> pl.Expr:
     return pl.when(floors.max() - floors.min() < FLOORS_DISAGREE).then(floors.max())
 
 
-def combined(*more: str) -> list[pl.Expr]:
+def combine_entries(*more: str) -> list[pl.Expr]:
     """The record of a group of entries: each field from the first that has it, and the credits of all."""
     return [pl.col(*FACTS, *more).first(ignore_nulls=True), pl.col("credits").bitwise_or()]
 
@@ -95,7 +95,7 @@ def write_houses(entries: pl.DataFrame, parsed: Parsed, folder: Path) -> None:
     houses = (
         entries.with_columns(floors=agreed_floors().over("key"))
         .group_by("key", maintain_order=True)
-        .agg(combined("address", "region", "lat", "lon", "place", "street", "base", "house"))
+        .agg(combine_entries("address", "region", "lat", "lon", "place", "street", "base", "house"))
     )
     houses = houses.with_columns(pl.when(_is_own_point() & _is_in_its_town()).then(pl.col("lat", "lon")))
     contradictory = (pl.col("floors").count() > 0) & agreed_floors().is_null()

@@ -6,7 +6,7 @@ address, or if their footprints mostly cover each other.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +15,15 @@ import polars as pl
 from etazh.address.column import parse_column
 from etazh.atlas.address_index import AddressIndex
 from etazh.atlas.atlas import Atlas, IndexedExtract
-from etazh.atlas.cache import code_version, digest, drop_other_versions
+from etazh.atlas.cache import build_once, code_version, digest
 from etazh.atlas.purposes import ANCILLARY
-from etazh.atomic import missing_folder
 from etazh.match.matcher import QUERY, match
 from etazh.messages import Message
 from etazh.model.sources import LAYER, REGISTER, Source
 from etazh.model.status import Status
 from etazh.reporting import Reporter
 from etazh.sources.local.register import Register
-from etazh.sources.local.register_entries import FACTS, agreed_floors, combined, oblast_of
+from etazh.sources.local.register_entries import FACTS, agreed_floors, combine_entries, oblast_of
 
 OVERLAP = 0.6  # of each footprint that the other must cover
 _PIECE_ROWS = 300_000
@@ -75,12 +74,9 @@ def register_buildings(atlas: Atlas, registers: Sequence[Register], reporter: Re
         regions = regions_on(index)
         nearby = [register for register in registers if register.may_hold(regions)]
         inputs = digest([register.folder.parts[-3:] for register in nearby])
-        folders.append(extract.index / f"registered-{code_version('sources/local/registered_buildings')}-{inputs}")
-        with missing_folder(folders[-1]) as scratch:
-            if scratch:
-                with reporter.task(Message("registers.joining", map=extract.extract.name)):
-                    _write(extract, index, nearby, registers[0].houses.clear(), scratch)
-                drop_other_versions(folders[-1])
+        folder = extract.index / f"registered-{code_version('sources/local/registered_buildings')}-{inputs}"
+        write = partial(_write, extract, index, nearby, registers[0].houses.clear())
+        folders.append(build_once(folder, write, Message("registers.joining", map=extract.extract.name), reporter))
     return RegisteredBuildings(atlas, folders)
 
 
@@ -99,11 +95,11 @@ def _write(
         points.append(unmapped.join(outlines[-1], "key", "left", maintain_order="left").select(_POINTS.names()))
         entries = [houses.drop_nulls("building"), under_points]
         if register.source == LAYER:
-            entries.append(_overlapping(register.entries, extract))
+            entries.append(_match_footprints(register.entries, extract))
         own = pl.concat(frame.select(columns) for frame in entries).with_columns(agreed_floors().over("building"))
         found[register.source].append(own)
     for source, frames in found.items():
-        buildings = pl.concat(frames).group_by("building").agg(combined()).sort("building")
+        buildings = pl.concat(frames).group_by("building").agg(combine_entries()).sort("building")
         buildings.write_parquet(folder / f"{source.name}.parquet", row_group_size=50_000, compression="lz4")
     pl.concat(outlines).write_parquet(folder / "outlines.parquet")
     pl.concat(points).write_parquet(folder / "points.parquet")
@@ -139,7 +135,7 @@ def _under_points(houses: pl.DataFrame, extract: IndexedExtract) -> pl.DataFrame
     return houses.filter(its_own | ~pl.col("building").is_in(addressed.implode()))
 
 
-def _overlapping(entries: Path, extract: IndexedExtract) -> pl.DataFrame:
+def _match_footprints(entries: Path, extract: IndexedExtract) -> pl.DataFrame:
     """A layer's entries whose footprint is a building's, each with that `building`."""
     import shapely
 

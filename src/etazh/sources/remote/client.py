@@ -26,7 +26,7 @@ LONGEST_QUOTE = 300  # characters of a server's own text in a message
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedRequest:
     questions: Sequence[Question]
     request: httpx.Request
 
@@ -87,13 +87,13 @@ class Client:
     def ask(self, questions: Sequence[Question], within: float = math.inf) -> Exchange:
         return self.send(self.prepare(questions), within)
 
-    def prepare(self, questions: Sequence[Question]) -> Prepared:
+    def prepare(self, questions: Sequence[Question]) -> PreparedRequest:
         """Build a request ahead of its time, so that it can leave on the dot."""
         request = self.source.request(questions)
         method = "GET" if request.form is None else "POST"
-        return Prepared(questions, self._http.build_request(method, self._url_of(request), data=request.form))
+        return PreparedRequest(questions, self._http.build_request(method, self._url_of(request), data=request.form))
 
-    def send(self, prepared: Prepared, within: float = math.inf) -> Exchange:
+    def send(self, prepared: PreparedRequest, within: float = math.inf) -> Exchange:
         """Give the request up after `within` seconds at most. A `Fault`'s message holds no secret."""
         sent_at = time.monotonic()
         try:

@@ -24,7 +24,7 @@ from etazh.messages.notes import note_of
 from etazh.store.durable import upsert
 from etazh.store.keys import SCOPE_SEPARATOR, scoped_keys
 from etazh.store.list_tables import create_buildings_view
-from etazh.store.results import Part, add_part, load_part
+from etazh.store.results import ListPart, add_part, load_part
 
 revision = "0002"
 down_revision = "0001"
@@ -105,14 +105,14 @@ def _verbatim_column(name: str) -> pl.Expr:
 
 def _upgrade_list(connection: sa.Connection, tables: sa.MetaData, stored: Any) -> OldList:
     lists, pages = tables.tables["lists"], tables.tables["list_pages"]
-    token, old = secrets.token_hex(8), load_part(connection, stored.id, Part.LOCAL)
+    token, old = secrets.token_hex(8), load_part(connection, stored.id, ListPart.LOCAL)
     parsed = parse_column(old["address"])
     local = _side_by_side(old).with_columns(key=pl.when(pl.col("key").is_not_null()).then(parsed.keys()))
     local = local.with_columns(key=scoped_keys(parsed, local, token))
     result = _result(connection, tables, stored.id, old)
     connection.execute(pages.delete().where(pages.c.list_id == stored.id, pages.c.part.in_(["local", "state"])))
-    add_part(connection, stored.id, Part.LOCAL, local)
-    add_part(connection, stored.id, Part.RESULT, result)
+    add_part(connection, stored.id, ListPart.LOCAL, local)
+    add_part(connection, stored.id, ListPart.RESULT, result)
 
     inputs, maps = stored.about["inputs"], stored.about["maps"]
     # The inputs were the list's file, its maps and its registers. A frame had no file.

@@ -5,7 +5,7 @@ import openpyxl
 import polars as pl
 import pytest
 
-from etazh.downloads.fetching import Fetched
+from etazh.downloads.fetching import SourceFiles
 from etazh.errors import BadInput
 from etazh.pipeline.buildings import BuildingsQuery, list_buildings
 from etazh.pipeline.filters import read_filter
@@ -72,7 +72,7 @@ def test_a_regions_map_is_fetched_only_if_the_users_own_lack_the_place(district,
 
     def fetch(regions, *arguments, **options):
         asked.extend(regions)
-        return Fetched([omsk.save("omsk.osm")])
+        return SourceFiles([omsk.save("omsk.osm")])
 
     monkeypatch.setattr("etazh.pipeline.buildings.fetch", fetch)
     assert floors_in([district]) == floors_in([], place="Тульская область")

@@ -54,7 +54,7 @@ def test_bad_settings_name_the_fix(tmp_path, table, complaint):
 
 def test_slots_are_never_closer_than_the_interval_whoever_takes_them(database):
     engines = [open_store(Settings()) for _ in range(4)]
-    source_state.enrol(engines[0], "nominatim")
+    source_state.ensure_row(engines[0], "nominatim")
     with ThreadPoolExecutor(8) as pool:
         taken = list(
             pool.map(lambda engine: source_state.reserve(engine, "nominatim", 10, 0, {"day": 30}), engines * 10)
@@ -65,7 +65,7 @@ def test_slots_are_never_closer_than_the_interval_whoever_takes_them(database):
 
 def test_a_daily_budget_renews_and_a_total_one_does_not(database, monkeypatch):
     engine, granted = open_store(Settings()), []
-    source_state.enrol(engine, "2gis")
+    source_state.ensure_row(engine, "2gis")
     for day in (20270130, 20270131, 20270201, 20270202):
         monkeypatch.setattr(source_state, "_today", lambda day=day: day)
         budgets = {"day": 3, "month": 5, "total": 9}
@@ -163,7 +163,7 @@ def test_a_scheduled_lane_keeps_to_the_public_overpasss_limit_for_regular_use():
     lanes, sources = {"night": {"lists": ["list.csv"]}}, {"overpass": {"url": PUBLIC["overpass"]}}
     settings = Settings(contact="ops@example.org", sources=sources, lanes=lanes, remote={"batch_size": 1})
     engine = open_store(settings)
-    source_state.enrol(engine, "overpass")
+    source_state.ensure_row(engine, "overpass")
     for _ in range(99):
         source_state.reserve(engine, "overpass", 0, 0, {"day": 100})
     night = ask(settings, unlocated(houses), lane="night", transport=transport)

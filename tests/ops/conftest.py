@@ -1,1 +1,0 @@
-from tests.remote.conftest import commands  # noqa: F401
