@@ -1,8 +1,9 @@
 """Lists kept in memory, so that a page takes milliseconds, and kept in step with the store."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import polars as pl
 import sqlalchemy as sa
@@ -13,9 +14,9 @@ from etazh.store.durable import reading
 from etazh.store.lists import StoredList, all_lists
 from etazh.store.results import ListPart, load_part
 from etazh.web.failures import Refusal
-from etazh.web.search import search_index
+from etazh.web.search import search, search_index
 
-LISTS_KEPT = 4
+LISTS_KEPT, SEARCHES_KEPT = 4, 16
 
 
 @dataclass
@@ -32,6 +33,11 @@ class CachedList:
     @cached_property
     def index(self) -> pl.DataFrame:
         return search_index(self.listing.rows)
+
+    @cached_property
+    def search(self) -> Callable[[str], pl.Series]:
+        """It remembers the last queries, since a page and each move of its map ask the same."""
+        return lru_cache(SEARCHES_KEPT)(lambda query: search(self.index, query))
 
 
 class ListCache:

@@ -33,7 +33,7 @@ def for_display(row: Json) -> Json:
 
 
 def filter_rows(cached: CachedList, filters: Filters) -> pl.LazyFrame:
-    return cached.listing.rows.lazy().filter(matching(filters, cached.listing, cached.index if filters.q else None))
+    return cached.listing.rows.lazy().filter(matching(filters, cached.listing, cached.search))
 
 
 def table(cached: CachedList, paging: Paging) -> Json:

@@ -1,8 +1,7 @@
 """The rows that a search and the filters leave."""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -92,18 +91,18 @@ def search_index(rows: pl.DataFrame) -> pl.DataFrame:
     names = parsed.by_where([" ".join(_name_words(where.best)) for where in parsed.wheres])
     text = pl.concat_str("address", "matched_address", pl.lit(names), separator=" ", ignore_nulls=True)
     return rows.select(
-        text=text.str.to_lowercase().str.replace_all("ё", "е", literal=True),
+        text=" " + _tokens(text).list.join(" ") + " ",
         street_type=parsed.by_where([where.best.street.type if where.best.street else None for where in parsed.wheres]),
         house=parsed.by_house([str(house) for house in parsed.houses]),
         base=parsed.by_house([house.base for house in parsed.houses]),
     )
 
 
-def matching(filters: Filters, listing: Listing, index: pl.DataFrame | None) -> pl.Expr:
-    """`index` is needed only with a search."""
+def matching(filters: Filters, listing: Listing, rows_at: Callable[[str], pl.Series]) -> pl.Expr:
+    """`rows_at` searches the list for an address."""
     conditions = [pl.col("position").is_not_null(), filters.row_filter.passes()]
-    if index is not None and (query := filters.q.strip()):
-        conditions.append(pl.lit(search(index, query)) | (pl.col("id") == query) | (pl.col("osm_id") == query))
+    if query := filters.q.strip():
+        conditions.append(pl.lit(rows_at(query)) | (pl.col("id") == query) | (pl.col("osm_id") == query))
     conditions += [pl.col(name) == value for name in ("region", "remote") if (value := getattr(filters, name))]
     if filters.only:
         conditions.append(SHOWN[filters.only])
@@ -133,8 +132,8 @@ def _tests_of(query: str) -> Iterator[pl.Expr]:
         if street and street.type:
             yield at_address & (pl.col("street_type") == street.type)
         yield at_address
-    words = re.findall(r"\w+", query.lower().replace("ё", "е"))
-    yield _has_words([word for word in words if word not in TYPE_TOKENS] or words or [query])
+    words = re.findall(r"\w+", query.lower())
+    yield _has_words([word for word in words if word not in TYPE_TOKENS] or words)
 
 
 def _name_words(reading: Reading) -> list[str]:
@@ -142,9 +141,13 @@ def _name_words(reading: Reading) -> list[str]:
     return [word for name in names if name for word in name.words]
 
 
+def _tokens(text: pl.Expr) -> pl.Expr:
+    """Runs of letters and runs of digits."""
+    return text.str.to_lowercase().str.replace_all("ё", "е", literal=True).str.extract_all(r"\p{L}+|[0-9]+")
+
+
 def _has_words(words: list[str]) -> pl.Expr:
     """A word must start one of the text's, and a number must stand whole: 4 is not in 14."""
-    patterns = (
-        f"(^|[^0-9]){word}($|[^0-9])" if word.isdecimal() else f"(^|[^а-яa-z]){pl.escape_regex(word)}" for word in words
-    )
-    return pl.all_horizontal(pl.col("text").str.contains(pattern) for pattern in islice(patterns, MAX_WORDS))
+    tokens = pl.select(_tokens(pl.lit(" ".join(words)))).item().head(MAX_WORDS)
+    wanted = [pl.col("text").str.contains(f" {token}" + " " * token.isdecimal(), literal=True) for token in tokens]
+    return pl.all_horizontal(wanted) if wanted else pl.col("text").is_null()
