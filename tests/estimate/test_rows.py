@@ -114,3 +114,15 @@ def test_a_registers_floor_areas_give_estimates_with_no_map(known, expected):
     register.write_csv("register.csv")
     rows = etazh.enrich(register.select("address").head(3), no_osm=True, register=[Path("register.csv")])
     assert list(map(estimate_of, rows.to_dicts())) == [(count, "floor_area") for count in expected]
+
+
+def test_a_missing_korpus_on_a_street_of_equals_has_the_range_of_such_houses_elsewhere(mapped):
+    town = Drawing()
+    town.place("Тула", 0, 0, "city", size=9000)
+    for number in range(1, 8):
+        town.house(number * 60, -500, "Ровная улица", number, levels=5)
+    for number in range(1, 61):
+        town.house(number * 60, 0, "Пёстрая улица", number, levels=5)
+        town.house(number * 60, 80, "Пёстрая улица", f"{number} к2", levels=5 if number % 3 else 22)
+    row = mapped(town)("Тула, Ровная улица, 7к8")
+    assert (row["floors"], row["floors_estimate"], row["floors_high"]) == (None, 5, 22)

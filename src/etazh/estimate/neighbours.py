@@ -13,7 +13,7 @@ from etazh.match.placing import NUMBER
 from etazh.model.status import EstimateFrom
 
 # By what a range's ends have to be divided and multiplied, for each kind of estimate.
-_KINDS = {"estimate_from": pl.String(), "far": pl.Boolean(), "band": pl.UInt32()}
+_KINDS = {"estimate_from": pl.String(), "far": pl.Boolean(), "alike": pl.Boolean(), "band": pl.UInt32()}
 WIDENING = pl.Schema({**_KINDS, "down": pl.Float64(), "up": pl.Float64()})
 
 _EACH_WAY = 5  # houses that are looked at below the number, and above it
@@ -69,12 +69,15 @@ def neighbours_floors(asked: pl.DataFrame, houses: pl.DataFrame) -> pl.DataFrame
 def widen(estimates: pl.DataFrame, widening: pl.DataFrame) -> pl.DataFrame:
     """The frame with its ranges widened as their `estimate_from` needs; `widening` may have further keys."""
     keys = [name for name in widening.columns if name not in ("down", "up")]
-    factors = estimates.with_columns(band=_band()).join(widening, on=keys, how="left", maintain_order="left")
+    factors = estimates.with_columns(**_traits()).join(widening, on=keys, how="left", maintain_order="left")
     down, up = (
         pl.coalesce(factors[name], pl.when("far").then(far).otherwise(near))
         for name, near, far in zip(("down", "up"), _USUAL_NEAR, _USUAL_FAR, strict=True)
     )
-    return estimates.with_columns(pl.col("floors_low") / down, pl.col("floors_high") * up)
+    return estimates.with_columns(
+        pl.min_horizontal("floors_low", _widened_from("floors_low") / down),
+        pl.max_horizontal("floors_high", _widened_from("floors_high") * up),
+    )
 
 
 def calibrate(houses: pl.DataFrame) -> pl.DataFrame:
@@ -83,11 +86,11 @@ def calibrate(houses: pl.DataFrame) -> pl.DataFrame:
     floors = pl.col("floors")
     return (
         trials.drop_nulls(RANGE)
-        .group_by("estimate_from", "far", band=_band())
+        .group_by("estimate_from", "far", **_traits())
         .agg(
             pl.len(),
-            down=(pl.col("floors_low") / floors).quantile(1 - _TAIL).clip(1),
-            up=(floors / pl.col("floors_high")).quantile(1 - _TAIL).clip(1),
+            down=(_widened_from("floors_low") / floors).quantile(1 - _TAIL).clip(1),
+            up=(floors / _widened_from("floors_high")).quantile(1 - _TAIL).clip(1),
         )
         .filter(pl.col("len") >= _MIN_TRIALS)
         .select(WIDENING.names())
@@ -95,8 +98,17 @@ def calibrate(houses: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _band() -> pl.Expr:
-    return pl.sum_horizontal(pl.col("floors_estimate") >= edge for edge in _BAND_EDGES)
+def _traits() -> dict[str, pl.Expr]:
+    """Ranges are calibrated apart by their band of floors, and by whether the neighbours are all `alike`."""
+    return {
+        "alike": pl.col("floors_low") == pl.col("floors_high"),
+        "band": pl.sum_horizontal(pl.col("floors_estimate") >= edge for edge in _BAND_EDGES),
+    }
+
+
+def _widened_from(end: str) -> pl.Expr:
+    """A likely building's floors are widened by themselves, since its neighbours may be just as wrong a guide."""
+    return pl.when(pl.col("estimate_from") == EstimateFrom.LIKELY_BUILDING).then("floors_estimate").otherwise(end)
 
 
 def _hide_stretches(houses: pl.DataFrame) -> Iterator[pl.DataFrame]:
