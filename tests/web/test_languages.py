@@ -7,7 +7,7 @@ import jinja2
 import pytest
 
 import etazh.web
-from etazh.atlas.tags import PURPOSES
+from etazh.atlas.purposes import PURPOSES
 from etazh.pipeline.summary import STATUSES
 from tests.review.town import AT
 from tests.test_messages import arguments, entries

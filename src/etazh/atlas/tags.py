@@ -5,11 +5,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from etazh.atlas.purposes import ORGANISATION_KEYS, PURPOSES, building_purpose, purpose_from_words
+from etazh.atlas.purposes import ORGANISATION_KEYS, building_purpose
 from etazh.messages import Message, encode_note
 from etazh.model.fields import MAX_FLOORS
-
-__all__ = ["FACT_KEYS", "MAX_FLOORS", "PURPOSES", "BuildingFacts", "describe", "purpose_from_words"]
 
 # Russia's tallest building has 462 m; the Ostankino tower is 540 m.
 MIN_HEIGHT_M, MAX_HEIGHT_M = 1.5, 550

@@ -86,7 +86,8 @@ def calibrate(houses: pl.DataFrame) -> pl.DataFrame:
     floors = pl.col("floors")
     return (
         trials.drop_nulls(RANGE)
-        .group_by("estimate_from", "far", **_traits())
+        .with_columns(**_traits())
+        .group_by(list(_KINDS))
         .agg(
             pl.len(),
             down=(_widened_from("floors_low") / floors).quantile(1 - _TAIL).clip(1),

@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from etazh.atlas.tags import FACT_KEYS, MAX_FLOORS, PURPOSES, describe, purpose_from_words
+from etazh.atlas.purposes import PURPOSES, purpose_from_words
+from etazh.atlas.tags import FACT_KEYS, describe
 from etazh.messages import ENGLISH
+from etazh.model.fields import MAX_FLOORS
 
 
 @pytest.mark.parametrize(

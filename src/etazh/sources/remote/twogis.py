@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, TypeAdapter
 
-from etazh.atlas.tags import MAX_FLOORS, purpose_from_words
+from etazh.atlas.purposes import purpose_from_words
 from etazh.match.verify import Candidate
 from etazh.messages import Message
-from etazh.model.fields import Answer
+from etazh.model.fields import MAX_FLOORS, Answer
 from etazh.model.status import Status
 from etazh.sources.remote.candidates import choose, judge
 from etazh.sources.remote.faults import FaultKind, Refused, TryLater
