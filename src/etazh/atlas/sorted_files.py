@@ -24,9 +24,10 @@ def rows_of(file: Path, by: str, wanted: pl.Series, first: int, end: int, column
     """
     names = (by, *columns) if columns else ()
     if len(wanted) > FEW_NUMBERS:
-        own = wanted.filter(wanted.is_between(first, end - 1)).unique().sort() - first
-        if len(own):
-            return _scan(file, by, names, own[0], own[-1] + 1).filter(pl.col(by).is_in(own.implode())).collect()
+        own = wanted.unique().sort().cast(pl.Int64)
+        if len(own := own.filter(own.is_between(first, end, "left")) - first):
+            listed = pl.col(by).is_in(own.cast(wanted.dtype).implode())
+            return _scan(file, by, names, own[0], own[-1] + 1).filter(listed).collect()
         return _block(file, by, names, -1)[0]
     numbers = sorted({number - first for number in wanted.to_list() if number is not None and first <= number < end})
     parts = []

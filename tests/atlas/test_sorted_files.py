@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from etazh.atlas.sorted_files import FEW_NUMBERS, rows_of
+
+
+@pytest.mark.parametrize("count", [0, 7, FEW_NUMBERS + 1])
+@pytest.mark.parametrize(("first", "end"), [(0, 1 << 62), (3000, 8000), (20_000, 30_000)])
+def test_a_few_numbers_and_many_get_the_same_rows(count, first, end):
+    numbers = pl.int_range(10_000, dtype=pl.UInt32, eager=True)
+    table = numbers.sample(15_000, with_replacement=True, seed=1).sort().to_frame("street").with_row_index()
+    table.write_parquet(file := Path("streets.parquet").absolute())
+    wanted = numbers.sample(count, with_replacement=True, seed=2).extend_constant(None, 1)
+    own = {number - first for number in wanted.drop_nulls() if first <= number < end}
+    assert rows_of(file, "street", wanted, first, end).rows() == [row for row in table.rows() if row[1] in own]
