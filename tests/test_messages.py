@@ -12,7 +12,7 @@ from babel.messages.pofile import read_po
 
 import etazh
 from etazh.messages import ENGLISH, Language, Message, decode_note, encode_note
-from etazh.messages.notes import joined, note_of, word_notes
+from etazh.messages.notes import join_notes, note_of, word_notes
 
 SOURCE = Path(etazh.__file__).parent
 CATALOGUES = sorted(file.stem for file in SOURCE.glob("messages/en/*.po"))
@@ -110,7 +110,7 @@ def test_a_stored_note_keeps_its_messages_and_a_users_text_stays_text():
 def test_notes_are_built_and_worded_by_column():
     frame = pl.DataFrame({"rows": [5, None, 1], "earlier": [None, None, encode_note(Message("common.rows", count=3))]})
     counted = pl.when(pl.col("rows").is_not_null()).then(note_of("common.rows", count="rows"))
-    notes = frame.select(joined("earlier", counted)).to_series()
+    notes = frame.select(join_notes("earlier", counted)).to_series()
     assert word_notes(notes, ENGLISH).to_list() == ["5 rows", None, "3 rows; 1 row"]
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 import polars as pl
 
 from etazh.address.standard import standardise
-from etazh.messages.notes import joined, note_of
+from etazh.messages.notes import join_notes, note_of
 from etazh.model.columns import by_status, collect
 from etazh.model.fields import FLOORS_DISAGREE, RESULT_FIELDS, STOREY_M, Group, Taken, result_fields
 from etazh.model.frames import column_of, schema_of, sources_in
@@ -85,7 +85,7 @@ def _first(values: Iterable[pl.Expr]) -> pl.Expr:
     return pl.coalesce(first, *others) if others else first
 
 
-def _shown(source: Source) -> pl.Expr:
+def _name_in_result(source: Source) -> pl.Expr:
     return pl.lit(source.shown_as or source.name)
 
 
@@ -190,7 +190,8 @@ def _sources_of_fields(sources: _Sources) -> list[pl.Expr]:
     named = [name for name, field in RESULT_FIELDS.items() if field.taken and f"{name}_source" in RESULT_FIELDS]
     return [
         _first(
-            pl.when(sources.stated(one, field).is_not_null()).then(_shown(one)) for one in sources.knowing(field)
+            pl.when(sources.stated(one, field).is_not_null()).then(_name_in_result(one))
+            for one in sources.knowing(field)
         ).alias(f"{field}_source")
         for field in named
     ]
@@ -253,8 +254,10 @@ def _estimate(sources: _Sources) -> list[pl.Expr]:
 def _conclusions(sources: _Sources) -> list[pl.Expr]:
     has_point = pl.col("lat").is_not_null()
     usual_error = by_status(USUAL_POINT_ERROR_M)
-    locator = _first(sources.if_located(one, _shown(one)) for one in sources.ranked)
-    versions = [_shown(one) + " " + sources.stated(one, "floors").cast(pl.String) for one in sources.knowing("floors")]
+    locator = _first(sources.if_located(one, _name_in_result(one)) for one in sources.ranked)
+    versions = [
+        _name_in_result(one) + " " + sources.stated(one, "floors").cast(pl.String) for one in sources.knowing("floors")
+    ]
     differ = note_of(
         "merge.floors_differ", versions=pl.concat_str(versions or [None], separator=", ", ignore_nulls=True)
     )
@@ -268,7 +271,7 @@ def _conclusions(sources: _Sources) -> list[pl.Expr]:
         .then(pl.lit(Basis.FROM_HEIGHT))
         .when(pl.col("floors_estimate").is_not_null())
         .then(pl.lit(Basis.ESTIMATED)),
-        "note": joined("note", pl.when("conflict").then(differ)) if len(versions) > 1 else pl.col("note"),
+        "note": join_notes("note", pl.when("conflict").then(differ)) if len(versions) > 1 else pl.col("note"),
         "attribution": _attribution(sources),
     }
     return [value.alias(name) for name, value in columns.items()]

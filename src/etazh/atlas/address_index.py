@@ -141,15 +141,6 @@ class AddressIndex:
             found.append(named.with_columns(pl.col(column) + first[part] for column, first in self.firsts.items()))
         return pl.concat(found).collect()
 
-    def places_of(self, buildings: pl.Series) -> pl.DataFrame:
-        """Each of these buildings with every `place` in which it has an address."""
-        found = []
-        for folder, first, first_place in zip(self.folders, self.first_building, self.firsts["place"], strict=False):
-            addresses = pl.scan_parquet(folder / "addresses.parquet").select("street", pl.col("building") + first)
-            streets = pl.scan_parquet(folder / "streets.parquet").select("street", pl.col("place") + first_place)
-            found.append(addresses.filter(pl.col("building").is_in(buildings.implode())).join(streets, "street"))
-        return pl.concat(found).select("building", "place").unique().collect()
-
     def _rows(self, table: str, by: str, wanted: pl.Series) -> pl.DataFrame:
         frames = []
         for part, folder in enumerate(self.folders):

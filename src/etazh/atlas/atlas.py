@@ -1,6 +1,6 @@
 """The atlas: the buildings and addresses of one or more extracts, numbered as one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,12 +9,13 @@ import polars as pl
 
 from etazh.atlas.address_index import AddressIndex
 from etazh.atlas.geography import outlines_near
+from etazh.atlas.purposes import ANCILLARY, tag_values
 from etazh.atlas.sorted_files import rows_of
 
 FACTS = ("osm_id", "lat", "lon", "floors", "height_m", "purpose", "osm_tags")
 SIZE = ("area_m2", "kind", "standing")
 
-_OUTBUILDINGS = ["garage", "garages", "shed", "service", "kiosk", "hut", "barn", "greenhouse", "carport", "roof"]
+_OUTBUILDINGS = [*tag_values(ANCILLARY), "kiosk"]
 _BLOCKS = ["apartments", "residential", "dormitory"]
 IS_MINOR = pl.col("kind").is_in(_OUTBUILDINGS).fill_null(False) | ~pl.col("standing")
 _STOREYS = pl.col("floors").fill_null(pl.when(pl.col("kind").is_in(_BLOCKS)).then(5).otherwise(2))
@@ -63,24 +64,24 @@ class Atlas:
     def within(self, west: float, south: float, east: float, north: float, limit: int) -> pl.DataFrame:
         """The facts and footprints of the buildings that reach into a box."""
         overlaps = [pl.col("east") >= west, pl.col("west") <= east, pl.col("north") >= south, pl.col("south") <= north]
-        found = (scan.filter(overlaps).select(*FACTS, "footprint").head(limit) for scan in self._scans())
-        return pl.concat(found).collect().unique("osm_id", keep="first", maintain_order=True).head(limit)
+        found = self.scan().filter(overlaps).select(*FACTS, "footprint").head(limit * len(self.parts))
+        return found.collect().unique("osm_id", keep="first", maintain_order=True).head(limit)
 
     def by_osm_id(self, osm_ids: Sequence[str]) -> pl.DataFrame:
-        wanted = pl.col("osm_id").is_in(list(osm_ids))
-        found = (scan.filter(wanted).select(*FACTS, "footprint") for scan in self._scans())
-        return pl.concat(found).collect().unique("osm_id", keep="first", maintain_order=True)
+        found = self.scan().filter(pl.col("osm_id").is_in(list(osm_ids))).select("building", *FACTS, "footprint")
+        return found.collect().unique("osm_id", keep="first", maintain_order=True)
 
-    def _scans(self) -> Iterator[pl.LazyFrame]:
-        return (pl.scan_parquet(part.buildings) for part in self.parts)
+    def scan(self) -> pl.LazyFrame:
+        """Every building. Extracts overlap at their borders, so one may come twice."""
+        return pl.concat(
+            pl.scan_parquet(part.buildings).with_columns(pl.col("building") + first)
+            for part, first in zip(self.parts, self.index.first_building, strict=False)
+        )
 
     @cached_property
     def _cells(self) -> pl.DataFrame:
         """The grid cell of every outline."""
-        return pl.concat(
-            scan.filter(pl.col("area_m2") > 0).select(pl.col("building") + first, cell=_CELL)
-            for scan, first in zip(self._scans(), self.index.first_building, strict=False)
-        ).collect()
+        return self.scan().filter(pl.col("area_m2") > 0).select("building", cell=_CELL).collect()
 
     @cached_property
     def _built_up(self) -> pl.Series:

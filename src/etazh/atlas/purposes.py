@@ -1,7 +1,7 @@
 """What a building is for: the vocabulary, and the tags and Russian words that lead to each term."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 # Values of `building`, `building:use` and `amenity`, which mostly share their spelling.
 _VALUES = {
@@ -73,6 +73,10 @@ _WORDS = {
     "outbuilding": r"хозяйственн\w+ (корпус|постройка)|сарай",
     "agricultural": r"сельскохозяйствен|теплиц|\bферма",
 }
+
+
+def tag_values(purposes: Collection[str]) -> list[str]:
+    return [value for value, purpose in _BY_VALUE.items() if purpose in purposes]
 
 
 def purpose_from_words(words: str) -> str | None:

@@ -18,11 +18,10 @@ _WORDS = {
     "concrete": r"бетон|ж/б|concrete",
     "metal": r"металл|metal|steel",
 }
-WALLS = tuple(_WORDS)
 
 
 def walls_of(words: pl.Series) -> pl.Series:
-    """Null where the words name none of WALLS, as with plaster or glass, which only face a wall."""
+    """Null where the words name no material of walls, as with plaster or glass, which only face a wall."""
     return map_distinct(words, _term)
 
 

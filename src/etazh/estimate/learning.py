@@ -18,6 +18,7 @@ from etazh.estimate.ranges import ESTIMATE, RANGE
 from etazh.messages import Message
 from etazh.model.sources import REGISTER
 from etazh.reporting import Reporter
+from etazh.sources.local.map import building_facts
 from etazh.sources.local.register import Register
 from etazh.sources.local.register_entries import combine_entries
 from etazh.sources.local.registered_buildings import RegisteredBuildings, regions_on
@@ -27,13 +28,19 @@ _MIN_HOUSES = 5  # from which a place has a usual house of its own
 
 
 @dataclass(frozen=True)
-class Learnt:
+class Estimator:
     atlas: Atlas
     folders: Sequence[Path]
 
     def estimates(self, buildings: pl.Series, *more: str) -> pl.DataFrame:
         """The ESTIMATE of each building that has no floors. `more` may ask for its `floors` and `area_m2`."""
         return self.atlas.gather(self._files("estimates"), buildings, (*ESTIMATE, *more))
+
+    def with_facts(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The rows with all that the map says of each one's `building`, and its estimate."""
+        numbers = rows["building"]
+        facts = building_facts(self.atlas, numbers).join(self.estimates(numbers), "building", "left")
+        return rows.join(facts, "building", "left", maintain_order="left")
 
     @cached_property
     def widening(self) -> pl.DataFrame:
@@ -58,21 +65,23 @@ class Learnt:
         return [folder / f"{name}.parquet" for folder in self.folders]
 
 
-def learn(
+def open_estimator(
     atlas: Atlas, registers: Sequence[Register], registered: RegisteredBuildings | None, reporter: Reporter
-) -> Learnt:
+) -> Estimator:
     folders = []
     for at, part in enumerate(atlas.parts):
         inputs = digest(registered and registered.folders[at].name)
         folder = part.index / f"estimates-{code_version('estimate')}-{inputs}"
         write = partial(_write_estimates, part, at, registers, registered)
         folders.append(build_once(folder, write, Message("estimate.learning", file=part.extract.name), reporter))
-    return Learnt(atlas, folders)
+    return Estimator(atlas, folders)
 
 
-def learn_houses(registers: Sequence[Register], learnt: Learnt | None, reporter: Reporter) -> pl.LazyFrame:
+def open_house_estimates(
+    registers: Sequence[Register], estimator: Estimator | None, reporter: Reporter
+) -> pl.LazyFrame:
     """The ESTIMATE of the registers' houses by `key`. Registers of a region with no map learn from themselves."""
-    parts, folders = (learnt.atlas.parts, list(learnt.folders)) if learnt else ([], [])
+    parts, folders = (estimator.atlas.parts, list(estimator.folders)) if estimator else ([], [])
     with_map = [register for part in parts for register in _registers_on(part, registers)]
     alone = [register for register in registers if register.source == REGISTER and register not in with_map]
     for regions in dict.fromkeys(register.regions for register in alone):

@@ -6,7 +6,7 @@ import polars as pl
 
 from etazh.atlas.address_index import GARDEN, VILLAGE
 from etazh.estimate import rules
-from etazh.estimate.learning import Learnt
+from etazh.estimate.learning import Estimator
 from etazh.estimate.neighbours import neighbours_floors, street_houses, widen
 from etazh.estimate.ranges import ESTIMATE, RANGE, estimate, first_estimate
 from etazh.match.matcher import QUERY, Matches
@@ -18,9 +18,9 @@ _LOW_RISE = 2  # floors; a town with nine tenths of its houses no higher has a u
 _STATUS = pl.col("status")
 
 
-def with_estimates(answers: pl.DataFrame, matches: Matches, learnt: Learnt) -> pl.DataFrame:
+def with_estimates(answers: pl.DataFrame, matches: Matches, estimator: Estimator) -> pl.DataFrame:
     """The map's answer to each query, with the fields of ESTIMATE."""
-    own = learnt.estimates(answers["building"], "floors").rename({"floors": "known_floors"})
+    own = estimator.estimates(answers["building"], "floors").rename({"floors": "known_floors"})
     rows = answers.join(own, on="building", how="left", maintain_order="left").with_row_index("row")
     settled = (_STATUS == Status.MATCHED) & pl.coalesce("known_floors", "floors_estimate").is_not_null()
     asked = rows.filter(~settled, pl.col("house").is_not_null(), pl.col("past_end").ne_missing(True))
@@ -30,9 +30,9 @@ def with_estimates(answers: pl.DataFrame, matches: Matches, learnt: Learnt) -> p
     found = asked.select(
         "row",
         first_estimate(
-            pl.when(_STATUS == Status.AMBIGUOUS).then(_from_candidates(asked, matches, learnt)),
-            pl.when(_STATUS != Status.AMBIGUOUS).then(_from_neighbours(asked, matches, learnt)),
-            pl.when(_STATUS.is_in([Status.STREET, Status.SETTLEMENT])).then(_from_place(asked, learnt)),
+            pl.when(_STATUS == Status.AMBIGUOUS).then(_from_candidates(asked, matches, estimator)),
+            pl.when(_STATUS != Status.AMBIGUOUS).then(_from_neighbours(asked, matches, estimator)),
+            pl.when(_STATUS.is_in([Status.STREET, Status.SETTLEMENT])).then(_from_place(asked, estimator)),
         ),
     )
     return rows.with_columns(rows[name].clone().scatter(found["row"], found[name]) for name in ESTIMATE)
@@ -54,15 +54,15 @@ def with_floor_areas(answers: pl.DataFrame, by_key: pl.LazyFrame, on_buildings: 
     return answers.with_columns(pl.coalesce(name, found[name]) for name in ESTIMATE)
 
 
-def _from_neighbours(asked: pl.DataFrame, matches: Matches, learnt: Learnt) -> pl.Series:
+def _from_neighbours(asked: pl.DataFrame, matches: Matches, estimator: Estimator) -> pl.Series:
     """From the row's probable building or likely outline if it has one, with a range that takes in its neighbours'."""
     addresses = matches.addresses.select("street", "base", "building").join(asked.select("street"), "street", "semi")
-    houses = street_houses(addresses, learnt.estimates(addresses["building"], "floors", "area_m2"))
-    firsts = pl.Series(learnt.atlas.index.first_building)
+    houses = street_houses(addresses, estimator.estimates(addresses["building"], "floors", "area_m2"))
+    firsts = pl.Series(estimator.atlas.index.first_building)
     extracts = houses.unique("street").select(
         "street", extract=pl.lit(firsts).search_sorted(pl.col("building"), "right") - 1
     )
-    likely = _likely_buildings(asked, learnt)
+    likely = _likely_buildings(asked, estimator)
     around = neighbours_floors(asked.select("street", "number", likely["area_m2"]), houses)
 
     floors, low, high = (pl.lit(likely[end]) for end in RANGE)
@@ -80,7 +80,7 @@ def _from_neighbours(asked: pl.DataFrame, matches: Matches, learnt: Learnt) -> p
     )
     ends = list(map(pl.col, RANGE))
     return (
-        widen(rows, learnt.widening)
+        widen(rows, estimator.widening)
         .select(
             pl.when(probable)
             .then(estimate(EstimateFrom.LIKELY_BUILDING, *ends))
@@ -92,10 +92,10 @@ def _from_neighbours(asked: pl.DataFrame, matches: Matches, learnt: Learnt) -> p
     )
 
 
-def _likely_buildings(asked: pl.DataFrame, learnt: Learnt) -> pl.DataFrame:
+def _likely_buildings(asked: pl.DataFrame, estimator: Estimator) -> pl.DataFrame:
     """For each row, the `area_m2` and RANGE of the building that may be its own, and if that is its `own` figure."""
     rows = asked.select("known_floors", *RANGE, building=pl.coalesce("building", "likely_building"))
-    facts = learnt.atlas.facts(rows["building"], ("floors", "height_m", "area_m2", "purpose"))
+    facts = estimator.atlas.facts(rows["building"], ("floors", "height_m", "area_m2", "purpose"))
     rows = rows.join(facts, on="building", how="left", maintain_order="left")
     stated = pl.coalesce("known_floors", "floors")
     own = pl.coalesce(
@@ -106,10 +106,10 @@ def _likely_buildings(asked: pl.DataFrame, learnt: Learnt) -> pl.DataFrame:
     return rows.select("area_m2", first_estimate(own, rules.usual_for_footprint()), own=own.is_not_null())
 
 
-def _from_candidates(asked: pl.DataFrame, matches: Matches, learnt: Learnt) -> pl.Series:
+def _from_candidates(asked: pl.DataFrame, matches: Matches, estimator: Estimator) -> pl.Series:
     """The floors of an ambiguous row's candidates, where they agree."""
     listed = matches.queries.select(*QUERY, building="candidates").drop_nulls().explode("building")
-    listed = listed.join(learnt.estimates(listed["building"], "floors"), on="building", how="left")
+    listed = listed.join(estimator.estimates(listed["building"], "floors"), on="building", how="left")
     floors, low, high = (pl.coalesce("floors", end) for end in RANGE)
     agree = floors.is_not_null().all() & (floors.max() - floors.min() < FLOORS_DISAGREE)
     agreed = listed.group_by(QUERY).agg(
@@ -119,9 +119,11 @@ def _from_candidates(asked: pl.DataFrame, matches: Matches, learnt: Learnt) -> p
     return rows.select(estimate(EstimateFrom.CANDIDATES, *map(pl.col, ("agreed", "low", "high")))).to_series()
 
 
-def _from_place(asked: pl.DataFrame, learnt: Learnt) -> pl.Series:
+def _from_place(asked: pl.DataFrame, estimator: Estimator) -> pl.Series:
     """The usual house of a village, or of a low-rise town in which the row's street is known."""
-    places = learnt.usual_houses.with_columns(learnt.atlas.index.places["rank"]).select(pl.all().gather(asked["place"]))
+    places = estimator.usual_houses.with_columns(estimator.atlas.index.places["rank"]).select(
+        pl.all().gather(asked["place"])
+    )
     village = pl.col("rank").is_between(VILLAGE, GARDEN)
     low_rise = (pl.col("floors_high") <= _LOW_RISE) & (asked["status"] == Status.STREET)
     return places.select(

@@ -10,7 +10,7 @@ from etazh.address.names import shown
 from etazh.atlas.address_index import RADIUS_M, SUBURB
 from etazh.match.names import MISSPELT
 from etazh.match.places import NO_TOWN, Gazetteer, Place
-from etazh.match.streets import Link, Resolved
+from etazh.match.streets import Link, StreetMatch
 from etazh.messages import Message, encode_note
 from etazh.model.status import Status
 
@@ -59,7 +59,7 @@ def _schema(row: type) -> pl.Schema:
 _LINKS, _FALLBACKS = _schema(_Link), _schema(_Fallback)
 
 
-def tabulate(resolved: Sequence[Resolved], gazetteer: Gazetteer) -> tuple[pl.DataFrame, pl.DataFrame]:
+def tabulate(resolved: Sequence[StreetMatch], gazetteer: Gazetteer) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The fallbacks, a row for each where, and the links."""
     fallbacks, links = [], []
     for where, one in enumerate(resolved):
@@ -69,7 +69,7 @@ def tabulate(resolved: Sequence[Resolved], gazetteer: Gazetteer) -> tuple[pl.Dat
     return pl.DataFrame(fallbacks, _FALLBACKS, orient="row"), pl.DataFrame(links, _LINKS, orient="row")
 
 
-def _links(where: int, one: Resolved, gazetteer: Gazetteer) -> list[_Link]:
+def _links(where: int, one: StreetMatch, gazetteer: Gazetteer) -> list[_Link]:
     options = {link.option: at for at, link in enumerate(one.links)}
     found, links = one.found, []
     for link in one.links:
@@ -93,7 +93,7 @@ def _links(where: int, one: Resolved, gazetteer: Gazetteer) -> list[_Link]:
     return links
 
 
-def _rivals_note(one: Resolved, link: Link, options: Collection[tuple[int, str, str]]) -> Message | None:
+def _rivals_note(one: StreetMatch, link: Link, options: Collection[tuple[int, str, str]]) -> Message | None:
     """Whether other places or streets fit as well. In `Ленина 1` the улица goes without saying, and the площадь not."""
     if len(one.found.options) > 1:
         return Message("match.fits_places")
@@ -113,7 +113,7 @@ def _with_focus(row: _Link, focus: Place, *, is_hint: bool) -> _Link:
     return row._replace(focus_lat=focus.lat, focus_lon=focus.lon, focus_m=FOCUS_RADII * RADIUS_M[focus.rank])
 
 
-def _street_fallback(one: Resolved, links: Sequence[_Link]) -> _Fallback | None:
+def _street_fallback(one: StreetMatch, links: Sequence[_Link]) -> _Fallback | None:
     """The street, if the map surely has it."""
     for (street, *_), link in zip(one.links, links, strict=True):
         if one.reading.street and link.sure and link.focus_m is None and not link.suburb_needed:
@@ -124,7 +124,7 @@ def _street_fallback(one: Resolved, links: Sequence[_Link]) -> _Fallback | None:
     return None
 
 
-def _place_fallback(one: Resolved, links: Sequence[_Link]) -> _Fallback:
+def _place_fallback(one: StreetMatch, links: Sequence[_Link]) -> _Fallback:
     found = one.found
     if not found.options or not (found.options[0][0].name or links):
         return _Fallback(Status.NOT_FOUND, encode_note(found.note), False, regions.NAMES.get(one.reading.region or ""))
@@ -145,7 +145,7 @@ def _place_fallback(one: Resolved, links: Sequence[_Link]) -> _Fallback:
     )
 
 
-def _street_note(one: Resolved, links: Sequence[_Link]) -> Message | None:
+def _street_note(one: StreetMatch, links: Sequence[_Link]) -> Message | None:
     """What is wrong with the street, if the address names one."""
     asked = one.reading.street
     if asked and len({link.option for link in links}) > 1:

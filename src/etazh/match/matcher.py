@@ -13,9 +13,9 @@ from etazh.atlas.address_index import DISPUTED, ON_PLOT, AddressIndex
 from etazh.atlas.geography import metres
 from etazh.match import houses
 from etazh.match.links import tabulate
-from etazh.match.streets import Resolved, Resolver
+from etazh.match.streets import Resolver, StreetMatch
 from etazh.messages import encode_note
-from etazh.messages.notes import joined, note_of
+from etazh.messages.notes import join_notes, note_of
 from etazh.model.columns import collect, map_distinct, named
 from etazh.model.status import Status
 
@@ -54,7 +54,7 @@ class Matches:
 
     queries: pl.DataFrame
     addresses: pl.DataFrame  # every mapped house of the streets that were named
-    resolved: Sequence[Resolved]
+    resolved: Sequence[StreetMatch]
 
 
 def match(parsed: Parsed, index: AddressIndex, resolver: Resolver | None = None) -> Matches:
@@ -203,7 +203,7 @@ def _of_hit() -> list[pl.Expr]:
         .when(certain)
         .then(pl.lit(Status.MATCHED))
         .otherwise(pl.lit(Status.PROBABLE)),
-        note=joined("where_note", "house_note", carrier_note),
+        note=join_notes("where_note", "house_note", carrier_note),
         exact=certain & ~pl.col("ambiguous") & pl.col("where_note").is_null() & (pl.col("rank") <= houses.RESPELT),
         hit_label=pl.col("label"),
         hit_street=pl.col("street"),
@@ -224,7 +224,7 @@ def _of_hit_or_fallback() -> list[pl.Expr]:
         pl.when(~hit).then(pl.col("lat", "lon", "place")),
         street=pl.when(~hit).then("street").when(~ambiguous).then("hit_street"),
         status=pl.coalesce("status", "fallback"),
-        note=pl.when(hit).then("note").otherwise(joined("why", pl.when("house_missing").then(house_note))),
+        note=pl.when(hit).then("note").otherwise(join_notes("why", pl.when("house_missing").then(house_note))),
         street_label=pl.when(pl.col("fallback") == Status.STREET)
         .then("label")
         .when(~ambiguous)

@@ -16,7 +16,7 @@ from etazh.match.calibration import COVERAGE, MIN_ERROR_M, UNCALIBRATED, calibra
 from etazh.match.interpolation import NUMBERS, cell_of, coordinates, follow_lines, interpolate, pick_outlines
 from etazh.match.matcher import QUERY, Matches
 from etazh.messages import Message
-from etazh.messages.notes import joined, note_of
+from etazh.messages.notes import join_notes, note_of
 from etazh.model.sources import INTERPOLATED
 from etazh.model.status import Status
 from etazh.reporting import Reporter
@@ -92,7 +92,7 @@ class Placer:
                 "past_end",
                 lat=pl.coalesce("placed_lat", "middle_lat", "lat"),
                 lon=pl.coalesce("placed_lon", "middle_lon", "lon"),
-                note=joined("note", pl.when("past_end").then(note_of("match.past_end"))),
+                note=join_notes("note", pl.when("past_end").then(note_of("match.past_end"))),
                 point_source=pl.when(moved).then(pl.lit(INTERPOLATED)),
                 point_error_m=pl.coalesce(
                     "placed_error_m",

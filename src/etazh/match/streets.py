@@ -49,7 +49,7 @@ class Merit(IntEnum):
     STREET = 6
 
 
-class Resolved(NamedTuple):
+class StreetMatch(NamedTuple):
     reading: Reading
     found: Found
     links: Sequence[Link]
@@ -88,7 +88,7 @@ class Resolver:
         self._streets: dict[int, list[Street]] = {}
         self._towns: dict[tuple[int, ...], _StreetNames] = {}
 
-    def resolve(self, wheres: Sequence[Where]) -> list[Resolved]:
+    def resolve(self, wheres: Sequence[Where]) -> list[StreetMatch]:
         firsts = {id(found): found for found in (self._find(where.best) for where in wheres)}
         self._load([place.number for found in firsts.values() for option in found.options for place in option])
         return [self._best_reading(where) for where in wheres]
@@ -96,7 +96,7 @@ class Resolver:
     def _find(self, reading: Reading) -> Found:
         return self.gazetteer.find(*reading[:4])
 
-    def _best_reading(self, where: Where) -> Resolved:
+    def _best_reading(self, where: Where) -> StreetMatch:
         best = self._resolve(where.best)
         if best.merit == Merit.STREET or (best.merit == Merit.STREETLESS and not where.is_loose):
             return best
@@ -110,10 +110,10 @@ class Resolver:
                     break
         return best
 
-    def _resolve(self, reading: Reading) -> Resolved:
+    def _resolve(self, reading: Reading) -> StreetMatch:
         found = self._find(reading)
         if found.outer_only:
-            return Resolved(reading, found, ())
+            return StreetMatch(reading, found, ())
         links = self._links(found, reading.street or NO_STREET)
         street = reading.street
         if street and street.kind != "street" and reading.places and self.gazetteer.knows(street):
@@ -122,9 +122,9 @@ class Resolver:
             more = self._links(inner, NO_STREET) if inner.sure else []
             more = [link for link in more if not link.focus]
             if more and not (links and links[0].fit.sure):
-                return Resolved(reading, inner, more)
+                return StreetMatch(reading, inner, more)
             links += [link._replace(option=links[0].option) for link in more]
-        return Resolved(reading, found, links)
+        return StreetMatch(reading, found, links)
 
     def _links(self, found: Found, name: Name) -> list[Link]:
         if len(found.options) == 1:

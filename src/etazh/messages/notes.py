@@ -13,7 +13,7 @@ def note_of(code: str, /, **arguments: pl.Expr | str) -> pl.Expr:
     return pl.struct(pl.lit(code).alias("code"), schema=None, eager=False, **arguments).struct.json_encode()
 
 
-def joined(*notes: pl.Expr | str) -> pl.Expr:
+def join_notes(*notes: pl.Expr | str) -> pl.Expr:
     """One note with the messages of all; null where there are none."""
     return pl.concat_str(notes, separator=NOTE_SEPARATOR, ignore_nulls=True).replace("", None)
 

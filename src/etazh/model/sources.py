@@ -51,8 +51,10 @@ CHOSEN = Source("chosen", "osm", Ability.OVERRULES, OSM_CREDIT, "osm")  # the bu
 OUTLINE = Source("outline", "osm", Ability.SURVEYS | Ability.READS_MAP, OSM_CREDIT, "osm")  # at a register's point
 ATLAS = Source("atlas", "osm", Ability.SURVEYS | Ability.READS_MAP, OSM_CREDIT, "osm")  # at a geocoder's point
 LAYER = Source("layer", "layer", Ability.KEYED_BY_ADDRESS)
-# What these two say of the building that a user picked, under whatever address they list it.
-OF_CHOSEN_BUILDING = {one: replace(one, name=f"chosen_{one.name}", shown_as=one.name) for one in (REGISTER, LAYER)}
+# What each local source says of the building that a user picked, under whatever address it lists it.
+OF_CHOSEN_BUILDING = {MAP: CHOSEN} | {
+    one: replace(one, name=f"chosen_{one.name}", shown_as=one.name) for one in (REGISTER, LAYER)
+}
 
 # In their default order of rank.
 SOURCES = {

@@ -15,16 +15,12 @@ from etazh.downloads.fetching import SourceFiles, fetch
 from etazh.errors import BadInput
 from etazh.merge import merge
 from etazh.messages import Message
-from etazh.model.frames import KEYED_ANSWERS, side_by_side
-from etazh.model.sources import LAYER, MAP, REGISTER
-from etazh.model.status import Status
+from etazh.model.frames import side_by_side
 from etazh.pipeline.export import Export
 from etazh.pipeline.filters import EVERY_ROW, RowFilter
-from etazh.pipeline.local import PIECE_ROWS, LocalSources, open_sources
+from etazh.pipeline.local import PIECE_ROWS, answers_on_buildings, open_sources
 from etazh.reporting import SILENT, Reporter
 from etazh.settings import Settings
-from etazh.sources.local.map import building_facts
-from etazh.sources.local.register_answers import building_answers
 from etazh.tables.options import PLAIN, WriteOptions
 from etazh.tables.writing import check_result
 
@@ -57,9 +53,9 @@ def list_buildings(query: BuildingsQuery, settings: Settings, reporter: Reporter
         pieces = []
         for start in range(0, max(found.height, 1), PIECE_ROWS):
             piece = found.slice(start, PIECE_ROWS)
-            result = merge(
-                _answers(sources, piece), KEYED_ANSWERS.to_frame(), settings.merge_order, query.writing.groups
-            )
+            answers = answers_on_buildings(sources, piece.select("building", "region", "settlement", "matched_address"))
+            local = side_by_side(piece.select(key="osm_id"), answers)
+            result = merge(local, None, settings.merge_order, query.writing.groups)
             pieces.append(result.hstack(piece.select("building")).filter(query.rows.passes()).drop(OF_THE_MATCH))
         result = pl.concat(pieces)
         footprints = sources.atlas.facts(result["building"], ["footprint"])
@@ -93,31 +89,10 @@ def _has_places(atlas: Atlas, places: Sequence[str]) -> bool:
 
 
 def _in_places(atlas: Atlas, places: Sequence[str]) -> pl.DataFrame:
-    outlined = pl.concat(
-        pl.scan_parquet(part.buildings)
-        .filter("standing", pl.col("area_m2") > 0)
-        .select(pl.col("building") + first, "osm_id", "lat", "lon")
-        for part, first in zip(atlas.parts, atlas.index.first_building, strict=False)
-    )
-    # Extracts overlap at their borders.
+    outlined = atlas.scan().filter("standing", pl.col("area_m2") > 0).select("building", "osm_id", "lat", "lon")
     found = whereabouts(atlas, outlined.collect().unique("osm_id", keep="first", maintain_order=True))
     for place in places:
         if (within := lying_in(atlas, found, place)) is None:
             raise BadInput("export.no_such_place", place=place)
         found = found.filter(within)
     return found
-
-
-def _answers(sources: LocalSources, buildings: pl.DataFrame) -> pl.DataFrame:
-    """The sources' answers side by side for rows of `whereabouts`."""
-    assert sources.learnt
-    numbers = buildings["building"]
-    on_map = (
-        buildings.select("building", "region", "settlement", "matched_address", status=pl.lit(Status.MATCHED))
-        .join(building_facts(sources.learnt.atlas, numbers), "building", "left", maintain_order="left")
-        .join(sources.learnt.estimates(numbers), "building", "left", maintain_order="left")
-    )
-    answers = {MAP: on_map}
-    if sources.registered:
-        answers |= {source: building_answers(source, sources.registered, on_map) for source in (REGISTER, LAYER)}
-    return side_by_side(buildings.select(key="osm_id"), answers)

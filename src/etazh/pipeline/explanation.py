@@ -8,7 +8,7 @@ from etazh.address.column import Parsed, parse_column
 from etazh.address.house_number import House
 from etazh.atlas.atlas import Atlas
 from etazh.match.matcher import Matches, match
-from etazh.match.streets import Resolved
+from etazh.match.streets import StreetMatch
 from etazh.messages import Message
 
 MAX_CANDIDATES = 12
@@ -41,7 +41,7 @@ def explain_row(
     }
 
 
-def _same_number(house: House, resolved: Resolved, matches: Matches, atlas: Atlas) -> list[dict[str, Any]]:
+def _same_number(house: House, resolved: StreetMatch, matches: Matches, atlas: Atlas) -> list[dict[str, Any]]:
     """The buildings on the row's streets that have its number, with any letter or корпус."""
     streets = {link.street.number: link.street.name for link in resolved.links}
     near = matches.addresses.filter(pl.col("base") == house.base, pl.col("street").is_in(list(streets)))

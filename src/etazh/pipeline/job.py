@@ -252,7 +252,7 @@ def _draft(job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter) 
     with reporter.task(Message("job.matching")):
         local = local_stage(parsed, sources, table.problems, for_geocoders=bool(settings.sources.enabled))
         local = ids.mark_unresolved(local) if ids else local
-    models = sources.learnt.reports() if sources.learnt else []
+    models = sources.estimator.reports() if sources.estimator else []
     for model in models:
         if model["reason"]:
             reporter.say(Message("job.no_model", map=model["map"], reason=TOO_FEW_EXAMPLES))

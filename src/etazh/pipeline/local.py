@@ -13,7 +13,7 @@ from etazh.address.cutting import MAX_LENGTH
 from etazh.address.geocoder_text import geocoder_house, geocoder_text
 from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import open_atlas
-from etazh.estimate.learning import Learnt, learn, learn_houses
+from etazh.estimate.learning import Estimator, open_estimator, open_house_estimates
 from etazh.estimate.rows import with_estimates, with_floor_areas
 from etazh.match.matcher import QUERY, Matches, match
 from etazh.match.placing import Placer, open_placer
@@ -25,9 +25,9 @@ from etazh.model.sources import LAYER, MAP, OUTLINE, REGISTER, Source
 from etazh.model.status import Status
 from etazh.pipeline.points import with_points
 from etazh.reporting import Reporter
-from etazh.sources.local.map import building_facts, map_answers
+from etazh.sources.local.map import map_answers
 from etazh.sources.local.register import Register, open_registers
-from etazh.sources.local.register_answers import register_answers
+from etazh.sources.local.register_answers import building_answers, register_answers
 from etazh.sources.local.registered_buildings import RegisteredBuildings, regions_on, register_buildings
 
 PIECE_ROWS = 300_000
@@ -35,7 +35,7 @@ PIECE_ROWS = 300_000
 
 @dataclass(frozen=True)
 class LocalSources:
-    learnt: Learnt | None  # None with no map
+    estimator: Estimator | None  # None with no map
     placer: Placer | None
     registers: Sequence[Register]  # and building layers
     registered: RegisteredBuildings | None  # None unless there are both
@@ -44,7 +44,7 @@ class LocalSources:
 
     @property
     def atlas(self) -> Atlas | None:
-        return self.learnt.atlas if self.learnt else None
+        return self.estimator.atlas if self.estimator else None
 
     @cached_property
     def resolver(self) -> Resolver | None:
@@ -54,7 +54,7 @@ class LocalSources:
     def folders(self) -> list[Path]:
         """Where in the cache they lie."""
         return [
-            *(folder for cache in (self.learnt, self.placer) if cache for folder in cache.folders),
+            *(folder for cache in (self.estimator, self.placer) if cache for folder in cache.folders),
             *(register.folder for register in self.registers),
         ]
 
@@ -75,10 +75,15 @@ def open_sources(
     wanted = set(regions) - {None} | regions_on(atlas.index) if atlas and register_files else regions
     registers = open_registers(register_files, home, city, wanted, reporter)
     registered = register_buildings(atlas, registers, reporter) if atlas and registers else None
-    learnt = learn(atlas, registers, registered, reporter) if atlas else None
+    estimator = open_estimator(atlas, registers, registered, reporter) if atlas else None
     placer = open_placer(atlas, registered.point_files if registered else None, reporter) if atlas else None
     return LocalSources(
-        learnt, placer, registers, registered, bool(register_files), learn_houses(registers, learnt, reporter)
+        estimator,
+        placer,
+        registers,
+        registered,
+        bool(register_files),
+        open_house_estimates(registers, estimator, reporter),
     )
 
 
@@ -108,45 +113,57 @@ def match_piece(
     keys = parsed.keys()
     on_map, matches = _ask_map(parsed, sources)
     row_keys = keys
-    if sources.learnt and parsed.has_points:
-        on_map, row_keys = with_points(on_map, keys, parsed, sources.learnt)
+    if sources.estimator and parsed.has_points:
+        on_map, row_keys = with_points(on_map, keys, parsed, sources.estimator)
     answers = {MAP: on_map}
     for source in (REGISTER, LAYER):
         if registers := [register for register in sources.registers if register.source == source]:
             answers[source] = register_answers(source, registers, sources.registered, parsed, keys, on_map)
-    if sources.learnt and sources.registered:
-        answers[OUTLINE] = _outlines_under_points(answers, sources.learnt, sources.registered)
+    if sources.estimator and sources.registered:
+        answers[OUTLINE] = _outlines_under_points(answers, sources.estimator, sources.registered)
     if REGISTER in answers:
-        on_buildings = [answers[source] for source in (MAP, OUTLINE) if sources.learnt]
+        on_buildings = [answers[source] for source in (MAP, OUTLINE) if sources.estimator]
         answers[REGISTER] = with_floor_areas(answers[REGISTER], sources.house_estimates, on_buildings)
     has_house = pl.when(pl.col("house").is_not_null()).then(pl.lit(""))
     rows = parsed.rows.select("address", key=row_keys, query=_query(parsed, on_map) if for_geocoders else has_house)
     return _mark_invalid(side_by_side(rows, answers), problems), matches
 
 
+def answers_on_buildings(sources: LocalSources, buildings: pl.DataFrame) -> dict[Source, pl.DataFrame]:
+    """What each source would say of a row that is `matched` to each `building`, whose other columns the map keeps."""
+    assert sources.estimator
+    on_map = sources.estimator.with_facts(buildings.with_columns(status=pl.lit(Status.MATCHED)))
+    if sources.registered is None:
+        return {MAP: on_map}
+    return {MAP: on_map} | {
+        source: building_answers(source, sources.registered, on_map) for source in (REGISTER, LAYER)
+    }
+
+
 def _ask_map(parsed: Parsed, sources: LocalSources) -> tuple[pl.DataFrame, Matches | None]:
     """The map's answer for each row, with the matcher's own columns."""
-    learnt, placer = sources.learnt, sources.placer
-    if learnt is None or placer is None:
-        blank = {"status": pl.lit(Status.NOT_FOUND), "score": 0.0, "note": note_of("local.no_map")}
+    estimator, placer = sources.estimator, sources.placer
+    if estimator is None or placer is None:
+        blank = {"status": pl.lit(Status.NOT_FOUND), "score": pl.lit(0.0), "note": note_of("local.no_map")}
         texts = dict.fromkeys(("region", "street_label", "kind", "purpose", "osm_id"), pl.lit(None, pl.String))
         return parsed.rows.select(QUERY).with_columns(**blank, **texts, building=pl.lit(None, pl.UInt32)), None
-    matches = placer.place(match(parsed, learnt.atlas.index, sources.resolver))
-    answers = with_estimates(map_answers(matches, learnt.atlas), matches, learnt)
+    matches = placer.place(match(parsed, estimator.atlas.index, sources.resolver))
+    answers = with_estimates(map_answers(matches, estimator.atlas), matches, estimator)
     if answers.height == parsed.rows.height:  # every row is a query of its own, and they are in the rows' order
         return answers, matches
     return parsed.rows[QUERY].join(answers, QUERY, "left", nulls_equal=True, maintain_order="left"), matches
 
 
 def _outlines_under_points(
-    answers: Mapping[Source, pl.DataFrame], learnt: Learnt, registered: RegisteredBuildings
+    answers: Mapping[Source, pl.DataFrame], estimator: Estimator, registered: RegisteredBuildings
 ) -> pl.DataFrame:
     """For each row that a register locates and the map does not, the map's answer for the building at that point."""
     keys = [pl.lit(answers[source]["key"]) for source in (REGISTER, LAYER) if source in answers]
     rows = answers[MAP].select(key=pl.when(pl.col("status") != Status.MATCHED).then(pl.coalesce(keys)))
     rows = rows.join(registered.outlines, "key", "left", maintain_order="left")
-    facts = building_facts(learnt.atlas, rows["building"]).join(learnt.estimates(rows["building"]), "building", "left")
-    return rows.join(facts.with_columns(status=pl.lit(Status.MATCHED)), "building", "left", maintain_order="left")
+    return estimator.with_facts(rows).with_columns(
+        status=pl.when(pl.col("building").is_not_null()).then(pl.lit(Status.MATCHED))
+    )
 
 
 def _query(parsed: Parsed, on_map: pl.DataFrame) -> pl.Expr:

@@ -7,12 +7,12 @@ from etazh.address.points import LAT, LON, point_text
 from etazh.atlas.atlas import BULK, IS_MINOR, Atlas
 from etazh.atlas.whereabouts import whereabouts
 from etazh.errors import BadInput
-from etazh.estimate.learning import Learnt
+from etazh.estimate.learning import Estimator
 from etazh.messages import Message
-from etazh.messages.notes import joined, note_of
-from etazh.model.status import SCORES, Status, score_of
+from etazh.messages.notes import join_notes, note_of
+from etazh.model.columns import by_status
+from etazh.model.status import NOTED, SCORES, Status
 from etazh.reporting import Reporter
-from etazh.sources.local.map import building_facts
 
 REACH_M = 15  # from a point to the outline of its probable building
 CANDIDATE_REACH_M = 50  # the same, where the address has narrowed the choice
@@ -22,7 +22,7 @@ _STATUS = pl.col("status")
 
 
 def with_points(
-    on_map: pl.DataFrame, keys: pl.Series, parsed: Parsed, learnt: Learnt
+    on_map: pl.DataFrame, keys: pl.Series, parsed: Parsed, estimator: Estimator
 ) -> tuple[pl.DataFrame, pl.Series]:
     """The map's answers and the rows' keys, once the points have had their say."""
     rows = parsed.rows.select("where", lat=LAT, lon=LON, text=point_text()).hstack(
@@ -31,15 +31,15 @@ def with_points(
     rows = rows.with_row_index("key").drop_nulls("lat")
     found = []
     if (alone := rows.filter(pl.col("where").is_null())).height:
-        found.append(_buildings_at(alone, learnt.atlas))
+        found.append(_buildings_at(alone, estimator.atlas))
     undecided = rows.filter(_STATUS == Status.AMBIGUOUS, pl.col("candidates").is_not_null())
-    if undecided.height and (settled := _candidates_at(undecided, learnt.atlas)).height:
+    if undecided.height and (settled := _candidates_at(undecided, estimator.atlas)).height:
         found.append(settled)
         # Rows with one address may now be on different buildings, so a decision on one must not hold for the others.
         keys = keys.clone().scatter(settled["key"], keys[settled["key"]] + "@" + settled["text"])
     if not found:
         return on_map, keys
-    answers = _answers(pl.concat(found, how="diagonal"), learnt)
+    answers = _answers(pl.concat(found, how="diagonal"), estimator)
     order = pl.int_range(on_map.height, eager=True)
     order = order.scatter(answers["key"], on_map.height + pl.int_range(answers.height, eager=True))
     return pl.concat([on_map, answers.drop("key", "text", strict=False)], how="diagonal_relaxed")[order], keys
@@ -118,15 +118,13 @@ def _candidates_at(rows: pl.DataFrame, atlas: Atlas) -> pl.DataFrame:
     )
 
 
-def _answers(found: pl.DataFrame, learnt: Learnt) -> pl.DataFrame:
-    facts = building_facts(learnt.atlas, found["building"]).rename({"note": "floors_note"})
-    rows = found.join(facts, "building", "left").join(learnt.estimates(found["building"]), "building", "left")
+def _answers(found: pl.DataFrame, estimator: Estimator) -> pl.DataFrame:
+    rows = estimator.with_facts(found.rename({"note": "point_note"}))
     matched = _STATUS == Status.MATCHED
-    score = _STATUS.replace_strict(list(map(str, SCORES)), list(SCORES.values()))
     return rows.with_columns(
-        score=pl.when(matched, pl.col("note").is_not_null()).then(score_of(Status.MATCHED, True)).otherwise(score),
-        note=joined("note", pl.when(matched).then("floors_note")),
-    )
+        score=by_status(SCORES) - NOTED * (matched & pl.col("point_note").is_not_null()),
+        note=join_notes("point_note", pl.when(matched).then("note")),
+    ).drop("point_note")
 
 
 def _swap_axes(points: pl.DataFrame) -> pl.DataFrame:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from etazh.dispatch.gaps import remote_states
 from etazh.merge import merge
 from etazh.messages import ENGLISH
-from etazh.messages.notes import joined, word_notes
+from etazh.messages.notes import join_notes, word_notes
 from etazh.model.fields import CHECKS, Group
 from etazh.model.frames import RESULT
 from etazh.model.status import RemoteState, Status
@@ -78,7 +78,7 @@ def merge_rows(
         # A source that failed has not said "not found".
         waiting = pl.col("remote").ne(RemoteState.DONE) & pl.col("status").eq(Status.NOT_FOUND)
         result = result.with_columns(
-            status=pl.when(waiting).then(pl.lit(Status.PENDING)).otherwise("status"), note=joined("note", "failure")
+            status=pl.when(waiting).then(pl.lit(Status.PENDING)).otherwise("status"), note=join_notes("note", "failure")
         )
     decided = local["key"].is_in(list(decisions)).fill_null(False)
     result = result.with_columns(

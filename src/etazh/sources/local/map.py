@@ -5,7 +5,7 @@ import polars as pl
 from etazh.atlas.atlas import FACTS, Atlas
 from etazh.atlas.walls import walls_of
 from etazh.match.matcher import QUERY, Matches
-from etazh.messages.notes import joined, note_of
+from etazh.messages.notes import join_notes, note_of
 from etazh.model.columns import by_status, named
 from etazh.model.status import NOTED, SCORES, Status
 
@@ -15,7 +15,7 @@ _ANSWER = named(
     lon=pl.coalesce("own_lon", "lon"),
     matched_address=pl.col("label"),
     score=by_status(SCORES) - NOTED * (_MATCHED & pl.col("note").is_not_null()),
-    note=joined("note", pl.when(_MATCHED).then("floors_note")),
+    note=join_notes("note", pl.when(_MATCHED).then("floors_note")),
 )
 _PASSPORT = named(
     # Only in a block of flats are the doors on the map its подъезды.

@@ -7,15 +7,14 @@ registers/<content hash>/entries-<code>/index-<number>-<city>/   those entries a
 import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import polars as pl
 
 from etazh.address.column import Parsed, parse_column
 from etazh.atlas.address_index import AddressIndex
-from etazh.atlas.cache import cache_of, code_version, digest, drop_other_versions
-from etazh.atomic import missing_folder
+from etazh.atlas.cache import build_once, cache_of, code_version, digest
 from etazh.errors import BadInput
 from etazh.match.matcher import QUERY, match
 from etazh.match.placing import place_among
@@ -89,16 +88,20 @@ def read_entries(file: Path, home: Path, reporter: Reporter) -> Path:
     except OSError as error:
         raise BadInput("registers.unreadable", file=file, cause=error.strerror) from None
     folder = cache / f"entries-{code_version('sources/local/register_entries')}"
-    with missing_folder(folder) as scratch:
-        if scratch:
-            from etazh.tables.layers import is_layer, read_layer
-            from etazh.tables.registers import read_register
+    return build_once(folder, partial(_write_entries, file), Message("registers.reading", file=file.name), reporter)
 
-            with reporter.task(Message("registers.reading", file=file.name)):
-                source, read = (LAYER, read_layer) if is_layer(file) else (REGISTER, read_register)
-                write_entries(read(file), source, scratch)
-            drop_other_versions(folder)
-    return folder
+
+def _write_entries(file: Path, folder: Path) -> None:
+    from etazh.tables.layers import is_layer, read_layer
+    from etazh.tables.registers import read_register
+
+    source, read = (LAYER, read_layer) if is_layer(file) else (REGISTER, read_register)
+    write_entries(read(file), source, folder)
+
+
+def _write_index(entries: Path, city: str | None, folder: Path) -> None:
+    rows = pl.scan_parquet(entries).drop("footprint", strict=False).drop_nulls("address").collect()
+    write_houses(rows, parse_column(rows["address"], city), folder)
 
 
 def _parts(
@@ -112,11 +115,7 @@ def _parts(
         if region is not None and region not in regions and None not in regions:
             continue
         entries, index = folder / f"{number}.parquet", folder / f"index-{number}-{digest(city)}"
-        with missing_folder(index) as scratch:
-            if scratch:
-                with reporter.task(Message("registers.indexing", file=file.name)):
-                    rows = pl.scan_parquet(entries).drop("footprint", strict=False).drop_nulls("address").collect()
-                    write_houses(rows, parse_column(rows["address"], city), scratch)
+        build_once(index, partial(_write_index, entries, city), Message("registers.indexing", file=file.name), reporter)
         counts = json.loads((index / "about.json").read_bytes())
         townless += counts["townless"]
         held = [region] if region else counts["regions"]
