@@ -115,6 +115,31 @@ def test_with_no_house_number_a_decision_belongs_to_its_text(database, town):
     assert reviewer.listing.rows["floors"].to_list() == [3, None, None, 3]
 
 
+@pytest.mark.parametrize("name", ["Октябрьский", "Пушкино"])
+def test_a_decision_does_not_reach_another_village_named_like_a_large_town(name):
+    text, here, far = f"{name}, ул. Мира, 5", draw_place(name, "village", 0, 2), draw_place(name, "village", 300_000, 3)
+    first, second, third = (run_on(one, f"{at}.csv", text) for at, one in enumerate([here, far, here]))
+    first.decide(floors=9)
+    assert [reviewer.row()["floors"] for reviewer in (first, second, third)] == [9, 3, 9]
+
+
+@pytest.mark.parametrize(
+    ("text", "other", "shared"),
+    [
+        ("300000, ул. Мира, 5", "644000, ул. Мира, 5", False),
+        ("301320, д. Ольховка, 9", "д. Ольховка, 9, 646000", False),
+        ("г. Тула, Центральный р-н, д. 5", "г. Тула, Советский р-н, д. 5", False),
+        ("300000, ул. Мира, 5", "улица Мира дом 5, 300000", True),
+        ("300000, г. Тула, ул. Мира, 1", "Тула, ул. Мира, 1", True),
+        ("Зеленоград, корп. 1205", "г. Зеленоград, к. 1205", True),
+    ],
+)
+def test_rows_of_a_list_share_a_decision_only_if_they_must_mean_one_house(town, text, other, shared):
+    reviewer = run_on(town.map, "other.csv", text, other)
+    reviewer.load(write_rows("typed.csv", [("address", "decision", "floors"), (text.replace(", ", ",  "), "", 3)]))
+    assert reviewer.listing.rows["decided"].to_list() == [True, shared]
+
+
 def test_a_list_keeps_its_own_decision_when_a_new_map_finds_its_village(town):
     text = "д. Ольховка, ул. Мира, 5"
     run_on(town.map, "other.csv", text).decide(floors=9)

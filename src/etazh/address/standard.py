@@ -16,7 +16,7 @@ from etazh.address.unread import FLAT
 from etazh.address.where import Where
 from etazh.model.status import Status
 
-_POSTCODE = r"(?:^|[^0-9:.-])([1-6][0-9]{5})(?:$|[^0-9:])"  # and no piece of a cadastral number or a coordinate
+WRITTEN_POSTCODE = r"(?:^|[^0-9:.-])([1-6][0-9]{5})(?:$|[^0-9:])"  # no piece of a cadastral number or a point
 UNSAID_TYPE = "улица"
 _SHORT_TYPES = {"город": "г.", "поселок": "п.", "село": "с.", "деревня": "д.", "хутор": "х.", "снт": "СНТ"}
 _PLACE_PARTS = pl.Schema(dict.fromkeys(("region", "district", "settlement", "street", "where_key"), pl.String()))
@@ -42,7 +42,7 @@ def standardise(addresses: pl.Series, result: pl.DataFrame) -> pl.DataFrame:
     readable = pl.col("where_key").is_not_null() & (result["status"] != Status.INVALID)
     columns = {
         "standard_address": pl.concat_str(names, "number", separator=", ", ignore_nulls=True),
-        "address_postcode": pl.lit(addresses.str.extract(_POSTCODE)),
+        "address_postcode": pl.lit(addresses.str.extract(WRITTEN_POSTCODE)),
         **{f"address_{part}": pl.col(part) for part in (*_PLACE_PARTS.names()[:4], *_HOUSE_PARTS.names()[:4])},
         "address_flat": pl.lit(own.rows["unused"].str.extract(FLAT).str.to_uppercase()),
     }

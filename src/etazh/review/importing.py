@@ -17,7 +17,7 @@ from etazh.review.sheet import FilledSheet, Line
 from etazh.review.verdicts import ACCEPT, Verdict, decide, describe, read_verdict, says_the_same
 from etazh.store.decisions import Decision
 from etazh.store.durable import Database
-from etazh.store.keys import own_key, own_keys
+from etazh.store.keys import keys_within_list, own_key, own_keys
 
 FAULTS_SHOWN = 10
 
@@ -115,7 +115,7 @@ def positions_of(listing: Listing, addresses: Sequence[str], city: str | None = 
     """Where the list has each address, as written or else in another spelling; None where it has not."""
     rows = listing.rows.select("position", pl.col("address").str.strip_chars(), key=own_keys(pl.col("key")))
     texts = pl.Series("address", addresses, pl.String)
-    asked = pl.DataFrame({"address": texts, "key": parse_column(texts, city).keys()})
+    asked = pl.DataFrame({"address": texts, "key": keys_within_list(parse_column(texts, city))})
     written, parsed = (
         asked.join(rows.drop_nulls("key").unique(column, keep="first"), column, "left", maintain_order="left")
         for column in ("address", "key")

@@ -4,15 +4,19 @@ A stored key is the row's own key and, after a tab, its scope:
 
     г. Тула, ул. Мира, 5      none: the text names one house in all Russia
     д. Ольховка, 9            where the map put it, so that another region's Ольховка has another key
-    ул. Мира, 5               its list
+    ул. Мира, 5               its list; in these two, a postcode is part of the own key
     г. Тула, ул. Мира, школа  its list; and with no house number, its own key is its text
 """
+
+from collections.abc import Callable
 
 import polars as pl
 
 from etazh.address import regions
 from etazh.address.column import Parsed
-from etazh.address.where import Where
+from etazh.address.reading import is_large_town
+from etazh.address.standard import WRITTEN_POSTCODE
+from etazh.address.where import BY_KORPUS, Where
 from etazh.model.frames import answers_of
 from etazh.model.sources import MAP
 
@@ -22,27 +26,59 @@ CELLS_PER_DEGREE = 10  # about 11 km by 6 km
 
 def scoped_keys(parsed: Parsed, local: pl.DataFrame, list_token: str) -> pl.Series:
     """The stored key of each row of the local stage. A key that is not an address, such as a point, needs no scope."""
-    where = parsed.rows["where"]
-    rows = local.select(
-        "key",
-        "address",
-        numbered=parsed.rows["house"].is_not_null() | where.is_null(),
-        one_place=pl.Series(map(_names_one_place, parsed.wheres), dtype=pl.Boolean).gather(where).fill_null(True),
-        any_place=pl.Series((bool(one.best.places) for one in parsed.wheres), dtype=pl.Boolean).gather(where),
-    )
-    scoped = (rows["key"].is_not_null() & ~(rows["numbered"] & rows["one_place"])).arg_true()
+    on_map = answers_of(local, MAP).select("region", "settlement", "lat", "lon")
+    rows = _rows(parsed, local["key"]).hstack(on_map)
+    everywhere = pl.col("numbered") & pl.col("one_place") & ~pl.lit(_is_namesake(parsed, on_map))
+    scoped = rows.select(pl.col("key").is_not_null() & ~everywhere).to_series().arg_true()
     if scoped.is_empty():
         return local["key"]
-    rows = rows[scoped].hstack(answers_of(local[scoped], MAP).select("settlement", "lat", "lon"))
     cell = pl.concat_str((pl.col("lat", "lon") * CELLS_PER_DEGREE).floor().cast(pl.Int32), separator=",")
     resolved = pl.col("numbered") & pl.col("any_place") & pl.col("settlement").is_not_null()
-    text = pl.col("address").str.replace_all(r"[\s\x00]+", " ").str.strip_chars()
-    key = pl.concat_str(
-        pl.when("numbered").then("key").otherwise(text),
-        pl.coalesce(pl.when(resolved).then(cell), pl.lit(list_token)),
-        separator=SCOPE_SEPARATOR,
+    scope = pl.coalesce(pl.when(resolved).then(cell), pl.lit(list_token))
+    keys = rows[scoped].select(pl.concat_str(_own_key(), scope, separator=SCOPE_SEPARATOR))
+    return local["key"].clone().scatter(scoped, keys.to_series())
+
+
+def keys_within_list(parsed: Parsed) -> pl.Series:
+    """The own key of each address, for which no map is needed."""
+    return _rows(parsed, parsed.keys()).select(_own_key()).to_series()
+
+
+def _rows(parsed: Parsed, keys: pl.Series) -> pl.DataFrame:
+    where = parsed.rows["where"]
+
+    def by_where(holds: Callable[[Where], bool]) -> pl.Series:
+        return pl.Series(map(holds, parsed.wheres), dtype=pl.Boolean).gather(where)
+
+    return parsed.rows.select(
+        "address",
+        key=keys,
+        numbered=(parsed.rows["house"].is_not_null() & ~by_where(_lacks_its_street)) | where.is_null(),
+        one_place=by_where(_names_one_place).fill_null(True),
+        any_place=by_where(lambda one: bool(one.best.places)),
     )
-    return local["key"].clone().scatter(scoped, rows.select(key).to_series())
+
+
+def _own_key() -> pl.Expr:
+    """Where the names leave the place open, a postcode may be all that tells two houses apart."""
+    address = pl.col("address")
+    postcode = pl.when(~pl.col("one_place")).then(address.str.extract(WRITTEN_POSTCODE))
+    numbered = pl.concat_str("key", postcode, separator="|", ignore_nulls=True)
+    return pl.when("numbered").then(numbered).otherwise(address.str.replace_all(r"[\s\x00]+", " ").str.strip_chars())
+
+
+def _is_namesake(parsed: Parsed, on_map: pl.DataFrame) -> pl.Series:
+    """Whether the map's place is not known to be in the region that the text implies: Октябрьский, the village."""
+    implied = parsed.by_where([None if where.best.region else where.region for where in parsed.wheres])
+    names = on_map["region"].drop_nulls().unique()
+    mapped = on_map["region"].replace_strict(names, list(map(regions.region_named, names)), return_dtype=pl.String)
+    return implied.is_not_null() & on_map["settlement"].is_not_null() & implied.ne_missing(mapped)
+
+
+def _lacks_its_street(where: Where) -> bool:
+    """`Тула, 5` is no one house, whereas a village may number its houses with no street."""
+    places = where.best.places
+    return not where.best.street and len(places) == 1 and is_large_town(places[0]) and BY_KORPUS not in where.text
 
 
 def _names_one_place(where: Where) -> bool:

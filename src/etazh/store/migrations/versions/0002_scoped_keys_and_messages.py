@@ -236,7 +236,7 @@ def _is_about(decision: sa.RowMapping, row: dict[str, Any]) -> bool:
 def _key_outside_lists(decision: sa.RowMapping) -> str:
     """Of a decision whose row is in no list now. Its building stands in for the map's word on the place."""
     parsed, building = parse_column(pl.Series([decision["address"]])), decision["building"] or {}
-    types = {"settlement": pl.String, "lat": pl.Float64, "lon": pl.Float64}
+    types = {"region": pl.String, "settlement": pl.String, "lat": pl.Float64, "lon": pl.Float64}
     place = {f"osm.{name}": pl.lit(building.get(name), dtype) for name, dtype in types.items()}
     key = scoped_keys(parsed, parsed.rows.select("address", key=parsed.keys(), **place), "")[0]
     return str(key or decision["key"])
