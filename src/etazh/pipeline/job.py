@@ -251,7 +251,7 @@ def _draft(job: Job, engine: sa.Engine, settings: Settings, reporter: Reporter) 
     parsed = checked_for_swap(parsed, sources.atlas, reporter)
     with reporter.task(Message("job.matching")):
         local = local_stage(parsed, sources, table.problems, for_geocoders=bool(settings.sources.enabled))
-        local = ids.mark_unresolved(local) if ids else local
+        local = ids.apply(local) if ids else local
     models = sources.estimator.reports() if sources.estimator else []
     for model in models:
         if model["reason"]:

@@ -118,7 +118,7 @@ def match_piece(
     answers = {MAP: on_map}
     for source in (REGISTER, LAYER):
         if registers := [register for register in sources.registers if register.source == source]:
-            answers[source] = register_answers(source, registers, sources.registered, parsed, keys, on_map)
+            answers[source] = register_answers(source, registers, sources.registered, parsed, keys, on_map, matches)
     if sources.estimator and sources.registered:
         answers[OUTLINE] = _outlines_under_points(answers, sources.estimator, sources.registered)
     if REGISTER in answers:

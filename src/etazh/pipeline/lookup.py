@@ -92,7 +92,7 @@ class Geocoder:
         with self._lock:
             sources = self._sources(parsed, reporter)
             local, matches = match_piece(parsed, sources, for_geocoders=False)
-        local = ids.mark_unresolved(local) if ids else local
+        local = ids.apply(local) if ids else local
         rows = merge(local, None, self._settings.merge_order, groups).to_dicts()
         for row in rows:
             del row["conflict"]

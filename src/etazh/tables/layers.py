@@ -32,7 +32,8 @@ def read_layer(path: Path) -> Entries:
         places = pl.concat(_places(part, crs) for part in shapes.to_frame().iter_slices(_FEATURES_AT_ONCE))
         if not places.select((pl.col("lat").abs() <= 90) & (pl.col("lon").abs() <= 180)).to_series().all():
             raise BadInput("registers.no_projection")
-        return entries_of(cells, places.hstack(_addresses(cells)), pl.col("lat").is_not_null())
+        usable = pl.col("lat").is_not_null() | pl.col("address").is_not_null()
+        return entries_of(cells, places.hstack(_addresses(cells)), usable)
 
 
 def _geoparquet_metadata(path: Path) -> dict[str, Any] | None:

@@ -14,13 +14,16 @@ import polars as pl
 
 from etazh.address.house_ids import CADASTRAL_NUMBER, FIAS_ID
 from etazh.errors import BadInput
+from etazh.messages import LANGUAGES, Language
 from etazh.model.fields import MAX_FLOORS
 from etazh.model.sources import REGISTER_CREDITS
+from etazh.model.status import Status
 from etazh.tables import limits
 from etazh.tables.grid import as_text
 from etazh.tables.opening import naming
 from etazh.tables.options import AUTOMATIC, ReadOptions
 from etazh.tables.reading import read_list
+from etazh.tables.results import earlier_fields, label_of
 from etazh.tables.roles import ranked
 from etazh.tables.vocabulary import CELLS, pick, plain, quote_names
 
@@ -121,19 +124,21 @@ def entries_of(cells: pl.DataFrame, given: pl.DataFrame, usable: pl.Expr, floors
     in_words = read("floors_with_basements", lambda cell: cell.str.extract(_WITH_BASEMENTS, 2).cast(pl.Int32))
     above_ground = pl.col("floors_with_basements") - pl.coalesce(read("basement_floors", _count(0, 9)), in_words)
     exact = read("point_quality", lambda cell: cell.str.contains(_EXACT_POINT)) if places["point_quality"] else True
-    if {"point_source", "status"} <= set(cells.columns):  # a result of etazh has streets' points too
-        exact = pl.lit(cells["status"] == "matched")
+    for place, field in earlier_fields(tuple(cells.columns)).items():
+        if field == "status":  # a result of etazh has the points of streets and of suspected buildings too
+            labels = [label_of(field, Status.MATCHED.value, Language(code)) for code in LANGUAGES]
+            exact = pl.lit(as_text(cells.to_series(place)).is_in(labels))
     located = exact & (pl.col("lat") * pl.col("lon") != 0)
     standing = ~pl.any_horizontal(False, *(pl.col(str(place)).str.contains(_GONE) for place in places["life_stage"]))
     rows = (
         texts.lazy()
         .with_columns(read(field, reader) for field, reader in _READERS.items())
         .with_columns(
-            pl.when(located).then(pl.col("lat", "lon")),
             floors=pl.coalesce("floors", pl.when(above_ground > 0).then(above_ground)),
             area=read("region", _text),
         )
         .with_columns(*given)
+        .with_columns(pl.when(located).then(pl.col("lat", "lon")))
         .filter(usable, standing.fill_null(True), pl.any_horizontal(pl.col(list(_READERS)).is_not_null()))
         .select(list(dict.fromkeys([*given.columns, "area", *_READERS])))
         .collect()
@@ -145,6 +150,8 @@ def entries_of(cells: pl.DataFrame, given: pl.DataFrame, usable: pl.Expr, floors
 
 def columns_for(field: str, names: Sequence[str]) -> list[int]:
     """The places of the columns that hold a field, the surest first."""
+    ours = earlier_fields(tuple(names))  # under their English names, so that an estimate is not taken for floors
+    names = [ours.get(place, name) for place, name in enumerate(names)]
     headers = [plain(name) for name in names]
     named = [at for pattern in _HEADERS[field] for at, header in enumerate(headers) if re.fullmatch(pattern, header)]
     return (
@@ -156,6 +163,7 @@ def columns_for(field: str, names: Sequence[str]) -> list[int]:
 
 def known_columns(names: Sequence[str]) -> list[str]:
     wanted = {place for field in _HEADERS for place in columns_for(field, names)}
+    wanted.update(earlier_fields(tuple(names)))
     return [name for place, name in enumerate(names) if place in wanted or name in REGISTER_CREDITS]
 
 

@@ -1,7 +1,7 @@
 """How result columns sit beside a list's own, on the way out and when a result comes back as input."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from etazh.messages import ENGLISH, LANGUAGES, Language
 from etazh.model.fields import RESULT_FIELDS, Group, result_fields
@@ -83,6 +83,13 @@ def is_result(names: Sequence[str]) -> bool:
 def earlier_result(names: Sequence[str]) -> set[int]:
     """The places of the columns that an earlier run added. A column that may be the user's own is not among them."""
     return {place for code in LANGUAGES for place in _added_columns(names, Language(code))}
+
+
+@lru_cache(maxsize=8)
+def earlier_fields(names: tuple[str, ...]) -> dict[int, str]:
+    """The field in each column of a result, in whichever language and however few of its columns are left."""
+    named = (fields_named(names, Language(code)) for code in LANGUAGES)
+    return {place: field for one in named if TELLTALES.intersection(one.values()) for place, field in one.items()}
 
 
 def _added_columns(names: Sequence[str], language: Language) -> set[int]:

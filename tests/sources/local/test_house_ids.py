@@ -70,3 +70,28 @@ def test_the_passport_is_stored_with_the_list_and_added_only_when_asked(sources,
         **{"year_built": None, "flats": 72, "entrances": None, "lifts": 2, "walls": None, "footprint_m2": 240},
         **{"fias_id": THIRD, "cadastral_number": "71:30:0010203:99"},
     }
+
+
+CADASTRE = """Кадастровый номер;Адрес;Назначение здания;Площадь, кв.м;Год завершения строительства;Этажность
+71:30:1:10;Тула, ул. Мира, 3;Нежилое;20;1990;1
+71:30:1:11;г. Тула, улица Мира, д. 3;Многоквартирный дом;2000;2005;10
+71:30:1:12;Тула, ул. Мира, 1;Нежилое;25;1991;1
+"""
+
+
+def test_an_address_means_the_main_one_of_the_buildings_that_a_cadastral_list_has_there(run):
+    rows = run(["Тула, Мира 3", "Тула, Мира 1"], CADASTRE, add="passport")
+    assert [(row["floors"], row["floors_source"], row["year_built"], row["cadastral_number"]) for row in rows] == [
+        (10, "register", 2005, "71:30:1:11"),
+        (5, "osm", None, None),  # the list has only its shed
+    ]
+
+
+def test_a_sheds_number_does_not_get_the_house_that_has_its_address(run):
+    rows = run(["71:30:1:10", "71:30:1:11", "71:30:1:12"], CADASTRE, add="passport")
+    assert [(row["status"], row["floors_best"], row["year_built"], row["cadastral_number"]) for row in rows] == [
+        ("probable", 1, 1990, "71:30:1:10"),
+        ("matched", 10, 2005, "71:30:1:11"),
+        ("probable", 1, 1991, "71:30:1:12"),
+    ]
+    assert "another building" in rows[0]["note"]

@@ -87,3 +87,11 @@ def test_a_real_layer_gives_floors_with_no_map(real_data):
     addresses = pl.DataFrame({"address": ["Москва, Большая Пироговская ул., 2 стр. 7"]})
     row = etazh.enrich(addresses, no_osm=True, register=path).row(0, named=True)
     assert (row["status"], row["floors"], row["floors_source"]) == ("matched", 2, "layer")
+
+
+def test_a_feature_takes_the_outline_under_it_only_if_their_footprints_overlap(run, tula, layer):
+    tula.house(300, 0, levels=9, size=(100, 30))
+    own = tula.house(500, 0, levels=3)
+    addresses = ["Тула, ул. Мира, 5", "Тула, ул. Мира, 7"]
+    rows = run(addresses, layer("layer.gpkg", [box(310, 0, 6), box(501, 0, 20, 12)], address=addresses, floors=[1, 2]))
+    assert [(row["osm_id"], row["floors"]) for row in rows] == [(None, 1), (own, 3)]

@@ -2,6 +2,7 @@
 
 import pytest
 
+import etazh
 from tests.drawing import box
 
 
@@ -79,3 +80,33 @@ def test_a_housing_register_outranks_tenants(run, tula, tags, house_type, purpos
     header, cell = (";Тип дома", f";{house_type}") if house_type else ("", "")
     (row,) = run(["Тула, ул. Мира, 7"], f"Адрес;Этажность{header}\nТула, ул. Мира, 7;17{cell}")
     assert (row["purpose"], row["purpose_source"]) == purpose
+
+
+def test_a_registers_only_village_of_a_name_does_not_settle_which_one_is_meant(run, tula):
+    tula.boundary("Тульская область", 4, 0, 0, 200_000, {"ISO3166-2": "RU-TUL"})
+    for name, x in (("Белёвский район", -40_000), ("Венёвский район", 40_000)):
+        tula.boundary(name, 6, x, 0, 30_000)
+        tula.place("Ивановка", x, 0)
+        tula.house(x, 0, "улица Мира", "1")
+    named = "Тульская обл., Белёвский р-н, д. Ивановка, ул. Мира, 3"
+    rows = run([named, "Тульская обл., д. Ивановка, ул. Мира, 3"], f"Адрес;Этажность\n{named};3")
+    assert [row["floors"] for row in rows] == [3, None]
+
+
+def test_a_town_that_the_map_has_gets_nothing_from_its_namesake_in_another_region(run, tula):
+    tula.boundary("Тульская область", 4, 0, 0, 200_000, {"ISO3166-2": "RU-TUL"})
+    tula.place("Советск", 40_000, 0, "town")
+    tula.house(40_000, 0, "улица Мира", "1", levels=2)
+    register = "Адрес;Этажность\nКалининградская обл., г. Советск, ул. Мира, 1;9"
+    assert run(["г. Советск, ул. Мира, 1"], register)[0]["floors"] == 2
+
+
+@pytest.mark.parametrize("lang", ["en", "ru"])
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".geojson", ".parquet"])
+def test_an_earlier_result_gives_only_its_stated_floors_and_exact_points(run, lang, suffix):
+    addresses = ["Тула, ул. Мира, 1", "Тула, ул. Мира, 1к2", "Тула, ул. Садовая, 8"]
+    assert [row["floors_best"] for row in run(addresses, name="first")][:2] == [5, 5]
+    etazh.export(f"result{suffix}", lang=lang)
+    again = etazh.enrich(addresses, no_osm=True, register=f"result{suffix}")
+    assert again["floors"].to_list() == [5, None, None]
+    assert (again["status"] == "matched").to_list() == [True, False, False]

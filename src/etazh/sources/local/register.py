@@ -51,20 +51,20 @@ class Register:
         return self.regions is None or None in regions or not self.regions.isdisjoint(regions)
 
     def find(self, parsed: Parsed, keys: pl.Series, regions: pl.Series) -> pl.DataFrame:
-        """The `row` and fields of each row that the register knows by its exact address, however spelt."""
+        """The `row` and fields of each row that the register knows by its exact address, `respelt` or not."""
         asked = parsed.rows["house"].is_not_null()
         if self.regions is not None:
             asked &= regions.is_in(self.regions).fill_null(True)
         rows = parsed.rows.select(*QUERY, key=keys).with_row_index("row").filter(asked)
         rows = rows.join(self.houses.select("key").with_row_index("building"), "key", "left")
         missed = rows.filter(pl.col("building").is_null()).drop("building")
-        found = rows.drop_nulls("building").select("row", "building")
+        found = rows.drop_nulls("building").select("row", "building", respelt=False)
         if missed.height:
             rest, numbers = parsed.only(asked.clear(len(asked)).fill_null(False).scatter(missed["row"], True))
             exact = match(rest, self.index, self.resolver).queries.filter("exact")
             respelt = exact.select("house", "building", where=numbers.gather(exact["where"]))
-            found = pl.concat([found, missed.join(respelt, QUERY).select("row", "building")])
-        return self.houses[found["building"]].with_columns(found["row"])
+            found = pl.concat([found, missed.join(respelt, QUERY).select("row", "building", respelt=True)])
+        return self.houses[found["building"]].with_columns(found["row"], found["respelt"])
 
     def place(self, parsed: Parsed, wanted: pl.Series) -> pl.DataFrame:
         """The `row`, point and `credits` of each wanted row whose street the register has with points."""
@@ -104,6 +104,11 @@ def _write_index(entries: Path, city: str | None, folder: Path) -> None:
     write_houses(rows, parse_column(rows["address"], city), folder)
 
 
+def source_of(entries: Path) -> Source:
+    """Whether a folder of entries is a register's or a layer's."""
+    return SOURCES[json.loads((entries / "about.json").read_bytes())["source"]]
+
+
 def _parts(
     file: Path, home: Path, city: str | None, regions: Collection[str | None], reporter: Reporter
 ) -> Iterator[Register]:
@@ -119,6 +124,6 @@ def _parts(
         counts = json.loads((index / "about.json").read_bytes())
         townless += counts["townless"]
         held = [region] if region else counts["regions"]
-        yield Register(SOURCES[about["source"]], entries, index, None if held is None else frozenset(held))
+        yield Register(source_of(folder), entries, index, None if held is None else frozenset(held))
     if townless:
         reporter.warn(Message("registers.townless", file=file.name, addresses=townless))

@@ -7,11 +7,12 @@ import polars as pl
 from etazh.address import regions
 from etazh.address.column import Parsed
 from etazh.atlas.purposes import HOMES, building_purpose
+from etazh.match.matcher import Matches
 from etazh.messages.notes import note_of
 from etazh.model.sources import INTERPOLATED, REGISTER, REGISTER_CREDITS, Source
 from etazh.model.status import SCORES, EstimateFrom, Status
 from etazh.sources.local.register import Register
-from etazh.sources.local.register_entries import FACTS, combine_entries, regions_of
+from etazh.sources.local.register_entries import FACTS, combine_entries, is_outbuilding, oblast_of, regions_of
 from etazh.sources.local.registered_buildings import RegisteredBuildings
 
 # Above this many floors, a count that includes basements usually does include one.
@@ -29,12 +30,17 @@ def register_answers(
     parsed: Parsed,
     keys: pl.Series,
     on_map: pl.DataFrame,
+    matches: Matches | None,
 ) -> pl.DataFrame:
     """The answer for each row, with the entry's `key` and other FACTS. The first register to have a field gives it."""
     in_regions = regions_of(parsed)
     asked = set(in_regions.unique())
     found = [register.find(parsed, keys, in_regions) for register in registers if register.may_hold(asked)]
-    entries = pl.concat([registers[0].houses.clear().with_columns(row=pl.lit(None, pl.UInt32)), *found])
+    nothing = registers[0].houses.clear().with_columns(row=pl.lit(None, pl.UInt32), respelt=False)
+    entries = pl.concat([nothing, *found])
+    if matches:
+        entries = _drop_namesakes(entries, parsed, matches, in_regions, on_map["region"])
+        entries = entries.filter(~is_outbuilding(pl.lit(_matched_footprints(on_map)[entries["row"]])))
     if entries["row"].is_duplicated().any():
         entries = entries.group_by("row").agg(combine_entries("key", "address", "region", "lat", "lon"))
     rows = on_map.select("building", "kind", pl.col("status", "purpose", "region", "osm_id").name.prefix("map_"))
@@ -49,6 +55,25 @@ def register_answers(
         if wanted.any() and register.houses["lat"].count():
             answers = _with_placed(answers, register.place(parsed, wanted))
     return answers
+
+
+def _drop_namesakes(
+    entries: pl.DataFrame, parsed: Parsed, matches: Matches, named_regions: pl.Series, mapped_regions: pl.Series
+) -> pl.DataFrame:
+    """A register lists few of a region's villages, so its only Ивановка need not be the row's. The map has all."""
+    fit_several = pl.Series(
+        len(one.found.options) > 1 and len(one.reading.places) < 2 and not one.reading.districts
+        for one in matches.resolved
+    ).cast(pl.Boolean)
+    codes = {name: oblast_of(code) for code, name in regions.NAMES.items()}
+    mapped = mapped_regions[entries["row"]].replace_strict(codes, default=None, return_dtype=pl.String)
+    in_doubt = pl.lit(fit_several[parsed.rows["where"][entries["row"]]]) & pl.col("respelt")
+    elsewhere = (pl.col("region") != mapped) & pl.col("region").ne_missing(named_regions[entries["row"]])
+    return entries.filter(~in_doubt, elsewhere.ne_missing(True))
+
+
+def _matched_footprints(on_map: pl.DataFrame) -> pl.Series:
+    return on_map.select(pl.when(pl.col("status") == Status.MATCHED).then("footprint_m2")).to_series()
 
 
 def _with_placed(answers: pl.DataFrame, placed: pl.DataFrame) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from etazh.address.where import Where
 from etazh.atlas import address_index
 from etazh.atlas.address_index import GARDEN, TOWN, VILLAGE, name_row
 from etazh.atlas.geography import metres
-from etazh.atlas.purposes import registered_purpose
+from etazh.atlas.purposes import HOMES, registered_purpose
 from etazh.atlas.walls import walls_of
 from etazh.match.streets import NO_STREET
 from etazh.model.fields import FLOORS_DISAGREE
@@ -29,6 +29,8 @@ FACTS = (
     *("cadastral_number", "floors_with_basements", "total_area", "living_area", "series", "untyped"),
 )
 TOWN_RADIUS_M = 20_000  # or three times the radius that holds three quarters of its houses, if that is more
+LESSER_SHARE = 1 / 2  # of the floor area of the largest building at an address
+OUTBUILDING_SHARE = 1 / 3  # of a building's footprint, which even one storey's floor area exceeds
 _MOSTLY_UNPLACED = 0.1  # the share of addresses with no region, above which a register may hold any region
 
 
@@ -45,10 +47,29 @@ def oblast_of(region: str | None) -> str | None:
     return region and regions.OBLAST_OF_OKRUG.get(region, region)
 
 
-def agreed_floors() -> pl.Expr:
+def agreed_floors(column: str = "floors") -> pl.Expr:
     """What a group of entries for one house says: their most, or nothing where they contradict each other."""
-    floors = pl.col("floors")
+    floors = pl.col(column)
     return pl.when(floors.max() - floors.min() < FLOORS_DISAGREE).then(floors.max())
+
+
+def main_buildings(entries: pl.DataFrame, house: str) -> pl.DataFrame:
+    """The entries of each `house` less its sheds and garages, with only the floors that they agree on.
+
+    A cadastral list has every building on a plot under the plot's address, each with its own number.
+    """
+    number, area = pl.col("cadastral_number"), pl.col("total_area")
+    if entries["cadastral_number"].count():
+        largest = number.get(area.fill_null(0).arg_max()).over(house)
+        lesser = (number != largest) & (area < LESSER_SHARE * area.max().over(house))
+        entries = entries.filter(lesser.ne_missing(True))
+    return entries.with_columns(agreed_floors(name).over(house) for name in ("floors", "floors_with_basements"))
+
+
+def is_outbuilding(footprint_m2: pl.Expr) -> pl.Expr:
+    """Whether a cadastral entry, which is of no home, is far too small to be the building that has its address."""
+    of_other_use = pl.col("cadastral_number").is_not_null() & ~pl.col("purpose").is_in(HOMES).fill_null(False)
+    return (of_other_use & (pl.col("total_area") < OUTBUILDING_SHARE * footprint_m2)).fill_null(False)
 
 
 def combine_entries(*more: str) -> list[pl.Expr]:
@@ -93,7 +114,7 @@ def write_houses(entries: pl.DataFrame, parsed: Parsed, folder: Path) -> None:
         region=regions_of(parsed),
     ).drop_nulls(["key", "house"])
     houses = (
-        entries.with_columns(floors=agreed_floors().over("key"))
+        main_buildings(entries, "key")
         .group_by("key", maintain_order=True)
         .agg(combine_entries("address", "region", "lat", "lon", "place", "street", "base", "house"))
     )

@@ -23,7 +23,7 @@ from etazh.model.sources import LAYER, REGISTER, Source
 from etazh.model.status import Status
 from etazh.reporting import Reporter
 from etazh.sources.local.register import Register
-from etazh.sources.local.register_entries import FACTS, agreed_floors, combine_entries, oblast_of
+from etazh.sources.local.register_entries import FACTS, combine_entries, is_outbuilding, main_buildings, oblast_of
 
 OVERLAP = 0.6  # of each footprint that the other must cover
 _PIECE_ROWS = 300_000
@@ -87,17 +87,21 @@ def _write(
     nothing = no_houses.with_columns(building=pl.lit(None, pl.UInt32)).select(columns)
     found, outlines = {REGISTER: [nothing], LAYER: [nothing]}, [_OUTLINES.to_frame()]
     points = [_POINTS.to_frame()]
+    footprints = pl.read_parquet(extract.buildings, columns=["building", "area_m2"])
     for register in registers:
         houses = register.houses.hstack(_on_map(register.houses["address"], index))
         under_points = _under_points(houses.filter(pl.col("building").is_null()).drop_nulls("lat"), extract)
+        entries = [houses.drop_nulls("building")]
+        if register.source == LAYER:
+            entries.append(_match_footprints(register.entries, extract))
+            under_points = _drop_other_footprints(under_points, register.entries, entries[-1])
         outlines.append(under_points.select(_OUTLINES.names()))
         unmapped = houses.select("key", "street", "base", "lat", "lon").drop_nulls()
         points.append(unmapped.join(outlines[-1], "key", "left", maintain_order="left").select(_POINTS.names()))
-        entries = [houses.drop_nulls("building"), under_points]
-        if register.source == LAYER:
-            entries.append(_match_footprints(register.entries, extract))
-        own = pl.concat(frame.select(columns) for frame in entries).with_columns(agreed_floors().over("building"))
-        found[register.source].append(own)
+        own = pl.concat(frame.select(columns) for frame in (*entries, under_points))
+        own = own.join(footprints, "building", "left", maintain_order="left")
+        own = own.filter(~is_outbuilding(pl.col("area_m2"))).drop("area_m2")
+        found[register.source].append(main_buildings(own, "building"))
     for source, frames in found.items():
         buildings = pl.concat(frames).group_by("building").agg(combine_entries()).sort("building")
         buildings.write_parquet(folder / f"{source.name}.parquet", row_group_size=50_000, compression="lz4")
@@ -133,6 +137,14 @@ def _under_points(houses: pl.DataFrame, extract: IndexedExtract) -> pl.DataFrame
     its_own = pl.col("candidates").list.contains(pl.col("building")).fill_null(False)
     houses = houses[pairs["shape"]].with_columns(pairs["building"])
     return houses.filter(its_own | ~pl.col("building").is_in(addressed.implode()))
+
+
+def _drop_other_footprints(houses: pl.DataFrame, entries: Path, overlapping: pl.DataFrame) -> pl.DataFrame:
+    """A feature that has a footprint is the building under its point only if the two overlap: not a kiosk in a mall."""
+    outlined = pl.scan_parquet(entries).filter(pl.col("west") < pl.col("east")).select("lat", "lon").collect()
+    return pl.concat(
+        [houses.join(outlined, ["lat", "lon"], "anti"), houses.join(overlapping, ["lat", "lon", "building"], "semi")]
+    )
 
 
 def _match_footprints(entries: Path, extract: IndexedExtract) -> pl.DataFrame:
