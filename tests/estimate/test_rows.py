@@ -126,3 +126,20 @@ def test_a_missing_korpus_on_a_street_of_equals_has_the_range_of_such_houses_els
         town.house(number * 60, 80, "Пёстрая улица", f"{number} к2", levels=5 if number % 3 else 22)
     row = mapped(town)("Тула, Ровная улица, 7к8")
     assert (row["floors"], row["floors_estimate"], row["floors_high"]) == (None, 5, 22)
+
+
+def test_a_registers_house_is_estimated_by_the_map_that_knows_its_region_best():
+    """Only the larger map shows that blocks of this size have seven floors here."""
+    maps = []
+    for name, houses, lon in (("Тула", 150, 37.6), ("Алексин", 3, 37.0), ("Венёв", 2, 38.2)):
+        town = Drawing(lon=lon)
+        town.boundary("Тульская область", 4, 0, 0, 30_000)
+        town.place(name, 0, 0, "town", size=20_000)
+        for number in range(1, houses + 1):
+            town.house(number * 50, 0, "улица Мира", number, levels=7)
+        maps.append(town.save(f"{name}.osm"))
+    addresses = [f"Тульская область, Тула, улица Мира, {number}" for number in range(1, 151)]
+    missing = "Тульская область, Тула, Новая улица, 1"
+    pl.DataFrame({"address": [*addresses, missing], "total_area": range(3000, 3151)}).write_csv("register.csv")
+    rows = etazh.enrich(pl.DataFrame({"address": [missing]}), osm=maps, register=[Path("register.csv")])
+    assert estimate_of(rows.row(0, named=True)) == (7, "floor_area")

@@ -17,7 +17,7 @@ _IN_METRES = {
     "x": pl.col("lon") * METRES_PER_DEGREE * pl.col("lat").round().radians().cos(),
     "y": pl.col("lat") * METRES_PER_DEGREE,
 }
-_NO_HOUSES = pl.DataFrame(schema={"key": pl.String})
+_NO_HOUSES = pl.DataFrame(schema={"key": pl.String, "region": pl.String})
 _STATED = pl.col("floors").is_not_null()
 
 
@@ -54,7 +54,7 @@ def read_buildings(layers: Path, registered: pl.DataFrame | None) -> pl.DataFram
 def read_houses(houses: pl.DataFrame) -> pl.DataFrame:
     """Those of the registers' houses that have a floor area or flats, in the columns of a building with no outline."""
     no_shape = dict.fromkeys(_SHAPE, pl.lit(None, pl.Float32))
-    houses = houses.select("key", *_REGISTERED, **_IN_METRES, **no_shape).rename({"year_built": "year"})
+    houses = houses.select("key", "region", *_REGISTERED, **_IN_METRES, **no_shape).rename({"year_built": "year"})
     return houses.filter(rules.floor_area().is_not_null())
 
 
@@ -85,8 +85,10 @@ def estimate_buildings(
     """The buildings with their ESTIMATE, the same for the houses by `key`, and a report on the footprint model."""
     sized = buildings.filter("in_register")
     sized = pl.concat([sized, _NO_HOUSES if houses is None else houses], how="diagonal_relaxed")
-    by_floor_area = sized.filter(~_STATED).select("building", "key", by_floor_area=estimate_by_floor_area(sized))
-    buildings = buildings.join(by_floor_area.drop("key"), on="building", how="left", maintain_order="left")
+    by_floor_area = sized.filter(~_STATED).select(
+        "building", "key", "region", by_floor_area=estimate_by_floor_area(sized)
+    )
+    buildings = buildings.join(by_floor_area.drop("key", "region"), on="building", how="left", maintain_order="left")
 
     examples = buildings.filter(_STATED)
     by_rule = pl.coalesce(rules.from_height(examples), rules.from_plan(), "by_floor_area")
@@ -95,7 +97,7 @@ def estimate_buildings(
     buildings = buildings.join(by_footprint, on="building", how="left", maintain_order="left")
     return (
         buildings.select("building", "floors", "area_m2", first_estimate(pl.col("by_rule"), pl.col("by_footprint"))),
-        by_floor_area.drop_nulls("key").select("key", first_estimate(pl.col("by_floor_area"))),
+        by_floor_area.drop_nulls("key").select("key", "region", first_estimate(pl.col("by_floor_area"))),
         report,
     )
 

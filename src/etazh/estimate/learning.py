@@ -1,6 +1,7 @@
 """What is learnt from each extract and its registers, once: estimates of floors, and how far their ranges reach."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -20,10 +21,11 @@ from etazh.model.sources import REGISTER
 from etazh.reporting import Reporter
 from etazh.sources.local.map import building_facts
 from etazh.sources.local.register import Register
-from etazh.sources.local.register_entries import combine_entries
+from etazh.sources.local.register_entries import combine_entries, oblast_of
 from etazh.sources.local.registered_buildings import RegisteredBuildings, regions_on
 
-_BY_KEY = pl.Schema({"key": pl.String(), **ESTIMATE})
+# `mapped` counts the addresses that the map behind an estimate has in the house's region.
+_BY_KEY = pl.Schema({"key": pl.String(), **ESTIMATE, "mapped": pl.UInt32()})
 _MIN_HOUSES = 5  # from which a place has a usual house of its own
 
 
@@ -80,7 +82,10 @@ def open_estimator(
 def open_house_estimates(
     registers: Sequence[Register], estimator: Estimator | None, reporter: Reporter
 ) -> pl.LazyFrame:
-    """The ESTIMATE of the registers' houses by `key`. Registers of a region with no map learn from themselves."""
+    """The ESTIMATE of the registers' houses by `key`, the best founded first.
+
+    Extracts reach into their neighbours, so several may estimate a house. With no map, registers learn from themselves.
+    """
     parts, folders = (estimator.atlas.parts, list(estimator.folders)) if estimator else ([], [])
     with_map = [register for part in parts for register in _registers_on(part, registers)]
     alone = [register for register in registers if register.source == REGISTER and register not in with_map]
@@ -90,7 +95,8 @@ def open_house_estimates(
         folder = group[0].folder / f"estimates-{code_version('estimate')}-{inputs}"
         write = partial(_write_house_estimates, group)
         folders.append(build_once(folder, write, Message("estimate.learning_registers"), reporter))
-    return pl.concat([_BY_KEY.to_frame().lazy(), *(pl.scan_parquet(folder / "houses.parquet") for folder in folders)])
+    found = pl.concat([_BY_KEY.to_frame().lazy(), *(pl.scan_parquet(folder / "houses.parquet") for folder in folders)])
+    return found.sort("mapped", descending=True, maintain_order=True) if len(folders) > 1 else found
 
 
 def _registers_on(extract: IndexedExtract, registers: Sequence[Register]) -> list[Register]:
@@ -101,12 +107,12 @@ def _registers_on(extract: IndexedExtract, registers: Sequence[Register]) -> lis
 def _houses(registers: Sequence[Register]) -> pl.DataFrame:
     houses = pl.concat(register.houses for register in registers)
     if len(registers) > 1:
-        houses = houses.group_by("key", maintain_order=True).agg(combine_entries("lat", "lon"))
+        houses = houses.group_by("key", maintain_order=True).agg(combine_entries("region", "lat", "lon"))
     return read_houses(houses)
 
 
 def _write_house_estimates(registers: Sequence[Register], folder: Path) -> None:
-    estimate_houses(_houses(registers)).write_parquet(folder / "houses.parquet")
+    estimate_houses(_houses(registers)).with_columns(mapped=0).cast(_BY_KEY).write_parquet(folder / "houses.parquet")
 
 
 def _write_estimates(
@@ -117,21 +123,32 @@ def _write_estimates(
     folder: Path,
 ) -> None:
     nearby = _registers_on(extract, registers)
+    houses = _houses(nearby) if nearby else None
     mapped = read_buildings(extract.layers, registered.of_extract(at) if registered else None)
-    buildings, by_key, report = estimate_buildings(mapped, _houses(nearby) if nearby else None)
+    buildings, by_key, report = estimate_buildings(mapped, houses)
     buildings.write_parquet(folder / "estimates.parquet", row_group_size=50_000, compression="lz4")
-    by_key.write_parquet(folder / "houses.parquet")
     (folder / "report.json").write_text(json.dumps(report), encoding="utf-8")
 
     addresses = pl.read_parquet(extract.index / "addresses.parquet", columns=["street", "base", "building"])
     on_streets = street_houses(addresses, buildings)
     calibrate(on_streets).write_parquet(folder / "widening.parquet")
-    _usual_houses(extract, on_streets).write_parquet(folder / "places.parquet")
-
-
-def _usual_houses(extract: IndexedExtract, on_streets: pl.DataFrame) -> pl.DataFrame:
     streets = pl.read_parquet(extract.index / "streets.parquet", columns=["street", "place"]).unique("street")
+    in_places = on_streets.join(streets, on="street")
+    places = AddressIndex([extract.index]).places.select("region").with_row_index("place")
+    _usual_houses(places, in_places).write_parquet(folder / "places.parquet")
+    _with_mapped(by_key, places["region"].gather(in_places["place"])).write_parquet(folder / "houses.parquet")
+
+
+def _usual_houses(places: pl.DataFrame, in_places: pl.DataFrame) -> pl.DataFrame:
     ends = (pl.col(end).quantile(share) for end, share in zip(RANGE, (0.5, 0.1, 0.9), strict=True))
-    usual = on_streets.join(streets, on="street").group_by("place").agg(pl.len(), *ends)
-    places = AddressIndex([extract.index]).places.select("rank").with_row_index("place")
-    return places.join(usual.filter(pl.col("len") >= _MIN_HOUSES), "place", "left", maintain_order="left").select(RANGE)
+    usual = in_places.group_by("place").agg(pl.len(), *ends).filter(pl.col("len") >= _MIN_HOUSES)
+    return places.join(usual, "place", "left", maintain_order="left").select(RANGE)
+
+
+def _with_mapped(houses: pl.DataFrame, mapped_regions: pl.Series) -> pl.DataFrame:
+    """A house that names no region may be anywhere on the map."""
+    counts = Counter[str | None]({None: len(mapped_regions)})
+    for region, count in mapped_regions.drop_nulls().value_counts().iter_rows():
+        counts[oblast_of(region)] += count
+    mapped = pl.col("region").replace_strict(counts, default=0, return_dtype=pl.UInt32)
+    return houses.with_columns(mapped=mapped).select(_BY_KEY.names())
