@@ -12,16 +12,21 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from etazh.errors import BadInput
 from etazh.pipeline.corrections import take_back_by_address
 from etazh.pipeline.export import export
-from etazh.pipeline.job import repeat, run_list
+from etazh.pipeline.job import Job, repeat, run_list
+from etazh.pipeline.lists import delete_list
 from etazh.review.cases import load_cases
 from etazh.review.listing import load_listing
 from etazh.settings import load_settings
 from etazh.store.database import connect, open_store
 from etazh.store.lists import find_list
+from etazh.web.starting import SourceChanges, run_again
+from etazh.web.state import AppState
 from tests.remote import processes, services
 from tests.review.town import AT, ROWS, draw_town, write_list, write_register, write_rows
+from tests.servers import wait_until
 
 FIRST_RELEASE = "e76a158"
 SCHOOL, NO_NUMBER, TOWNLESS = "г. Тула, ул. Мира, школа", "г. Тула, ул. Мира, б/н", "ул. Мира, 1"
@@ -140,6 +145,36 @@ def test_an_uploaded_list_keeps_the_choices_that_lay_beside_its_file(released):
     write_list("upload/file/list.csv", {"a": TOWNLESS})
     choices = dict.fromkeys(("sheet", "header_row", "id_column", "encoding", "delimiter"))
     Path("upload/choices.json").write_text(json.dumps(choices | {"city": "Тула", "address_columns": ["адрес"]}))
-    released("run upload/file/list.csv --city Тула --osm town.osm -o old.csv")
-    job, _ = repeat(find_list(migrated()), load_settings())
+    command = "run upload/file/list.csv --osm town.osm -o old.csv"
+    released(f"{command} --name earlier --city Омск", f"{command} --city Тула")
+    engine = migrated()
+    job, _ = repeat(find_list(engine), load_settings())
     assert (job.city, job.options.address_columns) == ("Тула", ("адрес",))
+    assert find_list(engine, "earlier").setup.city is None
+
+
+def test_a_list_is_not_run_again_without_the_town_or_the_column_that_it_had(released):
+    draw_town("town.osm")
+    write_rows("list.csv", [("адрес", "склад"), (TOWNLESS, ROWS["conflict"])])
+    flags = {"town": "--city Тула", "column": "--address-column склад", "plain": ""}
+    released(*(f"run list.csv --osm town.osm -o old.csv --name {name} {flag}" for name, flag in flags.items()))
+    state = AppState(load_settings())
+    for name in ("town", "column"):
+        with pytest.raises(BadInput, match="earlier version"):
+            run_again(state, find_list(state.engine, name), SourceChanges())
+    run = run_again(state, find_list(state.engine, "plain"), SourceChanges())
+    wait_until(lambda: run.ended)
+    assert (run.state, find_list(state.engine, "plain").setup.inferred) == ("finished", False)
+    state.close()
+
+
+@pytest.mark.parametrize("by_the_release", [True, False])
+def test_a_deleted_lists_id_is_not_given_out_again(released, by_the_release):
+    job, settings = Job(write_list(), osm=[draw_town("town.osm").map]), load_settings()
+    if by_the_release:
+        released("run list.csv --osm town.osm -o old.csv")
+    run_list(job, settings)
+    deleted = find_list(engine := open_store(settings))
+    delete_list(engine, settings, deleted)
+    run_list(job, settings)
+    assert find_list(engine).id > deleted.id

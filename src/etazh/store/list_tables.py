@@ -16,6 +16,7 @@ lists = sa.Table(
     sa.Column("summary", sa.JSON, nullable=False),
     sa.Column("token", sa.Text),  # names the list in keys and decisions; unlike an id, it is known before it is stored
     sa.Column("setup", sa.JSON),  # see `lists.Setup`
+    sqlite_autoincrement=True,  # so that a page left open on a deleted list cannot act on a new one
 )
 
 # Whole columns as Parquet, which loads far faster than rows. `results.ListPart` names the parts.

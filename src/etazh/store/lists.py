@@ -29,6 +29,7 @@ class Setup:
     options: dict[str, Any] = field(default_factory=dict)  # the fields of `ReadOptions`
     merge_order: Sequence[str] = DEFAULT_ORDER
     remote_sources: Sequence[str] = ()
+    inferred: bool = False  # by a migration, so that the town and the reading options may be missing
 
 
 @dataclass(frozen=True)

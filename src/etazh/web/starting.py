@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
 
 from etazh.address.column import parse_column
@@ -102,6 +103,8 @@ def run_again(state: AppState, stored: StoredList, changes: SourceChanges) -> Ru
     registers |= {one: state.uploads.get(one).file for one in changes.add}
     job, settings = repeat(stored, state.settings)
     job = replace(job, registers=[file for one, file in registers.items() if one not in changes.remove])
+    if stored.setup.inferred and not _read_addresses(job).equals(state.lists.get(stored.id).listing.rows["address"]):
+        raise BadInput("web.reading_unknown", name=list_title(stored.name))
     choices = Choices(replace=stored.id)
     if state.uploads.at(stored.setup.file):
         choices = choices_of(stored).model_copy(update={"registers": list(by_id(state, job.registers))})
@@ -119,13 +122,19 @@ def _start(state: AppState, job: Job, settings: Settings, stored: StoredList | N
     state.runs.check_idle()
     assert isinstance(job.source, Path)
     if stored and choices.ask_first:
-        _ask_before_losing_rows(state.lists.get(stored.id).listing, job.source, job)
+        _ask_before_losing_rows(state.lists.get(stored.id).listing, job)
     upload = state.uploads.at(job.source)
     return state.runs.start(job, settings, upload.id if upload else None, choices)
 
 
-def _ask_before_losing_rows(listing: Listing, file: Path, job: Job) -> None:
-    addresses = parse_column(read_list(file, job.options).addresses, job.city).rows["address"]
+def _read_addresses(job: Job) -> pl.Series:
+    """As the job would store them."""
+    assert isinstance(job.source, Path)
+    return parse_column(read_list(job.source, job.options).addresses, job.city).rows["address"]
+
+
+def _ask_before_losing_rows(listing: Listing, job: Job) -> None:
+    addresses = _read_addresses(job)
     old = listing.rows.drop_nulls("key")
     lost = old.filter(~old["address"].is_in(addresses.implode()))
     if lost.height:

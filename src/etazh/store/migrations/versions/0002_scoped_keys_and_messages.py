@@ -60,6 +60,9 @@ def upgrade() -> None:
         for type_, names in groups:
             for name in names.split():
                 op.add_column(table, sa.Column(name, type_))
+    if connection.dialect.name == "sqlite":
+        with op.batch_alter_table("lists", recreate="always", table_kwargs={"sqlite_autoincrement": True}):
+            pass
     op.create_index("ix_decisions_list_token", "decisions", ["list_token"])
     op.create_index("remote_answers_by_time", "remote_answers", ["answered_at"])
     create_buildings_view(connection)
@@ -90,7 +93,7 @@ def _upgrade_dispatcher_tables(connection: sa.Connection) -> None:
 
 
 def _upload_choices(file: Path) -> dict[str, Any]:
-    """The town and the reading options, which the dashboard kept beside an upload."""
+    """The town and the reading options, which the dashboard kept beside an upload for its last run only."""
     kept = file.parent.parent / "choices.json"
     if file.parent.name != "file" or not kept.is_file():
         return {}
@@ -123,11 +126,14 @@ def _upgrade_list(connection: sa.Connection, tables: sa.MetaData, stored: Any) -
         "file": None if from_frame else inputs[0],
         "osm": [file for file in inputs if file in maps],
         "no_osm": not maps,
+        "inferred": True,
         "registers": registers,
         "merge_order": _merge_order(connection, tables, old, result),
         "remote_sources": _remote_sources(connection, tables, stored) if stored.summary["remote"] else [],
     }
-    setup |= {} if from_frame else _upload_choices(Path(inputs[0]))
+    later = connection.scalars(sa.select(lists.c.about).where(lists.c.run_at > stored.run_at)).all()
+    if not from_frame and all(about["inputs"][:1] != inputs[:1] for about in later):
+        setup |= _upload_choices(Path(inputs[0]))
     about = stored.about | {"run": token}
     connection.execute(lists.update().where(lists.c.id == stored.id).values(token=token, setup=setup, about=about))
     numbered = parsed.rows["house"].is_not_null()
