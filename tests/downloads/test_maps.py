@@ -166,6 +166,19 @@ def test_a_kept_district_is_not_taken_for_a_region_that_it_does_not_cover(fetch,
     assert len(mirror.downloads) == 1
 
 
+@pytest.mark.parametrize(
+    ("code", "towns", "lat", "lon"),
+    [("RU-KIR", ("Киров", "Казань"), 58.6, 49.6), ("RU-AMU", ("Благовещенск", "Хабаровск"), 50.3, 127.5)],
+)
+def test_a_town_with_a_namesake_shows_its_region_by_where_it_lies(fetch, mirror, code, towns, lat, lon):
+    path = f"/districts/{all_regions()[code].district_extract}-latest.osm.pbf"
+    mirror.publish(path, extract(1, towns))
+    with pytest.raises(EtazhError, match="does not cover"):
+        fetch([code], fallback_url=f"{mirror.url}/districts")
+    mirror.publish(path, district := extract(1, towns, lat=lat, lon=lon))
+    assert contents(fetch([code], fallback_url=f"{mirror.url}/districts")) == [district]
+
+
 @pytest.mark.parametrize("fault", [403, 429, 500, 503, "silence", "in mid-download"])
 def test_any_failure_leads_to_the_fallback_server(fetch, mirror, fault):
     mirror.publish(CENTRAL, extract(2))

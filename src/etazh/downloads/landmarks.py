@@ -1,4 +1,4 @@
-"""A program that prints, as JSON, what tells where an extract is of: its towns' names and its first nodes' points.
+"""A program that prints, as JSON, what tells where an extract is of: its towns and its first nodes' points.
 
 It is a process of its own so that it can work within the map's folder: on Windows libosmium opens only ASCII paths.
 """
@@ -20,10 +20,15 @@ def print_landmarks(path: Path) -> None:
     os.chdir(path.parent)
     extract = osmium.io.File(path.name, "pbf")
     towns = osmium.FileProcessor(extract, NODE).with_filter(TagFilter(("place", "city"), ("place", "town")))
-    names = [town.tags[key] for town in towns for key in ("name", "name:ru") if key in town.tags]
+    named = [
+        (town.tags[key], town.lon, town.lat)
+        for town in towns
+        for key in ("name", "name:ru")
+        if key in town.tags and isinstance(town, Node) and town.location.valid()
+    ]
     nodes = islice(osmium.FileProcessor(extract, NODE), POINTS)
     points = [(node.lon, node.lat) for node in nodes if isinstance(node, Node) and node.location.valid()]
-    print(json.dumps({"towns": names, "points": points}))
+    print(json.dumps({"towns": named, "points": points}))
 
 
 if __name__ == "__main__":

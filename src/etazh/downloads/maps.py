@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from etazh.address.column import parse_column
-from etazh.downloads.regions import Region
+from etazh.downloads.regions import Region, all_regions
 from etazh.downloads.wanted import DownloadFailed, RemoteFile, WantedFile
 from etazh.messages import Message
 from etazh.settings import Settings
@@ -51,7 +51,12 @@ def _check_coverage(region: Region, path: Path) -> None:
     if done.returncode:
         raise DownloadFailed("downloads.not_a_map")
     landmarks = json.loads(done.stdout)
-    towns = pl.Series([f"г. {name}" for name in landmarks["towns"]], dtype=pl.String)
-    shown = set(parse_column(towns).regions().drop_nulls())
+    towns = pl.Series([f"г. {name}" for name, *_ in landmarks["towns"]], dtype=pl.String)
+    shown = {
+        code
+        for codes, (_, *point) in zip(parse_column(towns).possible_regions().to_list(), landmarks["towns"], strict=True)
+        for code in codes or ()
+        if len(codes) == 1 or all_regions()[code].is_around(*point)  # of two towns of one name, as Киров, which it is
+    }
     if not (region.code in shown if shown else any(region.is_around(*point) for point in landmarks["points"])):
         raise DownloadFailed("downloads.map_of_elsewhere", region=region.name)
