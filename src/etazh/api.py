@@ -206,19 +206,17 @@ def _geocoder(
     osm: tuple[Path, ...], registers: tuple[Path, ...], city: str | None, config: Path | None, stamp: object
 ) -> Geocoder:
     from etazh.pipeline.lookup import Geocoder
-    from etazh.settings import load_settings
 
-    return Geocoder(load_settings(config), osm, registers, city)
+    return Geocoder(_settings(config), osm, registers, city)
 
 
 def changes(name: str | None = None, *, config: PathLike | None = None) -> pl.DataFrame:
     """The rows that a stored list's last run added, removed or changed, with their old and new values."""
     from etazh.pipeline.changes import changes_of
-    from etazh.settings import load_settings
     from etazh.store.database import open_store
     from etazh.store.lists import find_list
 
-    engine = open_store(load_settings(None if config is None else Path(config)))
+    engine = open_store(_settings(config))
     try:
         return changes_of(engine, find_list(engine, name)).rows
     finally:

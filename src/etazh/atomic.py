@@ -29,6 +29,13 @@ def atomic_file(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def touch_if_possible(path: Path) -> None:
+    """For a file whose age is all that it says, and that a folder which cannot be written does without."""
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+
+
 def remove_partials(path: Path) -> None:
     """Remove what killed writers of `path` left behind."""
     for partial in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):

@@ -1,5 +1,7 @@
 """Failures that end a command with one clear line and a documented exit code."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from etazh.messages import ENGLISH, Message
@@ -38,3 +40,12 @@ class WorkLeft(EtazhError):
     """The run stopped early or is outside its window; the same command carries on."""
 
     exit_code = 75
+
+
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Put a file's or a flag's name in front of whatever is wrong with it."""
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput("common.about", subject=subject, message=error.message) from None

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from etazh.errors import BadInput, WorkLeft
 from etazh.lanes.windows import lane_of, seconds_allowed
+from etazh.messages import ENGLISH
 from etazh.settings import Settings
-from etazh.settings.durations import format_duration, parse_duration
+from etazh.settings.durations import duration, parse_duration
 from etazh.settings.lanes import Window
 
 
@@ -79,4 +80,4 @@ def test_the_present_or_next_window_is_always_near(opens, closes, now, zone):
 
 @given(st.integers(0, 10**7))
 def test_a_duration_reads_back_to_within_its_smaller_unit(seconds):
-    assert 0 <= seconds - parse_duration(format_duration(seconds)) <= seconds / 24
+    assert 0 <= seconds - parse_duration(ENGLISH.word(duration(seconds))) <= seconds / 24

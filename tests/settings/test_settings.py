@@ -1,5 +1,6 @@
 """Settings that cannot be used end in exit code 2, and no password is shown."""
 
+import re
 from pathlib import Path
 from urllib.parse import quote
 
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from pydantic import SecretStr
 
 from etazh.errors import BadInput
+from etazh.messages import Language
 from etazh.settings import load_settings
 from etazh.settings.urls import parse_broker_url, parse_database_url
 from tests.remote.processes import write_list
@@ -92,3 +94,19 @@ def test_a_variable_that_cannot_be_used_is_explained(monkeypatch, variable, valu
     with pytest.raises(BadInput, match=words) as raised:
         load_settings()
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("lang = 'hunter2'", "osm = 'hunter2'", "merge_order = ['hunter2']", "maps = 'hunter2'", "contact = 5"),
+        *("remote.threads = 'hunter2'", "remote.threads = 0", "remote.threads = 5000", "maps.timeout = 0"),
+        *("maps.base_url = 'hunter2'", "open_data.fetch = 'hunter2'", "[sources.overpass]", "maps.pause = 'hunter2'"),
+    ],
+)
+def test_a_bad_value_is_named_in_russian_and_not_shown(text):
+    Path("etazh.toml").write_text(text, encoding="utf-8")
+    with pytest.raises(BadInput) as raised:
+        load_settings()
+    said = Language("ru").word(raised.value.message)
+    assert re.search(r"[a-z]\w+(\.0)?: [а-я]", said) and not re.search("hunter2|[a-z]+ [a-z]+|не подходит", said), said

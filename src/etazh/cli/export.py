@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli.options import Add, City, Config, Lang, Name, Osm, Overwrite, Registers, settings_from, write_options
+from etazh.cli.options import (
+    Add,
+    City,
+    Config,
+    Download,
+    Lang,
+    Name,
+    Osm,
+    Overwrite,
+    Registers,
+    settings_from,
+    write_options,
+)
 from etazh.cli.terminal import reporter, tell
 from etazh.messages import Message
 
@@ -66,7 +78,7 @@ def buildings(
     add: Add = None,
     columns: Columns = None,
     overwrite: Overwrite = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Download over 1 GB without asking.")] = False,
+    yes: Download = False,
     lang: Lang = None,
     config: Config = None,
 ) -> None:

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli.options import Config, Json, Lang, Name, Overwrite, settings_from
+from etazh.cli.options import Config, Json, Lang, Name, Overwrite, open_list, settings_from
 from etazh.cli.terminal import language, print_json, reporter, tell
 from etazh.errors import BadInput
 from etazh.messages import Message
+from etazh.model.sources import SERVICES, SOURCES, Ability
 
 ListName = Annotated[str, typer.Argument(metavar="LIST", help="The list's name, path or file name.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
@@ -31,11 +32,8 @@ def changes(
 ) -> None:
     """Count the rows that a list's last run added, removed and changed."""
     from etazh.pipeline.changes import changes_of, write_changes
-    from etazh.store.database import open_store
-    from etazh.store.lists import find_list
 
-    engine = open_store(settings_from(config))
-    stored = find_list(engine, name)
+    _, engine, stored = open_list(config, name)
     found = changes_of(engine, stored)
     if out:
         write_changes(stored, found, out, language(), overwrite=overwrite)
@@ -53,12 +51,8 @@ def rename(
 ) -> None:
     """Give a stored list another name. It keeps its result and its decisions."""
     from etazh.pipeline.lists import rename_list
-    from etazh.store.database import open_store
-    from etazh.store.lists import find_list
 
-    settings = settings_from(config)
-    engine = open_store(settings)
-    stored = find_list(engine, name)
+    settings, engine, stored = open_list(config, name)
     rename_list(engine, settings, stored, new_name)
     tell(Message("lists.renamed", old=stored.name, new=new_name.strip()))
 
@@ -66,12 +60,8 @@ def rename(
 def delete(name: ListName, yes: Yes = False, lang: Lang = None, config: Config = None) -> None:
     """Remove a stored list with its result and its upload. Files on your disk stay."""
     from etazh.pipeline.lists import delete_list
-    from etazh.store.database import open_store
-    from etazh.store.lists import find_list
 
-    settings = settings_from(config)
-    engine = open_store(settings)
-    stored = find_list(engine, name)
+    settings, engine, stored = open_list(config, name)
     if not yes:
         _confirm(Message("lists.delete_loses", name=stored.name, count=stored.summary["rows"]))
     delete_list(engine, settings, stored)
@@ -79,23 +69,21 @@ def delete(name: ListName, yes: Yes = False, lang: Lang = None, config: Config =
 
 
 def forget(
-    source: Annotated[str, typer.Argument(help="2gis, nominatim or overpass.")],
+    source: Annotated[str, typer.Argument(help=f"One of {', '.join(SERVICES)}.")],
     yes: Yes = False,
     lang: Lang = None,
     config: Config = None,
 ) -> None:
     """Remove a remote source's answers from the database and from every stored result."""
-    from etazh.model.sources import SOURCES, Ability
     from etazh.pipeline.lists import forget as forget_answers
     from etazh.store.answers import count_answers
     from etazh.store.database import open_store
 
-    remote = {name: one for name, one in SOURCES.items() if one.service}
-    if (name := source.lower()) not in remote:
-        raise BadInput("lists.no_such_source", source=source, sources=list(remote))
+    if (name := source.lower()) not in SERVICES:
+        raise BadInput("lists.no_such_source", source=source, sources=list(SERVICES))
     settings = settings_from(config)
     engine = open_store(settings)
-    open_data = Ability.READS_MAP in remote[name].abilities
+    open_data = Ability.READS_MAP in SOURCES[name].abilities
     if not (yes or open_data) and (count := count_answers(engine, name)):
         _confirm(Message("lists.forget_loses", source=name, answers=count))
     forgotten = forget_answers(engine, name)

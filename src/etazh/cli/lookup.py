@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from etazh.cli.options import Add, City, Config, Json, Lang, Osm, Registers, settings_from
-from etazh.cli.terminal import language, print_json, printable, reporter
+from etazh.cli.terminal import language, print_json, printable, reporter, tell
 from etazh.messages import Message
 
 
@@ -26,11 +26,7 @@ def index(
         check_extract(extract)
     atlas = open_sources(extracts, register or settings.registers, settings.home, city, reporter()).atlas
     if atlas:
-        print(
-            printable(
-                language().text("cli.indexed", count=atlas.index.first_building[-1], folder=settings.home / "atlas")
-            )
-        )
+        tell(Message("cli.indexed", count=atlas.index.first_building[-1], folder=settings.home / "atlas"))
 
 
 def lookup(

@@ -9,7 +9,10 @@ from etazh.cli.terminal import choose_language, language
 from etazh.messages import Language
 
 if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
     from etazh.settings import Settings
+    from etazh.store.lists import StoredList
     from etazh.tables.options import WriteOptions
 
 Config = Annotated[
@@ -28,6 +31,7 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a file tha
 Add = Annotated[
     list[str] | None, typer.Option("--add", metavar="WHAT", help="More in the result: address, passport or footprint.")
 ]
+Download = Annotated[bool, typer.Option("--yes", "-y", help="Download over 1 GB without asking.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 _before_command: list[Path] = []
@@ -69,3 +73,11 @@ def settings_from(config: Path | None) -> "Settings":
     settings = load_settings(config_file(config))
     choose_language("setting", Language(settings.lang))
     return settings
+
+
+def open_list(config: Path | None, name: str | None) -> tuple["Settings", "Engine", "StoredList"]:
+    from etazh.store.database import open_store
+    from etazh.store.lists import find_list
+
+    engine = open_store(settings := settings_from(config))
+    return settings, engine, find_list(engine, name)

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from etazh.cli.options import Config, Lang, settings_from
-from etazh.cli.terminal import language, reporter
+from etazh.cli.terminal import language, reporter, tell
 from etazh.errors import BadInput
 from etazh.lanes.stopping import obeying_signals
+from etazh.messages import Message
 from etazh.model.sources import SERVICES
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def probe(
 ) -> None:
     """Time a source's replies round the clock, and recommend a window for the work that is waiting."""
     from etazh.lanes.windows import lane_of, local_time
-    from etazh.pipeline.waiting import requests_waiting
+    from etazh.pipeline.remote import requests_waiting
     from etazh.schedule.forecast import limits_in_lane, threads_at_hand
     from etazh.schedule.hours import reply_by_hour
     from etazh.schedule.planner import advise
@@ -53,15 +54,15 @@ def probe(
     work = requests_waiting(engine, settings, name) if waiting is None else dict.fromkeys(sources, waiting)
     for each in sources:
         if not (replies := reply_by_hour(engine, settings, each, time.time())):
-            print(language().text("schedule.nothing_timed", source=each))
+            tell(Message("schedule.nothing_timed", source=each))
             continue
         limits = limits_in_lane(limits_of(each, settings.sources.enabled[each], recurring=True), terms)
         threads, count = threads_at_hand(engine, settings, terms.cluster), work.get(each, 0)
         advice = advise(replies, count, limits, threads, settings.probe.spare)
         print(language().text("schedule.chart", source=each, zone=zone), *chart(replies), sep="\n")
-        print(*map(language().word, advice.sentences()), sep="\n")
+        tell(*advice.sentences())
         if len(replies) < 24:
-            print(language().text("schedule.few_hours", hours=len(replies)))
+            tell(Message("schedule.few_hours", hours=len(replies)))
 
 
 def _with_flags(settings: "Settings", requests: int | None, every: str | None, length: str | None) -> "Settings":

@@ -7,6 +7,7 @@ from typing import Any
 from etazh.cli.terminal import language, printable
 from etazh.messages import Message
 from etazh.settings.durations import duration
+from etazh.store.runs import RunOutcome
 
 Line = tuple[int, Message]  # how deep it is indented, and its text; a heading is not indented
 
@@ -43,7 +44,7 @@ def _sources(status: dict[str, Any]) -> Iterator[Line]:
 
 
 def _workers(status: dict[str, Any]) -> Iterator[Line]:
-    if status["workers"] or any(run["cluster"] and run["outcome"] == "running" for run in status["runs"]):
+    if status["workers"] or any(run["cluster"] and run["outcome"] == RunOutcome.RUNNING for run in status["runs"]):
         yield 0, Message("dispatch.workers", workers=len(status["workers"]))
     for worker in status["workers"]:
         state = Message(f"dispatch.worker_is_{worker['state']}")

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from etazh.cli.options import Config, Json, Lang, Name, settings_from
-from etazh.cli.terminal import language, print_json, print_table, share, tell
+from etazh.cli.options import Config, Json, Lang, Name, open_list, settings_from
+from etazh.cli.terminal import language, print_json, print_table, tell
 from etazh.estimate import TOO_FEW_EXAMPLES
 from etazh.messages import Message
 
@@ -18,7 +18,10 @@ def print_summary(summary: dict[str, Any]) -> None:
     from etazh.pipeline.summary import summary_lines
 
     print_table(
-        [(language().word(label), count, share(count, summary["rows"])) for label, count in summary_lines(summary)]
+        [
+            (language().word(label), count, language().share(count, summary["rows"]))
+            for label, count in summary_lines(summary)
+        ]
     )
 
 
@@ -63,10 +66,7 @@ def status(name: Name = None, as_json: Json = False, lang: Lang = None, config: 
 
 def stats(name: Name = None, as_json: Json = False, lang: Lang = None, config: Config = None) -> None:
     """Show a list's floors by source, by height and by region, and the estimate's error."""
-    from etazh.store.database import open_store
-    from etazh.store.lists import find_list
-
-    stored = find_list(open_store(settings_from(config)), name)
+    *_, stored = open_list(config, name)
     summary, models = stored.summary, stored.about["models"]
     if as_json:
         print_json({**_heading(stored), **summary, "models": models})
@@ -82,8 +82,8 @@ def stats(name: Name = None, as_json: Json = False, lang: Lang = None, config: C
         (
             row["region"] or Message("cli.unknown_region"),
             row["rows"],
-            share(row["matched"], row["rows"]),
-            share(row["with_floors"], row["rows"]),
+            language().share(row["matched"], row["rows"]),
+            language().share(row["with_floors"], row["rows"]),
         )
         for row in summary["by_region"]
     ]

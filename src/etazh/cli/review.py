@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli.options import Config, Lang, Name, Overwrite, settings_from
+from etazh.cli.options import Config, Lang, Name, Overwrite, open_list, settings_from
 from etazh.cli.terminal import language, reporter, tell
 from etazh.errors import BadInput
 from etazh.messages import Message
@@ -25,12 +25,9 @@ def export_sheet(
     from etazh.atlas.cache import open_atlas
     from etazh.pipeline.corrections import export_queue
     from etazh.review.listing import load_listing, maps_at_hand
-    from etazh.store.database import open_store
-    from etazh.store.lists import find_list
 
-    settings = settings_from(config)
-    engine = open_store(settings)
-    listing = load_listing(engine, find_list(engine, name))
+    settings, engine, stored = open_list(config, name)
+    listing = load_listing(engine, stored)
     maps = maps_at_hand(listing.stored)
     atlas = open_atlas(maps, settings.home, reporter()) if maps else None
     count = export_queue(engine, listing, atlas, out, language(), overwrite=overwrite)
@@ -47,12 +44,9 @@ def import_corrections(
     """Store a filled sheet's decisions as corrections: all of them or, if a cell is bad, none."""
     from etazh.pipeline.corrections import import_sheet
     from etazh.review.listing import load_listing
-    from etazh.store.database import open_store
-    from etazh.store.lists import find_list
 
-    settings = settings_from(config)
-    engine = open_store(settings)
-    imported = import_sheet(engine, settings.home, load_listing(engine, find_list(engine, name)), sheet, reporter())
+    settings, engine, stored = open_list(config, name)
+    imported = import_sheet(engine, settings.home, load_listing(engine, stored), sheet, reporter())
     count, repeated = len(imported.decisions), len(imported.repeated)
     if repeated:
         tell(Message("review.imported_and_repeated", decisions=count, repeated=repeated))

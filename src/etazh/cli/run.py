@@ -5,10 +5,12 @@ from typing import Annotated
 
 import typer
 
-from etazh.cli.options import Add, City, Config, Lang, Osm, Overwrite, Registers, settings_from, write_options
+from etazh.cli.options import Add, City, Config, Download, Lang, Osm, Overwrite, Registers, settings_from, write_options
 from etazh.cli.reports import print_summary
-from etazh.cli.terminal import language, printable, reporter
+from etazh.cli.terminal import language, reporter, tell
 from etazh.lanes.stopping import obeying_signals
+from etazh.messages import Message
+from etazh.model.sources import SERVICES
 
 
 def run(
@@ -34,14 +36,14 @@ def run(
     id_column: Annotated[str | None, typer.Option(help="The column that identifies a row.")] = None,
     encoding: Annotated[str | None, typer.Option(help="The encoding of a text file, such as cp1251.")] = None,
     delimiter: Annotated[str | None, typer.Option(help="What separates the cells of a text file.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Download over 1 GB without asking.")] = False,
+    yes: Download = False,
     refresh_maps: Annotated[bool, typer.Option("--refresh-maps", help="Renew the maps and open registers.")] = False,
     open_data: Annotated[
         bool | None,
         typer.Option(help="Download the open housing registers. [default: whenever the maps are downloaded]"),
     ] = None,
     refresh: Annotated[
-        list[str] | None, typer.Option(metavar="SOURCE", help="Ask 2gis, nominatim or overpass again about this list.")
+        list[str] | None, typer.Option(metavar="SOURCE", help=f"Ask one of {', '.join(SERVICES)} again.")
     ] = None,
     cluster: Annotated[bool, typer.Option("--cluster", help="Have `etazh worker`s ask the remote sources.")] = False,
     lane: Annotated[str, typer.Option(metavar="NAME", help="Each lane runs one list at a time.")] = "default",
@@ -87,6 +89,6 @@ def run(
         )
         outcome = run_list(job, settings, reporter(), stop)
     print_summary(outcome.published.summary)
-    print(printable(language().text("cli.result", file=job.out)))
+    tell(Message("cli.result", file=job.out))
     if outcome.unfinished:
         raise outcome.unfinished

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from etazh.cli.options import Config, Lang, config_file, settings_from
-from etazh.cli.terminal import Log, language, printable
+from etazh.cli.terminal import Log, tell
 from etazh.errors import BadInput
 from etazh.lanes.stopping import ECHO_SECONDS
 from etazh.messages import Message
@@ -69,7 +69,7 @@ def _put_units(texts: Mapping[str, str], folder: Path | None) -> None:
         else:
             folder.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")
-            print(printable(language().text("schedule.wrote", file=folder / name)))
+            tell(Message("schedule.wrote", file=folder / name))
 
 
 def _pass_signals_to(runner: "LaneRunner") -> None:

@@ -63,10 +63,6 @@ def _cell_text(cell: object) -> str:
     return language().format_field(cell, "," if isinstance(cell, int) else "")
 
 
-def share(count: int, total: int) -> str:
-    return language().format_field(100 * count / total, ".1f") + "%" if total else ""
-
-
 def reporter() -> Reporter:
     return Bars() if sys.stderr.isatty() else Log()
 
@@ -91,7 +87,7 @@ class Log(Reporter):
                 done += count
                 if total and done and (now := time.monotonic()) - logged >= LOG_EVERY:
                     logged, left = now, timedelta(seconds=round((now - start) * max(total - done, 0) / done))
-                    self.say(Message("cli.progress", title=title, share=share(done, total), left=str(left)))
+                    self.say(Message("cli.progress", title=title, share=language().share(done, total), left=str(left)))
 
         self.say(title)
         yield advance

@@ -14,6 +14,7 @@ import httpx
 import truststore
 from filelock import FileLock
 
+from etazh.atomic import touch_if_possible
 from etazh.downloads.consent import Consent
 from etazh.downloads.downloader import Downloader, Offer, RetryPolicy
 from etazh.downloads.wanted import DownloadFailed, RemoteFile, WantedFile, stamp_of
@@ -103,9 +104,7 @@ class Servers:
             if self._seconds_wasted[server] >= timeout:
                 self._given_up[server] = error.message
                 if optional:
-                    with suppress(OSError):
-                        marker.parent.mkdir(parents=True, exist_ok=True)
-                        marker.touch()
+                    touch_if_possible(marker)
             raise
         finally:
             self.seconds_used[server] += time.monotonic() - began

@@ -4,11 +4,10 @@ import time
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-from etazh.errors import BadInput, WorkLeft
+from etazh.errors import BadInput, WorkLeft, naming
 from etazh.settings import Settings
 from etazh.settings.durations import duration, duration_flag
 from etazh.settings.lanes import LANE_NAME, Lane, Window
-from etazh.settings.section import InvalidValue
 
 
 def zone_of(settings: Settings) -> ZoneInfo | None:
@@ -31,7 +30,7 @@ def lane_of(settings: Settings, name: str, deadline: str | None = None, window: 
     if deadline is not None:
         flags["deadline"] = duration_flag("--deadline", deadline)
     if window is not None:
-        with InvalidValue.about("--window"):
+        with naming("--window"):
             flags["window"] = Window.parse(window)
     return settings.lanes.get(name, Lane()).model_copy(update=flags)
 

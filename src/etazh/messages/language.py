@@ -32,6 +32,9 @@ class Language(string.Formatter):
         """A stored note, which may hold several messages."""
         return "; ".join(map(self.word, decode_note(note))) or None
 
+    def share(self, count: int, total: int) -> str:
+        return self.format_field(100 * count / total, ".1f") + "%" if total else ""
+
     def word_within(self, data: Any) -> Any:
         """Plain data with every message in it worded."""
         if isinstance(data, dict):

@@ -1,4 +1,4 @@
-"""The remote stage of a run, from the forecast to the last batch."""
+"""The remote stage of a run, from the forecast to the last batch, and the requests that stored lists still need."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -10,12 +10,14 @@ import sqlalchemy as sa
 from etazh.dispatch.backlog import Backlog, Buildings
 from etazh.dispatch.chain import Chain, Gap
 from etazh.dispatch.dispatcher import Dispatcher, Executor
+from etazh.dispatch.gaps import find_gaps
 from etazh.dispatch.worker import BatchWorker, LocalExecutor
 from etazh.lanes.locks import LaneRun
 from etazh.lanes.stopping import Stop
 from etazh.lanes.windows import local_time
 from etazh.messages import Message
 from etazh.reporting import Reporter
+from etazh.review.listing import load_listing
 from etazh.schedule.forecast import Forecast, count_requests, limits_in_lane, threads_at_hand
 from etazh.schedule.hours import reply_by_hour, second_of_day
 from etazh.schedule.planner import Planner, fit_to_window
@@ -23,6 +25,7 @@ from etazh.settings import Settings
 from etazh.settings.lanes import Lane
 from etazh.sources.remote.limits import Limits, check_policy, least, limits_of
 from etazh.store.answers import AnswerSummary, clear_failures, load_answer_summaries, load_failures, mark_stale
+from etazh.store.lists import all_lists, find_list
 from etazh.store.reply_times import usual_reply_seconds
 from etazh.store.source_state import FLOORS_TRIAL, load_states, reopen
 
@@ -139,3 +142,14 @@ def _mark_for_refresh(
     for key in keys:
         heard[key][source] = heard[key][source]._replace(stale=True)
     return keys
+
+
+def requests_waiting(engine: sa.Engine, settings: Settings, name: str | None = None) -> dict[str, int]:
+    """The most that each source may be asked, for one list or for all. An address in two lists counts once."""
+    gaps: dict[str, Gap] = {}
+    for stored in [find_list(engine, name)] if name else all_lists(engine):
+        listing = load_listing(engine, stored)
+        gaps |= find_gaps(listing.local, listing.rows)
+    chain = Chain.of(settings.sources.enabled, settings.merge_order, load_states(engine))
+    counts = count_requests(chain, gaps, load_answer_summaries(engine, list(gaps)), settings.remote.batch_size)
+    return {source: requests.at_most for source, requests in counts.items()}

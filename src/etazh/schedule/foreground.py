@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
-from pathlib import Path
 
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
+from etazh.atomic import touch_if_possible
 from etazh.lanes.windows import local_time, zone_of
 from etazh.messages import Message
 from etazh.reporting import Reporter
@@ -17,7 +16,7 @@ from etazh.schedule.lane_runner import LaneRunner
 from etazh.settings import Settings
 from etazh.settings.lanes import Window
 
-PULSE_SECONDS = 10
+ALIVE_SECONDS = 10
 
 
 class WindowTrigger(BaseTrigger):  # type: ignore[misc]
@@ -48,8 +47,9 @@ def serve(settings: Settings, windows: Mapping[str, Window], runner: LaneRunner,
         scheduler.add_job(runner.work, trigger, args=[lane], name=lane)
         first = local_time(trigger.get_next_fire_time(None, datetime.now(UTC)).timestamp(), settings)
         reporter.say(Message("schedule.every_day", lane=lane, window=windows[lane], first=f"{first:%Y-%m-%d %H:%M %Z}"))
-    # The pulse also wakes the scheduler, so that it notices when the clock has been set.
-    scheduler.add_job(_pulse, "interval", [settings.home], seconds=PULSE_SECONDS, next_run_time=datetime.now(UTC))
+    # A container's health check reads this file's age. The job also makes the scheduler notice when the clock is set.
+    alive = [settings.home / "schedule.alive"]
+    scheduler.add_job(touch_if_possible, "interval", alive, seconds=ALIVE_SECONDS, next_run_time=datetime.now(UTC))
     scheduler.start()
     try:
         # Not `wait`: a signal's handler sets the event from this very thread, and could find its lock held.
@@ -58,10 +58,3 @@ def serve(settings: Settings, windows: Mapping[str, Window], runner: LaneRunner,
     finally:
         scheduler.shutdown()
     reporter.say(Message("schedule.stopped"))
-
-
-def _pulse(home: Path) -> None:
-    """A container's health check reads this file's age."""
-    with suppress(OSError):
-        home.mkdir(parents=True, exist_ok=True)
-        (home / "schedule.alive").touch()

@@ -24,8 +24,7 @@ from etazh.settings.durations import duration
 from etazh.sources.remote.faults import Fault, Refused, Throttled
 from etazh.sources.remote.limits import check_policy, limits_of, policy_of
 from etazh.sources.remote.protocol import Question
-from etazh.store.probes import ProbeProgress, load_progress, save_progress
-from etazh.store.reply_times import record_replies
+from etazh.store.reply_times import ProbeProgress, load_progress, record_replies, save_progress
 
 # A server answers a repeated question from its cache, so the questions vary. None comes from a user's list.
 TOWNS = ("Москва", "Санкт-Петербург", "Новосибирск", "Екатеринбург", "Казань", "Нижний Новгород", "Самара", "Омск")

@@ -14,7 +14,7 @@ from etazh.sources.remote.client import Client
 from etazh.sources.remote.faults import FaultKind, Throttled, TryLater
 from etazh.sources.remote.limits import Limits
 from etazh.sources.remote.protocol import Question
-from etazh.store.probes import is_being_asked
+from etazh.store.reply_times import is_being_asked
 from etazh.store.source_state import Trouble, add_counts, reopen
 
 

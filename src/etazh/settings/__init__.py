@@ -20,7 +20,7 @@ from pydantic_settings import (
 
 from etazh.errors import BadInput
 from etazh.messages import Message
-from etazh.model.sources import DEFAULT_ORDER
+from etazh.model.sources import CORRECTION, DEFAULT_ORDER
 from etazh.settings.lanes import Lane, ProbeSettings
 from etazh.settings.maps import MapSettings, OpenDataSettings
 from etazh.settings.remote import RemoteSettings, SourceTables
@@ -28,6 +28,12 @@ from etazh.settings.section import InvalidValue
 from etazh.settings.web import WebSettings
 
 PREFIX, NESTING, FILE_SUFFIX = "ETAZH_", "__", "_FILE"
+# What a value should have been, by the first word of the type of Pydantic's fault.
+_KINDS = {kind: kind for kind in ("int", "float", "bool", "string", "url", "tuple", "dict")} | {
+    "missing": "given",
+    "path": "string",
+    "model": "dict",
+}
 
 
 class Settings(BaseSettings):
@@ -75,8 +81,8 @@ class Settings(BaseSettings):
     def _complete(cls, order: tuple[str, ...]) -> tuple[str, ...]:
         """Sources left out follow in their default order; corrections lead unless they are placed."""
         if not set(order) <= set(DEFAULT_ORDER):
-            raise ValueError(f"the sources are {', '.join(DEFAULT_ORDER)}")
-        lead: tuple[str, ...] = () if "correction" in order else ("correction",)
+            raise InvalidValue("settings.unknown_source", sources=DEFAULT_ORDER)
+        lead: tuple[str, ...] = () if CORRECTION.rank in order else (CORRECTION.rank,)
         return tuple(dict.fromkeys(lead + order + DEFAULT_ORDER))
 
     @classmethod
@@ -125,10 +131,17 @@ def settings_stamp(config: Path | None = None) -> object:
 
 
 def _describe(fault: Mapping[str, Any]) -> Message:
-    name, cause = ".".join(map(str, fault["loc"])), fault.get("ctx", {}).get("error")
-    if fault["type"] == "extra_forbidden":
+    """One of Pydantic's faults, by its type and limits. The value is left out, since it may be a secret."""
+    name, kind, context = ".".join(map(str, fault["loc"])), fault["type"], fault.get("ctx", {})
+    if kind == "extra_forbidden":
         return Message("settings.unknown", name=name)
-    return Message("common.about", subject=name, message=cause.message if isinstance(cause, BadInput) else fault["msg"])
+    if isinstance(context.get("error"), BadInput):
+        cause = context["error"].message
+    elif limit := next((limit for limit in ("gt", "ge", "le", "expected") if limit in context), None):
+        cause = Message(f"settings.must_be_{limit}", limit=str(context[limit]).replace(" or", ","))
+    else:
+        cause = Message(f"settings.must_be_{_KINDS.get(kind.partition('_')[0], 'valid')}")
+    return Message("common.about", subject=name, message=cause)
 
 
 def _read_variables(values: dict[str, Any]) -> None:

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from etazh.messages import ENGLISH, Message
+from etazh.errors import naming
+from etazh.messages import Message
 from etazh.settings.section import InvalidValue
 
 UNITS = {"d": 86_400, "h": 3_600, "m": 60, "s": 1}
@@ -33,13 +34,9 @@ def duration(seconds: float) -> Message:
     return parts[0] if parts else Message("settings.unit_s", value=0)
 
 
-def format_duration(seconds: float) -> str:
-    return ENGLISH.word(duration(seconds))
-
-
 def duration_flag(flag: str, text: str) -> float:
     """The seconds that a flag such as --deadline gives."""
-    with InvalidValue.about(flag):
+    with naming(flag):
         if seconds := parse_duration(text):
             return seconds
         raise InvalidValue("settings.zero_duration")

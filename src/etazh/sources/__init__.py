@@ -1,1 +1,1 @@
-"""Remote sources: 2GIS, Nominatim and Overpass."""
+"""The sources of answers. `model.sources` is their registry."""

@@ -1,4 +1,4 @@
-"""How fast each source has answered, from runs and probes."""
+"""How fast each source has answered runs and probes, and how far each probe has got."""
 
 import statistics
 from collections.abc import Sequence
@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from etazh.store.durable import now, statements
-from etazh.store.remote_tables import reply_times
+from etazh.store.durable import now, statements, upsert
+from etazh.store.remote_tables import probes, queues, reply_times, runs
+from etazh.store.runs import is_alive
 
 ASSUMED_REPLY_SECONDS = 0.25  # of a source that was never asked
 
@@ -49,3 +50,29 @@ def load_reply_times(
 def usual_reply_seconds(engine: sa.Engine, source: str) -> float:
     latest = load_reply_times(engine, source, latest=30)
     return statistics.median(spell.median_seconds for spell in latest) if latest else ASSUMED_REPLY_SECONDS
+
+
+class ProbeProgress(NamedTuple):
+    started_at: float
+    every: float
+    rounds: int
+    done: list[int]  # the rounds' numbers, from 0
+
+
+@statements
+def load_progress(connection: sa.Connection, source: str) -> ProbeProgress | None:
+    row = connection.execute(sa.select(*probes.c[ProbeProgress._fields]).where(probes.c.source == source)).first()
+    return None if row is None else ProbeProgress._make(row)
+
+
+@statements
+def save_progress(connection: sa.Connection, source: str, progress: ProbeProgress) -> None:
+    upsert(connection, probes, [{"source": source, **progress._asdict()}])
+
+
+@statements
+def is_being_asked(connection: sa.Connection, source: str, lease: float) -> bool:
+    """Whether a live run has work for the source."""
+    live = sa.select(runs.c.id).where(is_alive(connection, lease))
+    working = queues.select().where(queues.c.source == source, queues.c.rows_waiting > 0, queues.c.run.in_(live))
+    return connection.execute(working).first() is not None

@@ -32,15 +32,6 @@ class PageLanguage(Language):
     def number(self, value: float | None, digits: int = 0) -> str:
         return "" if value is None else self.format_field(value, f",.{digits}f")
 
-    def share(self, count: int, total: int) -> str:
-        return f"{self.number(100 * count / total, 1)}%" if total else ""
-
-    def duration(self, seconds: float) -> str:
-        minutes, seconds = divmod(round(seconds), 60)
-        if minutes >= 60:
-            return self.text("web.hours", hours=minutes // 60, minutes=minutes % 60)
-        return self.text("web.minutes" if minutes else "web.seconds", minutes=minutes, seconds=seconds)
-
 
 API_LANGUAGE = PageLanguage("en")  # of the API's data; its errors follow the request
 

@@ -12,6 +12,7 @@ from etazh.lanes.windows import local_time
 from etazh.messages import Message
 from etazh.model.fields import CHECKS, RESULT_FIELDS
 from etazh.model.sources import OSM_CREDIT
+from etazh.settings.durations import duration
 from etazh.tables.results import ORIGIN
 from etazh.web.charts import BANDS, band_of
 from etazh.web.languages import COOKIE, PageLanguage, language_of
@@ -56,7 +57,7 @@ def _templates(code: str) -> jinja2.Environment:
         label=language.label,
         number=language.number,
         share=language.share,
-        duration=language.duration,
+        duration=duration,
         band=band_of,
         tags=lambda text: json.loads(text or "{}"),
         title=list_title,

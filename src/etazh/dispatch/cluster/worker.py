@@ -8,12 +8,12 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from celery import signals
 
+from etazh.atomic import touch_if_possible
 from etazh.dispatch.cluster.broker import TASK, broker_fault, celery_app, queue_of
 from etazh.dispatch.worker import BatchWorker
 from etazh.settings import Settings
@@ -27,11 +27,6 @@ from etazh.store.workers import check_in, check_out
 from etazh.threads import repeating
 
 log = logging.getLogger(__name__)
-
-
-def pulse_file(settings: Settings) -> Path:
-    """Touched while a worker on this machine reaches the database; a container's health check reads its age."""
-    return settings.home / "worker.alive"
 
 
 def serve(settings: Settings, threads: int) -> int:
@@ -129,9 +124,7 @@ class ClusterWorker:
         if time.monotonic() - self._needed_at > lease:
             self._restart("takes no batches although some are waiting")
         check_in(self._engine, self._name, "stopping" if batches.stopping else "ready", batches.busy, self._threads)
-        with suppress(OSError):
-            self._settings.home.mkdir(parents=True, exist_ok=True)
-            pulse_file(self._settings).touch()
+        touch_if_possible(self._settings.home / "worker.alive")  # a container's health check reads its age
 
     def _restart(self, symptom: str) -> None:
         """Celery can go deaf, or give up, when Redis reconnects. No batch is in hand, so this loses nothing."""
