@@ -22,14 +22,18 @@ def read_points(texts: pl.Series) -> pl.DataFrame | None:
         return None
     text = pl.when(candidates).then(texts).str.replace(_WKT, "$2 $1")
     angles = pl.select(text.str.extract_groups(_PAIR).struct.unnest())
-    points = angles.select(_degrees(pl.nth(0)).alias(LAT), _degrees(pl.nth(1)).alias(LON))
+    points = pl.DataFrame([_degrees(angles.to_series(at)).alias(name) for at, name in enumerate((LAT, LON))])
     on_earth = pl.max_horizontal(pl.all().abs()).is_between(0, MAX_DEGREES, "right")
     points = points.select(pl.when(on_earth).then(pl.all()))
     return points if points[LAT].count() else None
 
 
-def _degrees(angle: pl.Expr) -> pl.Expr:
-    numbers = angle.str.replace_all(",", ".", literal=True).str.extract_all(r"-?[\d.]+").cast(pl.List(pl.Float64))
+def _degrees(angles: pl.Series) -> pl.Series:
+    angles = angles.str.replace_all(",", ".", literal=True)
+    decimal = angles.cast(pl.Float64, strict=False)
+    if decimal.count() == angles.count():
+        return decimal
+    numbers = angles.str.extract_all(r"-?[\d.]+").cast(pl.List(pl.Float64))
     degrees, minutes, seconds = (numbers.list.get(at, null_on_oob=True) for at in range(3))
     return degrees + minutes.fill_null(0) / 60 + seconds.fill_null(0) / 3600
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from etazh.atlas.address_index import AddressIndex
-from etazh.atlas.geography import outlines_near
+from etazh.atlas.geography import reach_of, within_reach
 from etazh.atlas.purposes import ANCILLARY, tag_values
 from etazh.atlas.sorted_files import rows_of
 
@@ -24,6 +24,8 @@ OUTBUILDING_REACH_M = 200  # garages that carry the address of a block may stand
 BULK = pl.col("area_m2").fill_null(0) * _STOREYS * pl.when(IS_MINOR).then(0.01).otherwise(1)
 
 CELLS_PER_DEGREE = 200  # about 550 m by 300 m
+FINE_CELLS_PER_DEGREE = 500
+BOUNDS = ("west", "south", "east", "north")
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,14 @@ class Atlas:
         self.parts = list(parts)
         self.index = AddressIndex([part.index for part in parts])
 
-    def gather(self, files: Sequence[Path], buildings: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
-        """The rows for these buildings from a file of each part."""
-        firsts, frames = self.index.first_building, []
+    def gather(
+        self, files: Sequence[Path], numbers: pl.Series, columns: Sequence[str], by: str = "building"
+    ) -> pl.DataFrame:
+        """The rows for these buildings, streets or places from a file of each part."""
+        firsts, frames = self.index.firsts[by], []
         for at, file in enumerate(files):
-            rows = rows_of(file, "building", buildings, firsts[at], firsts[at + 1], columns)
-            frames.append(rows.with_columns(pl.col("building") + firsts[at]) if at else rows)
+            rows = rows_of(file, by, numbers, firsts[at], firsts[at + 1], columns)
+            frames.append(rows.with_columns(pl.col(by) + firsts[at]) if at else rows)
         return pl.concat(frames)
 
     def facts(self, buildings: pl.Series, columns: Sequence[str] = (*FACTS, "note")) -> pl.DataFrame:
@@ -79,29 +83,44 @@ class Atlas:
         )
 
     @cached_property
-    def _cells(self) -> pl.DataFrame:
-        """The grid cell of every outline."""
-        return self.scan().filter(pl.col("area_m2") > 0).select("building", cell=_CELL).collect()
-
-    @cached_property
     def _built_up(self) -> pl.Series:
-        return self._cells["cell"].unique()
+        return self.scan().filter(pl.col("area_m2") > 0).select(_CELL.unique()).collect().to_series()
 
     def covers(self, points: pl.DataFrame) -> pl.Series:
         """Whether the atlas has buildings within a few hundred metres of each point."""
         near = pl.any_horizontal((_CELL + step).is_in(self._built_up.implode()) for step in _AROUND)
         return points.select(covered=near.fill_null(False)).to_series()
 
+    @cached_property
+    def _bounds(self) -> pl.DataFrame:
+        """The bounds of every outline, once for each cell of the fine grid that they touch."""
+        return _in_fine_cells(self.scan().filter(pl.col("area_m2") > 0).select("building", *BOUNDS)).collect()
+
     def near(self, points: pl.DataFrame, metres: float = 50) -> pl.DataFrame:
-        """For each point (key, lat, lon), the buildings within `metres`, and whether each contains it."""
+        """For each point (key, lat, lon), the buildings within `metres`, and whether each contains it.
+
+        Points and bounds meet through a grid, so that only the outlines that may be in reach are made into shapes.
+        """
         import shapely
 
-        cells = pl.concat(points.select(_CELL + step) for step in _AROUND).to_series()
-        numbers = self._cells.filter(pl.col("cell").is_in(cells.implode()))["building"]
-        around = self.facts(numbers, ("footprint",))
-        pairs = outlines_near(points, shapely.from_wkb(around["footprint"].to_numpy()), metres)
-        pairs = pairs.select("key", "contains", building=around["building"].gather(pairs["outline"]))
-        joined = pairs.join(
-            self.facts(pairs["building"], (*FACTS, *SIZE, "note")), on="building", maintain_order="left"
-        )
-        return joined.unique(["key", "osm_id"], keep="first", maintain_order=True)
+        reaches = _in_fine_cells(reach_of(points, metres).lazy().with_row_index("point")).collect()
+        bounds = self._bounds.filter(pl.col("cell").is_in(reaches["cell"].implode()))
+        overlap = [pl.col(high) >= pl.col(f"{low}_right") for low, high in (("west", "east"), ("south", "north"))]
+        overlap += [pl.col(low) <= pl.col(f"{high}_right") for low, high in (("west", "east"), ("south", "north"))]
+        pairs = reaches.lazy().join(bounds.lazy(), "cell").filter(overlap).select("point", "building").unique()
+        met = pairs.sort("point", "building").collect()
+        facts = self.facts(met["building"], (*FACTS, *SIZE, "note", "footprint"))
+        outline = facts["building"].search_sorted(met["building"])
+        outlines = shapely.from_wkb(facts["footprint"].to_numpy())[outline.to_numpy()]
+        near = within_reach(points["key", "lat", "lon"][met["point"]].with_columns(outline=outline), outlines, metres)
+        near = near.drop("outline").hstack(facts.drop("footprint")[near["outline"]])
+        return near.unique(["key", "osm_id"], keep="first", maintain_order=True) if len(self.parts) > 1 else near
+
+
+def _in_fine_cells(boxes: pl.LazyFrame) -> pl.LazyFrame:
+    """Each row once for every `cell` that its BOUNDS touch."""
+    west, south, east, north = ((pl.col(side) * FINE_CELLS_PER_DEGREE).floor().cast(pl.Int32) for side in BOUNDS)
+    columns = east - west + 1
+    boxes = boxes.with_columns(step=pl.int_ranges(columns * (north - south + 1), dtype=pl.Int32)).explode("step")
+    cell = (south + pl.col("step") // columns).cast(pl.Int64) * 1_000_000 + west + pl.col("step") % columns
+    return boxes.with_columns(cell=cell).drop("step")

@@ -56,11 +56,26 @@ def outlines_near(points: pl.DataFrame, outlines: NDArray[Any], reach_m: float) 
     """Pairs of a point (`key`) and the index of an `outline` within reach of it, and whether that `contains` it."""
     import shapely
 
-    spots: Any = shapely.points(points.select("lon", "lat").to_numpy().reshape(-1, 2))
-    # Degrees of longitude are the shorter, so this reach takes in too much; the true distance is checked below.
-    narrowing = np.cos(np.radians(points["lat"].to_numpy()))
-    at, found = shapely.STRtree(outlines).query(spots, "dwithin", reach_m / METRES_PER_DEGREE / narrowing)
-    ends = shapely.get_coordinates(shapely.shortest_line(spots[at], outlines[found])).reshape(-1, 2, 2)
-    distance = metres(ends[:, 0, 1], ends[:, 0, 0], ends[:, 1, 1], ends[:, 1, 0])
-    pairs = pl.DataFrame({"key": points["key"].gather(at), "outline": found, "contains": distance == 0})
-    return pairs.filter(distance <= reach_m)
+    boxes = shapely.box(*reach_of(points, reach_m).to_numpy().reshape(-1, 4).T)
+    at, found = shapely.STRtree(outlines).query(boxes)
+    return within_reach(points[at].with_columns(outline=found), outlines[found], reach_m)
+
+
+def reach_of(points: pl.DataFrame, reach_m: float) -> pl.DataFrame:
+    """The bounds of the ground within reach of each point."""
+    lat, lon, up = pl.col("lat"), pl.col("lon"), reach_m / METRES_PER_DEGREE
+    across = up / lat.radians().cos()
+    return points.select(west=lon - across, south=lat - up, east=lon + across, north=lat + up)
+
+
+def within_reach(pairs: pl.DataFrame, outlines: NDArray[Any], reach_m: float) -> pl.DataFrame:
+    """The rows whose `lat` and `lon` are within reach of that row's outline, with whether it `contains` them."""
+    import shapely
+
+    lat, lon = pairs["lat"].to_numpy(), pairs["lon"].to_numpy()
+    contains = shapely.intersects_xy(outlines, lon, lat)
+    near, beside = contains.copy(), ~contains
+    lines = shapely.shortest_line(shapely.points(lon[beside], lat[beside]), outlines[beside])
+    (lon, lat), (outline_lon, outline_lat) = shapely.get_coordinates(lines).reshape(-1, 2, 2).transpose(1, 2, 0)
+    near[beside] = metres(lat, lon, outline_lat, outline_lon) <= reach_m
+    return pairs.drop("lat", "lon").with_columns(contains=contains).filter(near)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 import shapely
-from scipy.spatial import KDTree
 
 from etazh.address import regions
 from etazh.address.house_number import House
@@ -29,6 +28,8 @@ def whereabouts(atlas: Atlas, buildings: pl.DataFrame) -> pl.DataFrame:
         own.select("building", "place", "street_name", "house"), "building", "left", maintain_order="left"
     )
     if len(loose := rows["place"].is_null().arg_true()) and addresses.height:
+        from scipy.spatial import KDTree
+
         distances, nearest = KDTree(in_space(*_points(addresses)), balanced_tree=False).query(
             in_space(*_points(rows[loose])), distance_upper_bound=NEIGHBOUR_M
         )

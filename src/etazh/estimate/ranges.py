@@ -11,11 +11,13 @@ RANGE = ("floors_estimate", "floors_low", "floors_high")
 ESTIMATE = pl.Schema({**dict.fromkeys(RANGE, pl.Int32()), "estimate_from": pl.String()})
 
 
-def estimate(basis: EstimateFrom, floors: pl.Expr, low: pl.Expr, high: pl.Expr) -> pl.Expr:
+def estimate(basis: EstimateFrom | pl.Expr, floors: pl.Expr, low: pl.Expr, high: pl.Expr) -> pl.Expr:
     """The fields of ESTIMATE as one value, null where `floors` is, so that the first of several can be taken whole."""
     ends = floors, pl.min_horizontal(low, floors), pl.max_horizontal(high, floors)
     whole = [end.round().clip(1, MAX_FLOORS).cast(pl.Int32).alias(name) for name, end in zip(RANGE, ends, strict=True)]
-    return pl.when(floors.is_not_null()).then(pl.struct(*whole, estimate_from=pl.lit(str(basis))))
+    return pl.when(floors.is_not_null()).then(
+        pl.struct(*whole, estimate_from=basis if isinstance(basis, pl.Expr) else pl.lit(str(basis)))
+    )
 
 
 def first_estimate(*estimates: pl.Expr) -> pl.Expr:

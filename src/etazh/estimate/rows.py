@@ -16,25 +16,26 @@ from etazh.model.status import EstimateFrom, Status
 
 _LOW_RISE = 2  # floors; a town with nine tenths of its houses no higher has a usual house, as a village has
 _STATUS = pl.col("status")
+_SETTLED = (_STATUS == Status.MATCHED) & pl.coalesce("known_floors", "floors_estimate").is_not_null()
+_WANTS_ESTIMATE = (
+    ~_SETTLED & (_STATUS != Status.NOT_FOUND) & pl.col("house").is_not_null() & pl.col("past_end").ne_missing(True)
+)
 
 
 def with_estimates(answers: pl.DataFrame, matches: Matches, estimator: Estimator) -> pl.DataFrame:
     """The map's answer to each query, with the fields of ESTIMATE."""
     own = estimator.estimates(answers["building"], "floors").rename({"floors": "known_floors"})
     rows = answers.join(own, on="building", how="left", maintain_order="left").with_row_index("row")
-    settled = (_STATUS == Status.MATCHED) & pl.coalesce("known_floors", "floors_estimate").is_not_null()
-    asked = rows.filter(~settled, pl.col("house").is_not_null(), pl.col("past_end").ne_missing(True))
-    if asked.is_empty():
+    wanted = rows.select(_WANTS_ESTIMATE).to_series()
+    if not wanted.any():
         return rows
-    asked = asked.with_columns(number=NUMBER.fill_null(0))
-    found = asked.select(
-        "row",
-        first_estimate(
-            pl.when(_STATUS == Status.AMBIGUOUS).then(_from_candidates(asked, matches, estimator)),
-            pl.when(_STATUS != Status.AMBIGUOUS).then(_from_neighbours(asked, matches, estimator)),
-            pl.when(_STATUS.is_in([Status.STREET, Status.SETTLEMENT])).then(_from_place(asked, estimator)),
-        ),
-    )
+    asked = rows.filter(wanted).with_columns(number=NUMBER.fill_null(0))
+    estimates = [pl.when(_STATUS != Status.AMBIGUOUS).then(_from_neighbours(asked, matches, estimator))]
+    if asked["candidates"].count():
+        estimates.append(pl.when(_STATUS == Status.AMBIGUOUS).then(_from_candidates(asked, matches, estimator)))
+    if asked["place"].count():
+        estimates.append(pl.when(_STATUS.is_in([Status.STREET, Status.SETTLEMENT])).then(_from_place(asked, estimator)))
+    found = asked.select("row", first_estimate(*estimates))
     return rows.with_columns(rows[name].clone().scatter(found["row"], found[name]) for name in ESTIMATE)
 
 
@@ -78,18 +79,14 @@ def _from_neighbours(asked: pl.DataFrame, matches: Matches, estimator: Estimator
         .then(pl.lit(EstimateFrom.LIKELY_BUILDING))
         .otherwise(pl.lit(EstimateFrom.STREET)),
     )
-    ends = list(map(pl.col, RANGE))
-    return (
-        widen(rows, estimator.widening)
-        .select(
-            pl.when(probable)
-            .then(estimate(EstimateFrom.LIKELY_BUILDING, *ends))
-            .when(floors.is_not_null())
-            .then(estimate(EstimateFrom.LIKELY_OUTLINE, *ends))
-            .otherwise(estimate(EstimateFrom.STREET, *ends))
-        )
-        .to_series()
+    basis = (
+        pl.when(probable)
+        .then(pl.lit(EstimateFrom.LIKELY_BUILDING))
+        .when(floors.is_not_null())
+        .then(pl.lit(EstimateFrom.LIKELY_OUTLINE))
+        .otherwise(pl.lit(EstimateFrom.STREET))
     )
+    return widen(rows, estimator.widening).select(estimate(basis, *map(pl.col, RANGE))).to_series()
 
 
 def _likely_buildings(asked: pl.DataFrame, estimator: Estimator) -> pl.DataFrame:
@@ -97,13 +94,13 @@ def _likely_buildings(asked: pl.DataFrame, estimator: Estimator) -> pl.DataFrame
     rows = asked.select("known_floors", *RANGE, building=pl.coalesce("building", "likely_building"))
     facts = estimator.atlas.facts(rows["building"], ("floors", "height_m", "area_m2", "purpose"))
     rows = rows.join(facts, on="building", how="left", maintain_order="left")
-    stated = pl.coalesce("known_floors", "floors")
-    own = pl.coalesce(
-        estimate(EstimateFrom.LIKELY_BUILDING, stated, stated, stated),
-        estimate(EstimateFrom.LIKELY_BUILDING, *map(pl.col, RANGE)),
-        rules.from_height(facts.clear()),
-    )
-    return rows.select("area_m2", first_estimate(own, rules.usual_for_footprint()), own=own.is_not_null())
+    own = [pl.coalesce("known_floors", "floors", end).alias(end) for end in RANGE]
+    if facts["height_m"].count():
+        rows = rows.with_columns(by_height=rules.from_height(facts.clear()))
+        own = [pl.coalesce(value, pl.col("by_height").struct[end]) for value, end in zip(own, RANGE, strict=True)]
+    rows = rows.select("area_m2", *own, usual=rules.usual_for_footprint())
+    ends = (pl.coalesce(end, pl.col("usual").struct[end]) for end in RANGE)
+    return rows.select("area_m2", *ends, own=pl.col("floors_estimate").is_not_null())
 
 
 def _from_candidates(asked: pl.DataFrame, matches: Matches, estimator: Estimator) -> pl.Series:

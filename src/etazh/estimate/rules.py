@@ -4,10 +4,11 @@ The built-in figures are rounded quantiles of the OpenStreetMap buildings of two
 """
 
 from collections.abc import Mapping
+from functools import cache
 
 import polars as pl
 
-from etazh.estimate.ranges import estimate
+from etazh.estimate.ranges import RANGE, estimate
 from etazh.model.fields import STOREY_M
 from etazh.model.status import EstimateFrom
 
@@ -52,7 +53,9 @@ def from_height(examples: pl.DataFrame) -> pl.Expr:
     for share, in_hall, elsewhere in _METRES_PER_FLOOR:
         per_floor = {number: pl.Series(values).quantile(share) for number, values in heights.iter_rows()}
         usual = pl.when(hall).then(in_hall).otherwise(elsewhere)
-        ends.append(height / group.replace_strict(per_floor, default=usual, return_dtype=pl.Float64))
+        if per_floor:
+            usual = group.replace_strict(per_floor, default=usual, return_dtype=pl.Float64)
+        ends.append(height / usual)
     return estimate(EstimateFrom.HEIGHT, *ends)
 
 
@@ -62,20 +65,25 @@ def from_plan() -> pl.Expr:
     return estimate(EstimateFrom.PLAN, planned, planned - 1, planned + 1)
 
 
+@cache
 def usual_for_footprint() -> pl.Expr:
-    """By `area_m2` and `purpose`."""
-    area, purpose = pl.col("area_m2"), pl.col("purpose").cast(pl.String)
-    ends = (
+    """By `area_m2` and `purpose`. The tables are laid end to end, with a row for each band of area."""
+    tables = (_HOUSES, _BLOCKS, _NOT_HOMES, _UNKNOWN_PURPOSE)
+    edges = sorted({least for table in tables for least in table})
+    rows = [table[max(least for least in table if least <= edge)] for table in tables for edge in edges]
+    usual = pl.DataFrame(rows, RANGE, orient="row").select(estimate(EstimateFrom.TYPICAL, *map(pl.col, RANGE)))
+    purpose = pl.col("purpose").cast(pl.String)
+    table = (
         pl.when(purpose == "house")
-        .then(_look_up(_HOUSES, area, end))
+        .then(0)
         .when(purpose.is_in(["apartments", "dormitory"]))
-        .then(_look_up(_BLOCKS, area, end))
+        .then(1)
         .when(purpose != "residential")
-        .then(_look_up(_NOT_HOMES, area, end))
-        .otherwise(_look_up(_UNKNOWN_PURPOSE, area, end))
-        for end in range(3)
+        .then(2)
+        .otherwise(3)
     )
-    return estimate(EstimateFrom.TYPICAL, *ends)
+    band = pl.sum_horizontal((pl.col("area_m2") >= edge for edge in edges[1:]), ignore_nulls=False)
+    return pl.lit(usual.to_series()).gather(table * len(edges) + band)
 
 
 def floor_area() -> pl.Expr:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import polars as pl
@@ -17,6 +17,7 @@ from etazh.match.interpolation import NUMBERS, cell_of, coordinates, follow_line
 from etazh.match.matcher import QUERY, Matches
 from etazh.messages import Message
 from etazh.messages.notes import join_notes, note_of
+from etazh.model.columns import collect
 from etazh.model.sources import INTERPOLATED
 from etazh.model.status import Status
 from etazh.reporting import Reporter
@@ -49,6 +50,9 @@ _NOT_PLACED = [
         "point_error_m": pl.Float64,
     }.items()
 ]
+_MIDDLES = pl.Schema(
+    {"query": pl.UInt32(), **dict.fromkeys(("middle_lat", "middle_lon", "middle_error_m"), pl.Float64())}
+)
 _PLACED = pl.Schema(
     {
         "street": pl.UInt32(),
@@ -64,6 +68,10 @@ _PLACED = pl.Schema(
 class Placer:
     atlas: Atlas
     folders: Sequence[Path]  # one for each extract
+
+    @cached_property
+    def _calibrations(self) -> list[pl.DataFrame]:
+        return [pl.read_parquet(folder / "calibration.parquet") for folder in self.folders]
 
     def place(self, matches: Matches) -> Matches:
         """Add point_source, point_error_m, likely_building and past_end to the queries, and move their points."""
@@ -81,7 +89,7 @@ class Placer:
         streets = self._gather("streets", "street", queries.filter(status == Status.STREET)["street"])
         places = self._gather("places", "place", queries.filter(status == Status.SETTLEMENT)["place"])
         moved = pl.col("placed_lat").is_not_null()
-        return (
+        return collect(
             queries.lazy()
             .join(placed.lazy(), ["street", "number"], "left", maintain_order="left")
             .join(streets.lazy(), "street", "left", maintain_order="left")
@@ -101,16 +109,10 @@ class Placer:
                     pl.when(status == Status.SETTLEMENT).then("place_error_m"),
                 ).ceil(),
             )
-            .collect()
         )
 
     def _gather(self, table: str, by: str, wanted: pl.Series) -> pl.DataFrame:
-        firsts = self.atlas.index.firsts[by]
-        parts = enumerate(folder / f"{table}.parquet" for folder in self.folders)
-        return pl.concat(
-            rows_of(file, by, wanted, firsts[at], firsts[at + 1]).with_columns(pl.col(by) + firsts[at])
-            for at, file in parts
-        )
+        return self.atlas.gather([folder / f"{table}.parquet" for folder in self.folders], wanted, (), by)
 
     def _in_extract(self, at: int, asked: pl.DataFrame) -> pl.DataFrame:
         folder, (first, end) = self.folders[at], self.atlas.index.firsts["street"][at : at + 2]
@@ -126,7 +128,7 @@ class Placer:
         positions = interpolate(asked, known)
         pick_outlines(positions, reader(folder / "outlines.parquet", "cell"))
         follow_lines(positions, asked["street"], reader(folder / "lines.parquet", "street"))
-        errors = errors_of(positions, pl.read_parquet(folder / "calibration.parquet"))
+        errors = errors_of(positions, self._calibrations[at])
         placed = asked.with_columns(
             **{f"placed_{name}": values for name, values in coordinates(positions).items()},
             placed_error_m=errors["point_error_m"],
@@ -137,6 +139,8 @@ class Placer:
 
     def _shared_points(self, queries: pl.DataFrame) -> pl.DataFrame:
         """The middle of each ambiguous query's candidates, where they stand together."""
+        if not queries["candidates"].count():
+            return _MIDDLES.to_frame()
         listed = queries.drop_nulls("candidates").select("query", building="candidates").explode("building")
         listed = listed.join(self.atlas.facts(listed["building"], ("lat", "lon")), "building", maintain_order="left")
         lat, lon = pl.col("lat"), pl.col("lon")
