@@ -81,7 +81,7 @@ def test_a_double_press_does_not_decide_the_next_row(town, page):
         press(page, "r")
         page.wait_for_load_state("networkidle")
         expect(page.locator("h1")).to_have_text(ROWS["ambiguous"])
-        page.wait_for_function("performance.now() > 2000")
+        page.wait_for_timeout(1000)  # longer than a double press takes
         press(page, "r")
         expect(page.locator("h1")).to_have_text(ROWS["conflict"])
 
