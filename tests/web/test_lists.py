@@ -50,7 +50,9 @@ def test_a_deleted_list_takes_its_uploads_and_runs_with_it(database, town, dashb
     assert client.delete(f"/api/lists/{list_id}").status_code == 200
     assert [client.get(path).status_code for path in (f"/lists/{list_id}", run, f"/uploads/{files[0]}")] == [404] * 3
     assert list((home / "uploads").iterdir()) == []
-    assert client.delete("/api/lists/1").status_code == 200
+    newer = ended(client, start(client, upload(client, Path("list.csv")), maps=on_the_map(client)))["list"]
+    deletions = [client.delete(f"/api/lists/{one}").status_code for one in (list_id, newer, 1)]
+    assert deletions == [404, 200, 200]  # a page left open on the old list must not reach the newer one
     assert client.get("/api/lists").json() == [] and Path("list.csv").exists()
 
 
