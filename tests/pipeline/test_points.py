@@ -2,7 +2,10 @@
 
 import json
 
+import numpy as np
 import polars as pl
+import pyogrio
+import pyproj
 import pytest
 import shapely
 
@@ -171,3 +174,18 @@ def test_points_inside_real_footprints_are_found(real_data):
     found = (on_footprint & (result["status"] == "matched").to_numpy()).mean()
     print(f"{found:.2%} of {key.height} points are found")
     assert found >= 0.96
+
+
+@pytest.mark.parametrize("name", ["list.gpkg", "list.shp"])
+def test_a_layer_in_any_projection_is_a_list(town, name):
+    to_metres = pyproj.Transformer.from_crs("EPSG:4326", "EPSG:3857").transform
+    points = shapely.to_wkb([shapely.Point(to_metres(*town.drawing.lat_lon(x, 0))) for x in (0, 40)])
+    pyogrio.raw.write(name, points, [np.array([7, 8])], ["shop"], geometry_type="Point", crs="EPSG:3857")
+    assert api.enrich(name, osm=town.map).select("shop", "osm_id").rows() == [(7, town.tall), (8, town.low)]
+
+
+@pytest.mark.parametrize("name", ["result.gpkg", "result.geojson"])
+def test_a_result_layer_runs_again_without_its_points_being_taken_for_the_users(town, name):
+    first = town.enrich("Адрес;Код\nТула, ул. Мира, 1;а\nТула, ул. Садовая, 5;б\n;в\n")
+    api.export(name, lang="ru")
+    assert api.enrich(name, osm=town.map).drop("updated_at").equals(first.drop("updated_at"))

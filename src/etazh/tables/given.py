@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -13,6 +14,8 @@ from etazh.address.points import LAT, LIKE_A_POINT, LON, read_points
 from etazh.errors import BadInput
 from etazh.model.fields import MAX_FLOORS
 from etazh.tables.contents import Sample, is_house_id
+from etazh.tables.features import read_features
+from etazh.tables.results import is_result
 from etazh.tables.roles import MOST, ranked
 
 FLOORS = "given_floors"
@@ -102,11 +105,27 @@ def read_geojson(data: bytes) -> pl.DataFrame:
     if any(abs(degrees or 0) > 360 for point in points for degrees in point):
         raise BadInput("points.projected")
     names = dict.fromkeys(name for one in properties for name in one)
-    columns = {name: pl.Series([_as_cell(one.get(name)) for one in properties], dtype=pl.String) for name in names}
-    for at, name in enumerate(("latitude", "longitude")):
-        while name in columns:
+    columns = [pl.Series(name, [_as_cell(one.get(name)) for one in properties], pl.String) for name in names]
+    return _with_points(
+        pl.DataFrame(columns), pl.DataFrame(points, dict.fromkeys(("lat", "lon"), pl.Float64), orient="row")
+    )
+
+
+def read_feature_list(path: Path) -> pl.DataFrame:
+    """The columns of a GeoPackage or a Shapefile, then `latitude` and `longitude` as for GeoJSON."""
+    cells, places = read_features(path, list)
+    return _with_points(cells.fill_nan(None), places)
+
+
+def _with_points(cells: pl.DataFrame, points: pl.DataFrame) -> pl.DataFrame:
+    """The points of a result are etazh's own earlier answers, not the user's word on where the rows are."""
+    if is_result(cells.columns):
+        return cells
+    columns = cells.get_columns()
+    for axis, name in (("lat", "latitude"), ("lon", "longitude")):
+        while name in cells:
             name += "_"
-        columns[name] = pl.Series([point[at] for point in points], dtype=pl.Float64)
+        columns.append(points[axis].alias(name))
     return pl.DataFrame(columns)
 
 

@@ -20,6 +20,7 @@ from etazh.tables.vocabulary import pick
 
 ZIP, OLE, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 GEOJSON = re.compile(rb'(?s)(?:\xef\xbb\xbf)?\s*\{.*?"type"\s*:\s*"Feature')
+GEOPACKAGE_OR_SHAPEFILE = re.compile(rb"(?s)SQLite format 3\0.{52}GP|\0\0\x27\x0a\0{20}")
 PACKED_TABLES = {".csv", ".tsv", ".xlsx", ".xls", ".ods"}
 ROWS_SHEET = "etazh"
 
@@ -45,7 +46,7 @@ def note_sheets() -> set[str]:
 
 
 def open_sheets(path: Path, options: ReadOptions) -> Iterator[Grid | pl.DataFrame]:
-    """The sheets that `options` asks for, else the visible ones. Parquet and GeoJSON give a frame."""
+    """The sheets that `options` asks for, else the visible ones. Parquet and GIS layers give a frame."""
     try:
         limits.check_size(path.stat().st_size)
         with path.open("rb") as file:
@@ -63,6 +64,10 @@ def open_sheets(path: Path, options: ReadOptions) -> Iterator[Grid | pl.DataFram
         from etazh.tables.given import read_geojson
 
         return iter([read_geojson(data)])
+    if GEOPACKAGE_OR_SHAPEFILE.match(data):
+        from etazh.tables.given import read_feature_list
+
+        return iter([read_feature_list(path)])
     return _sheets(data, options, None)
 
 

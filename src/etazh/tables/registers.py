@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from etazh.address.house_ids import CADASTRAL_NUMBER, FIAS_ID
+from etazh.address.points import LAT, LON, read_points
 from etazh.errors import BadInput
 from etazh.messages import LANGUAGES, Language
 from etazh.model.fields import MAX_FLOORS
@@ -37,6 +38,9 @@ _FLOORS = r"(?i)^\s*\d{1,3}([.,]0+)?(\s*(-|–|—|;|/|, )\s*\d{1,3})*\s*(-?эт
 _WITH_BASEMENTS = r"(?i)^\s*(\d{1,3})\W+(?:в том числе|в т\W*ч)\W*подземных\W*(\d)\s*$"
 _EXACT_POINT = r"(?i)^(точные координаты|точн(о|ые|ая)|exact|0)$"
 _GONE = r"(?i)\bсн[её]сен|\bснес[её]н|^снос|разрушен|ликвидирован|снят\w* с уч|demolished"
+_NOT_GONE = r"(?i)\bне\s+(сн[её]с|разрушен)"
+_YES = r"(?i)^\s*(да|yes|true|1|\+)\s*$"
+_NO_BUILDING = r"(?i)участок|^\s*(зу|онс)\s*$|помещени|квартир[аы]\b|комната|машино|сооружени|незаверш"
 
 
 def _number(low: float, high: float) -> Callable[[pl.Expr], pl.Expr]:
@@ -56,6 +60,12 @@ def _floors(cell: pl.Expr) -> pl.Expr:
     return pl.when(cell.str.contains(_FLOORS) & tallest.is_between(1, MAX_FLOORS)).then(tallest)
 
 
+def _above_ground(cell: pl.Expr) -> pl.Expr:
+    """Of "5, в том числе подземных 1"."""
+    floors = _floors(cell.str.extract(_WITH_BASEMENTS, 1)) - cell.str.extract(_WITH_BASEMENTS, 2).cast(pl.Int32)
+    return pl.when(floors > 0).then(floors)
+
+
 def _year(cell: pl.Expr) -> pl.Expr:
     """The last, where a house was built in stages: "2001, 2002"."""
     return cell.str.extract(r".*\b(1[3-9]\d\d|20\d\d)\b").cast(pl.Int32)
@@ -67,7 +77,7 @@ def _text(cell: pl.Expr) -> pl.Expr:
 
 # How a cell of each field is read. Values outside the bounds are placeholders or slips.
 _READERS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
-    "floors": _floors,
+    "floors": lambda cell: pl.coalesce(_floors(cell), _above_ground(cell)),
     "floors_with_basements": lambda cell: pl.coalesce(_floors(cell), _floors(cell.str.extract(_WITH_BASEMENTS, 1))),
     "height_m": _number(1.5, 550),
     "lat": _number(-90, 90),
@@ -111,7 +121,7 @@ def entries_of(cells: pl.DataFrame, given: pl.DataFrame, usable: pl.Expr, floors
     """Read the fields in `cells`, beside the columns of `given`, for the rows that are `usable`."""
     places = {field: columns_for(field, cells.columns) for field in _HEADERS}
     places["floors"] = places["floors"] if floors_column is None else [floors_column]
-    known = sorted({place for field in _READERS for place in places[field]})
+    known = sorted({place for field in (*_READERS, "point") for place in places[field]})
     if not known:
         raise BadInput("registers.no_field", columns=quote_names(cells.columns))
     used = {place for field, columns in places.items() if field not in _OF_LAYERS for place in columns}
@@ -121,20 +131,33 @@ def entries_of(cells: pl.DataFrame, given: pl.DataFrame, usable: pl.Expr, floors
         columns = [pl.col(str(place)) for place in places[field]] or [pl.lit(None, pl.String)]
         return pl.coalesce(map(reader, columns)).alias(field)
 
-    in_words = read("floors_with_basements", lambda cell: cell.str.extract(_WITH_BASEMENTS, 2).cast(pl.Int32))
-    above_ground = pl.col("floors_with_basements") - pl.coalesce(read("basement_floors", _count(0, 9)), in_words)
+    basements = read("basement_floors", _count(0, 9))
+    above_ground = pl.coalesce(
+        read("floors_with_basements", _above_ground), pl.col("floors_with_basements") - basements
+    )
+    floors = pl.col("floors")
+    if floors_column is None and set(places["floors"]) <= set(places["all_floors"]):
+        floors = pl.coalesce(read("floors", _floors) - basements, floors)
     exact = read("point_quality", lambda cell: cell.str.contains(_EXACT_POINT)) if places["point_quality"] else True
     for place, field in earlier_fields(tuple(cells.columns)).items():
         if field == "status":  # a result of etazh has the points of streets and of suspected buildings too
             labels = [label_of(field, Status.MATCHED.value, Language(code)) for code in LANGUAGES]
             exact = pl.lit(as_text(cells.to_series(place)).is_in(labels))
     located = exact & (pl.col("lat") * pl.col("lon") != 0)
-    standing = ~pl.any_horizontal(False, *(pl.col(str(place)).str.contains(_GONE) for place in places["life_stage"]))
+    stages = (pl.col(str(place)) for place in places["life_stage"])
+    standing = ~pl.any_horizontal(
+        *(stage.str.contains(_GONE) & ~stage.str.contains(_NOT_GONE) for stage in stages),
+        read("demolished", lambda cell: cell.str.contains(_YES)),
+        read("object_kind", lambda cell: cell.str.contains(_NO_BUILDING)),
+    )
+    if places["point"] and not places["lat"] and "lat" not in given:
+        points = read_points(texts[str(places["point"][0])])
+        given = given if points is None else given.hstack(points.rename({LAT: "lat", LON: "lon"}))
     rows = (
         texts.lazy()
         .with_columns(read(field, reader) for field, reader in _READERS.items())
         .with_columns(
-            floors=pl.coalesce("floors", pl.when(above_ground > 0).then(above_ground)),
+            floors=pl.coalesce(pl.when(one > 0).then(one) for one in (floors, above_ground)),
             area=read("region", _text),
         )
         .with_columns(*given)
@@ -156,7 +179,7 @@ def columns_for(field: str, names: Sequence[str]) -> list[int]:
     named = [at for pattern in _HEADERS[field] for at, header in enumerate(headers) if re.fullmatch(pattern, header)]
     return (
         [place for _, place in ranked(names, field)] + named
-        if field in ("floors", "fias_id", "cadastral_number")
+        if field in ("floors", "point", "fias_id", "cadastral_number")
         else named
     )
 

@@ -115,3 +115,40 @@ def test_a_run_indexes_only_its_own_regions_of_a_nationwide_table(run, home):
     assert len(list(home.glob("registers/*/entries-*/index-*"))) == 1
     assert run(["Омск, ул. Мира, 1"], table)[0]["point_source"] == "register"
     assert len(list(home.glob("registers/*/entries-*/index-*"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "floors"),
+    [
+        ("Количество этажей", "6, в том числе подземных 1", 5),
+        ("Количество этажей;в том числе подземных", "6;1", 5),
+        ("Количество этажей;Количество подземных этажей", "6;", 6),
+        ("Этажность;Количество подземных этажей", "6;1", 6),
+    ],
+)
+def test_basements_are_subtracted_from_a_count_that_includes_them(header, cells, floors):
+    assert known(text_file(f"Адрес;{header}\nТула, ул. Мира, 1;{cells}")) == [{"floors": floors}]
+
+
+@pytest.mark.parametrize(
+    ("header", "left_out", "kept"),
+    [
+        ("Статус", "расселён и снесён", "не снесён"),
+        ("Снесён", "да", "нет"),
+        ("Вид объекта недвижимости", "Земельный участок", "Здание"),
+        ("Тип объекта", "Помещение", "Многоквартирный дом"),
+        ("Вид объекта", "Объект незавершённого строительства", ""),
+    ],
+)
+def test_only_a_standing_building_is_an_entry(header, left_out, kept):
+    text = f"Адрес;Этажность;{header}\nТула, ул. Мира, 1;1;{left_out}\nТула, ул. Мира, 3;9;{kept}"
+    assert known(text_file(text)) == [{"floors": 9}]
+
+
+def test_a_point_may_be_in_one_column():
+    assert known(text_file("Адрес;Координаты\nТула, ул. Мира, 1;54.201, 37.601")) == [{"lat": 54.201, "lon": 37.601}]
+
+
+def test_a_registers_swapped_points_locate_nothing(run):
+    (row,) = run(["Тула, ул. Мира, 7"], "Адрес;Этажность;Широта;Долгота\nТула, ул. Мира, 7;4;37.601;54.201")
+    assert (row["status"], row["floors"], round(row["lat"])) == ("street", 4, 54)

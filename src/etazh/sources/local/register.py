@@ -123,6 +123,8 @@ def _parts(
         build_once(index, partial(_write_index, entries, city), Message("registers.indexing", file=file.name), reporter)
         counts = json.loads((index / "about.json").read_bytes())
         townless += counts["townless"]
+        if counts["swapped"]:
+            reporter.warn(Message("registers.swapped", file=file.name))
         held = [region] if region else counts["regions"]
         yield Register(source_of(folder), entries, index, None if held is None else frozenset(held))
     if townless:

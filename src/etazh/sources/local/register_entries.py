@@ -16,6 +16,7 @@ from etazh.atlas.address_index import GARDEN, TOWN, VILLAGE, name_row
 from etazh.atlas.geography import metres
 from etazh.atlas.purposes import HOMES, registered_purpose
 from etazh.atlas.walls import walls_of
+from etazh.downloads.regions import all_regions
 from etazh.match.streets import NO_STREET
 from etazh.model.fields import FLOORS_DISAGREE
 from etazh.model.sources import REGISTER_CREDITS, Source
@@ -118,7 +119,8 @@ def write_houses(entries: pl.DataFrame, parsed: Parsed, folder: Path) -> None:
         .group_by("key", maintain_order=True)
         .agg(combine_entries("address", "region", "lat", "lon", "place", "street", "base", "house"))
     )
-    houses = houses.with_columns(pl.when(_is_own_point() & _is_in_its_town()).then(pl.col("lat", "lon")))
+    swapped = _have_swapped_points(houses)
+    houses = houses.with_columns(pl.when(_is_own_point(), _is_in_its_town(), not swapped).then(pl.col("lat", "lon")))
     contradictory = (pl.col("floors").count() > 0) & agreed_floors().is_null()
     addresses = (
         houses.with_row_index("building")
@@ -139,8 +141,19 @@ def write_houses(entries: pl.DataFrame, parsed: Parsed, folder: Path) -> None:
     houses.drop("place", "street", "base", "house").write_parquet(folder / "houses.parquet", compression="lz4")
     placed = houses["region"].null_count() < _MOSTLY_UNPLACED * houses.height
     held = houses["region"].drop_nulls().unique().to_list() if placed else None
-    about = {"townless": houses["street"].null_count(), "regions": held}
+    about = {"townless": houses["street"].null_count(), "regions": held, "swapped": swapped}
     (folder / "about.json").write_text(json.dumps(about), encoding="utf-8")
+
+
+def _have_swapped_points(houses: pl.DataFrame) -> bool:
+    """Whether most houses would lie in their own regions only with latitude and longitude exchanged."""
+    middles = houses.drop_nulls(["region", "lat"]).group_by("region").agg(pl.col("lat", "lon").median(), pl.len())
+    swapped = sum(
+        count
+        for code, lat, lon, count in middles.iter_rows()
+        if (region := all_regions().get(code)) and region.is_around(lat, lon) and not region.is_around(lon, lat)
+    )
+    return bool(swapped > middles["len"].sum() / 2)
 
 
 def _is_own_point() -> pl.Expr:
