@@ -112,9 +112,9 @@ def test_a_run_indexes_only_its_own_regions_of_a_nationwide_table(run, home):
     )
     table = zipped({"data.parquet": as_parquet(pl.concat([NATIONWIDE, elsewhere]))})
     assert run(["Тула, ул. Мира, 1"], table)[0]["attribution"].endswith("CC BY 4.0")
-    assert len(list(home.glob("registers/*/entries-*/index-*"))) == 1
+    assert len(list(home.glob("registers/*/entries-*/region*"))) == 1
     assert run(["Омск, ул. Мира, 1"], table)[0]["point_source"] == "register"
-    assert len(list(home.glob("registers/*/entries-*/index-*"))) == 2
+    assert len(list(home.glob("registers/*/entries-*/region*"))) == 2
 
 
 @pytest.mark.parametrize(

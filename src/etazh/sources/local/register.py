@@ -1,7 +1,7 @@
 """Registers and building layers. A file is read once, and each region of it is indexed when a run first needs it.
 
 registers/<content hash>/entries-<code>/<number>.parquet     the entries of one region, as read
-registers/<content hash>/entries-<code>/index-<number>-<city>/   those entries as an address index
+registers/<content hash>/entries-<code>/region<number>-index-<city>/   those entries as an address index
 """
 
 import json
@@ -119,7 +119,7 @@ def _parts(
     for number, region in enumerate(about["regions"]):
         if region is not None and region not in regions and None not in regions:
             continue
-        entries, index = folder / f"{number}.parquet", folder / f"index-{number}-{digest(city)}"
+        entries, index = folder / f"{number}.parquet", folder / f"region{number}-index-{digest(city)}"
         build_once(index, partial(_write_index, entries, city), Message("registers.indexing", file=file.name), reporter)
         counts = json.loads((index / "about.json").read_bytes())
         townless += counts["townless"]
