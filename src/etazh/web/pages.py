@@ -80,7 +80,7 @@ def run_page(request: Request, run_id: int, state: State) -> Response:
     # A list with remote sources is stored before they are asked, and can be looked at meanwhile.
     stored = next((one for one in all_lists(state.engine) if one.name == run.name), None)
     work = None if run.ended else remote_work(state.engine, state.settings, language_of(request), run.name)
-    is_latest = bool(stored and run.steps and stored.run_at <= (run.steps[-1].ended or 0) + 1)
+    is_latest = stored is not None and stored.run_at == run.stored_at
     return render(
         request, "run", is_latest=is_latest, run=run.report(), again=run.page_to_repeat, stored=stored, work=work
     )

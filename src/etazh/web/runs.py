@@ -20,6 +20,7 @@ from etazh.messages import Message, decode_note, encode_note
 from etazh.pipeline.job import Job, run_list
 from etazh.reporting import RemoteProgress, Reporter
 from etazh.settings import Settings
+from etazh.store.lists import StoredList
 from etazh.threads import in_background
 from etazh.web.failures import Refusal
 from etazh.web.overview import why_nothing_was_found
@@ -90,7 +91,8 @@ class RunRecord(BaseModel):
     choices: Choices
     state: RunState = RunState.RUNNING
     message: StoredMessage | None = None
-    list_id: int | None = None  # these two once the run has stored its result
+    list_id: int | None = None  # these three once the run has stored its result
+    stored_at: float | None = None
     summary: dict[str, Any] | None = None
     changes: dict[str, int] | None = None  # the rows added, removed and changed, if the list was run before
     steps: list[Step] = []
@@ -161,9 +163,9 @@ class RunRecorder(Reporter):
 
 
 class Runs:
-    """`list_stored` is called with the name of a list that a run has stored, and gives its id."""
+    """`list_stored` is called with the name of a list that a run has stored, and gives that list."""
 
-    def __init__(self, home: Path, uploads: Path, list_stored: Callable[[str], int]) -> None:
+    def __init__(self, home: Path, uploads: Path, list_stored: Callable[[str], StoredList]) -> None:
         self._uploads, self._list_stored = uploads, list_stored
         self._folder = home / "dashboard-runs"
         self._latest: RunRecorder | None = None
@@ -218,7 +220,8 @@ class Runs:
         record, state = recorder.record, RunState.FAILED
         try:
             outcome = run_list(job, settings, recorder, recorder.stop)
-            record.list_id, record.summary = self._list_stored(record.name), outcome.published.summary
+            stored = self._list_stored(record.name)
+            record.list_id, record.stored_at, record.summary = stored.id, stored.run_at, outcome.published.summary
             record.changes = outcome.changes.counts() if outcome.changes else None
             if outcome.unfinished:
                 raise outcome.unfinished

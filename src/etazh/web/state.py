@@ -10,7 +10,7 @@ from etazh.pipeline.lookup import Geocoder
 from etazh.pipeline.results import catch_up
 from etazh.settings import Settings
 from etazh.store.database import open_store
-from etazh.store.lists import all_lists, find_list
+from etazh.store.lists import StoredList, all_lists, find_list
 from etazh.store.results import changing_results
 from etazh.threads import in_background
 from etazh.web.atlas_cache import AtlasCache
@@ -48,10 +48,10 @@ class AppState:
         cached = self.lists.get(list_id)
         _ = cached.index, cached.own, self.atlases.of(cached.listing.stored)
 
-    def _list_stored(self, name: str) -> int:
-        list_id = find_list(self.engine, name).id
-        self._preload(list_id)
-        return list_id
+    def _list_stored(self, name: str) -> StoredList:
+        stored = find_list(self.engine, name)
+        self._preload(stored.id)
+        return stored
 
 
 async def _app_state(request: Request) -> AppState:
