@@ -33,7 +33,9 @@ def rows_of(file: Path, by: str, wanted: pl.Series, first: int, end: int, column
     parts = []
     for block, in_block in groupby(numbers, lambda number: number // _BLOCK[by]):
         rows, held = _block(file, by, names, block)
-        places = [at for number in in_block for at in range(bisect_left(held, number), bisect_right(held, number))]
+        places: list[int] = []
+        for number in in_block:
+            places += range(bisect_left(held, number), bisect_right(held, number))
         parts.append(rows[pl.Series(places, dtype=pl.UInt32)])
     return pl.concat(parts, rechunk=True) if parts else _block(file, by, names, -1)[0]
 
@@ -46,4 +48,4 @@ def _scan(file: Path, by: str, columns: Sequence[str], first: int, end: int) -> 
 def _block(file: Path, by: str, columns: tuple[str, ...], block: int) -> _Block:
     """Block -1 has no rows."""
     rows = _scan(file, by, columns, block * _BLOCK[by], (block + 1) * _BLOCK[by]).collect().rechunk()
-    return rows, memoryview(rows[by].to_numpy())
+    return rows, rows[by].to_numpy().data

@@ -17,11 +17,11 @@ MAX_CANDIDATES = 12
 def explain(atlas: Atlas | None, row: dict[str, Any]) -> dict[str, Any]:
     """The explanation of a stored row, from its `address`, `osm_id` and `note`."""
     parsed = parse_column(pl.Series([row["address"]], dtype=pl.String))
-    return explain_row(parsed, 0, match(parsed, atlas.index) if atlas else None, atlas, row)
+    return explain_row(parsed, 0, match(parsed, atlas.index) if atlas else None, row, atlas)
 
 
 def explain_row(
-    parsed: Parsed, at: int, matches: Matches | None, atlas: Atlas | None, result: dict[str, Any]
+    parsed: Parsed, at: int, matches: Matches | None, result: dict[str, Any], atlas: Atlas | None
 ) -> dict[str, Any]:
     row = parsed.rows.row(at, named=True)
     where = None if row["where"] is None else parsed.wheres[row["where"]]

@@ -33,11 +33,17 @@ class NoMap(BadInput):
 @dataclass(frozen=True)
 class Lookup:
     result: dict[str, Any]  # the address, and the result's columns less `remote` and `updated_at`; `note` is a message
-    _explain: Callable[[], dict[str, Any]]
+    atlas: Atlas | None
+    _explain: Callable[[Atlas | None], dict[str, Any]]
 
     @cached_property
     def explanation(self) -> dict[str, Any]:
-        return self._explain()
+        return self._explain(self.atlas)
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The explanation less its `candidates`, which take the most time."""
+        return self._explain(None)
 
     def worded(self, language: Language = ENGLISH, *, explain: bool = False) -> dict[str, Any]:
         row: dict[str, Any] = language.word_within(
@@ -98,7 +104,7 @@ class Geocoder:
             del row["conflict"]
             row["note"] = Message("common.several", messages=decode_note(row["note"])) if row["note"] else None
         return [
-            Lookup({"address": address, **row}, partial(explain_row, parsed, at, matches, sources.atlas, row))
+            Lookup({"address": address, **row}, sources.atlas, partial(explain_row, parsed, at, matches, row))
             for at, (address, row) in enumerate(zip(addresses, rows, strict=True))
         ]
 

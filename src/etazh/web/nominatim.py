@@ -18,7 +18,7 @@ from etazh.atlas.geography import METRES_PER_DEGREE
 from etazh.errors import BadInput
 from etazh.model.sources import OSM_CREDIT
 from etazh.model.status import Status
-from etazh.pipeline.lookup import Geocoder, Lookup
+from etazh.pipeline.lookup import Lookup
 from etazh.web.languages import API_LANGUAGE
 from etazh.web.state import State
 
@@ -27,7 +27,7 @@ Json = dict[str, Any]
 HOUSE = {"class": "building", "type": "yes", "place_rank": 30, "addresstype": "building"}
 STREET = {"class": "highway", "type": "road", "place_rank": 26, "addresstype": "road"}
 TOWN = {"class": "place", "type": "town", "place_rank": 16, "addresstype": "town"}
-SMALLEST_BOX_M = 10
+SMALLEST_BOX_M = 30
 _NOT_EXTRA = ("address", "lat", "lon", "osm_id", "osm_tags", "attribution")
 
 
@@ -81,7 +81,7 @@ async def search(asked: Annotated[Search, Query()], state: State) -> list[Json] 
             found, await state.batching_geocoder.look_up(spellings[1]), key=lambda one: one.result["score"] or 0
         )
     lat, lon = found.result["lat"], found.result["lon"]
-    places = [await _place(found, asked, state.geocoder)] if lat is not None and asked.allows(lat, lon) else []
+    places = [await _place(found, asked)] if lat is not None and asked.allows(lat, lon) else []
     return _feature_collection(places) if asked.format == "geojson" else places
 
 
@@ -90,15 +90,17 @@ async def reverse(asked: Annotated[Reverse, Query()], state: State) -> Json:
     found = await state.batching_geocoder.look_up(f"{asked.lat:.7f}, {asked.lon:.7f}")
     if found.result["status"] not in (Status.MATCHED, Status.PROBABLE):
         return {"error": "Unable to geocode"}  # the protocol's words, which clients compare
-    place = await _place(found, asked, state.geocoder)
+    place = await _place(found, asked)
     return _feature_collection([place]) if asked.format == "geojson" else place
 
 
-async def _place(found: Lookup, output: Output, geocoder: Geocoder) -> Json:
+async def _place(found: Lookup, output: Output) -> Json:
     row = found.result
     exact = row["status"] == Status.MATCHED
     tags: Json = json.loads(row["osm_tags"] or "{}") if exact else {}
-    address, shape = _address(found), await run_in_threadpool(_outline, row, geocoder) if exact else None
+    address, shape = _address(found), None
+    if exact and (output.polygon_geojson or output.polygon_text):
+        shape = await run_in_threadpool(_outline, found)
     kind = HOUSE if exact else TOWN if row["status"] == Status.SETTLEMENT else STREET
     place = {
         "place_id": zlib.crc32(f"{row['lat']},{row['lon']}".encode()),
@@ -130,7 +132,7 @@ async def _place(found: Lookup, output: Output, geocoder: Geocoder) -> Json:
 
 def _address(found: Lookup) -> dict[str, str]:
     """From the house outwards."""
-    row, explanation = found.result, found.explanation
+    row, explanation = found.result, found.reading
     tags = json.loads(row["osm_tags"] or "{}")
     house, street = tags.get("addr:housenumber"), tags.get("addr:street")
     if explanation["house"] or explanation["streets"]:  # a corner house is given under the address that was asked for
@@ -153,14 +155,14 @@ def _extra_tags(row: Json, tags: Json) -> dict[str, str]:
     return {key: str(value) for key, value in extra.items() if value is not None}
 
 
-def _outline(row: Json, geocoder: Geocoder) -> shapely.Geometry | None:
-    atlas = geocoder.atlas
+def _outline(found: Lookup) -> shapely.Geometry | None:
+    row, atlas = found.result, found.atlas
     footprints = atlas.by_osm_id([row["osm_id"]])["footprint"].drop_nulls() if atlas and row["osm_id"] else ()
     return next(map(shapely.from_wkb, footprints), None)
 
 
 def _box(row: Json, outline: shapely.Geometry | None) -> tuple[float, float, float, float]:
-    """South, north, west and east of the outline, else of the ground on which the house may stand."""
+    """South, north, west and east of the outline if it was asked for, else of the ground around the point."""
     if outline:
         west, south, east, north = outline.bounds
         return south, north, west, east
