@@ -225,6 +225,17 @@ def test_a_result_that_the_user_has_worked_on_is_not_replaced():
             check_output(path)
 
 
+@pytest.mark.parametrize(
+    ("suffix", "old", "new"),
+    [("csv", b"\n", b"\r\n"), ("csv", b"\xef\xbb\xbf", b""), ("geojson", b"OpenStreetMap", b"My firm")],
+)
+def test_a_text_file_that_another_program_saved_is_not_replaced(suffix, old, new):
+    path = written(suffix)
+    path.write_bytes(path.read_bytes().replace(old, new))
+    with pytest.raises(BadInput, match="--overwrite"):
+        check_output(path)
+
+
 def test_lists_that_differ_only_in_extension_get_different_results():
     write_result(OWN, FOUND, default_output(Path("houses.csv")), list_file="houses.csv")
     assert default_output(Path("houses.csv")) == Path("houses.etazh.xlsx")

@@ -13,7 +13,7 @@ from etazh.tables.grid import as_text, by_position
 from etazh.tables.results import GEOMETRY, PREFIX, result_name
 
 ROWS_AT_ONCE = 10_000
-GEOJSON_OPENING = b'{"type":"FeatureCollection","attribution":'
+GEOJSON_OPENING = b'{"type":"FeatureCollection","attribution":%s,"features":[' % json.dumps(OSM_CREDIT).encode()
 LAYER = "etazh"
 MASKED = (pl.Boolean, pl.Int16, pl.Int32, pl.Int64, pl.UInt32)
 GEOPACKAGE_VERSION = "1.2"  # older QGIS warns of later ones
@@ -72,7 +72,7 @@ def write_geojson(frame: pl.DataFrame, geometry: Geometry, path: Path) -> None:
     properties = pl.col("properties").struct.json_encode()
     feature = '{"type":"Feature","geometry":' + pl.col("shape") + ',"properties":' + properties + "}"
     with path.open("wb") as file:
-        file.write(GEOJSON_OPENING + b'%s,"features":[' % json.dumps(OSM_CREDIT).encode())
+        file.write(GEOJSON_OPENING)
         for page, chunk in enumerate(rows.iter_slices(ROWS_AT_ONCE)):
             file.write(b",\n" if page else b"\n")
             file.write(chunk.select(feature.str.join(",\n").cast(pl.Binary)).item())

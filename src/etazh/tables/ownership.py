@@ -1,5 +1,6 @@
 """Whether an existing file is etazh's own output, which may be replaced unasked. None is read whole to tell."""
 
+import codecs
 import csv
 import io
 from collections.abc import Sequence
@@ -67,7 +68,11 @@ def _last_fields(names: Sequence[str]) -> set[str]:
 
 def _is_result_csv(path: Path) -> bool:
     with path.open("rb") as file:
-        top = file.read(HEADER_BYTES).decode("utf-8-sig", "replace")
+        start = file.read(HEADER_BYTES)
+    # A spreadsheet that saves the file drops the byte order mark or ends its lines as Windows does.
+    if not start.startswith(codecs.BOM_UTF8) or start.partition(b"\n")[0].endswith(b"\r"):
+        return False
+    top = start.decode("utf-8-sig", "replace")
     headers = (next(csv.reader(io.StringIO(top, newline=""), delimiter=delimiter), []) for delimiter in ",;")
     fields = {field for header in headers for field in _last_fields(header)}
     # A result whose columns were chosen may have no other column of ours than the credit.
