@@ -1,5 +1,6 @@
 """The result: every source's answer, merged field by field. Sources are known only by rank and abilities."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -255,9 +256,7 @@ def _conclusions(sources: _Sources) -> list[pl.Expr]:
     has_point = pl.col("lat").is_not_null()
     usual_error = by_status(USUAL_POINT_ERROR_M)
     locator = _first(sources.if_located(one, _name_in_result(one)) for one in sources.ranked)
-    versions = [
-        _name_in_result(one) + " " + sources.stated(one, "floors").cast(pl.String) for one in sources.knowing("floors")
-    ]
+    versions = _versions_of_floors(sources)
     differ = note_of(
         "merge.floors_differ", versions=pl.concat_str(versions or [None], separator=", ", ignore_nulls=True)
     )
@@ -275,6 +274,17 @@ def _conclusions(sources: _Sources) -> list[pl.Expr]:
         "attribution": _attribution(sources),
     }
     return [value.alias(name) for name, value in columns.items()]
+
+
+def _versions_of_floors(sources: _Sources) -> list[pl.Expr]:
+    """Such as "osm 5". The map and the building that a user chose on it go by one name, and are not told twice."""
+    versions, earlier = [], defaultdict[str, list[pl.Expr]](list)
+    for source in sources.knowing("floors"):
+        name, floors = source.shown_as or source.name, sources.stated(source, "floors")
+        is_new = pl.all_horizontal(True, *(floors.ne_missing(other) for other in earlier[name]))
+        versions.append(pl.when(is_new).then(pl.lit(f"{name} ") + floors.cast(pl.String)))
+        earlier[name].append(floors)
+    return versions
 
 
 def _attribution(sources: _Sources) -> pl.Expr:

@@ -249,3 +249,10 @@ def test_a_run_says_what_changed_and_writes_old_and_new_values(etazh, read):
     etazh("changes", "--lang", "ru", "-o", "изменения.csv")
     russian = pl.read_csv("изменения.csv", separator=";")
     assert (russian["Изменение"][0], russian["Стало: Статус"][0]) == ("добавлена", "Найден")
+
+
+def test_a_chosen_buildings_floors_stand_once_among_those_that_differ():
+    town = draw_town("town.osm")
+    run(town)
+    Reviewer().decide(AT["conflict"], town.ids["conflict"])
+    assert library.export()["note"][AT["conflict"] - 1].endswith("floors differ: register 10, osm 5")
