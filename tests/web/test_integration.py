@@ -69,6 +69,35 @@ def test_each_list_shows_its_own_failed_rows_with_their_reason(town, dashboard):
     assert ["nominatim" in row["note"].lower() for row in rows] == [True] * 3
 
 
+def test_a_run_that_would_give_up_on_waiting_rows_asks_first(town, dashboard):
+    houses = services.town(3)
+    with services.TwoGis(houses) as twogis:
+        processes.write_settings(twogis, limits={"budget": "1/month"})
+        client = dashboard()
+        listed = upload(client, Path(processes.write_list(houses, "remote.csv")))
+        list_id = ended(client, start(client, listed, maps=on_the_map(client)))["list"]
+    Path("etazh.toml").unlink()
+    client = dashboard()
+    for path, choices in ((f"lists/{list_id}", {}), (f"uploads/{listed}", {"replace": list_id})):
+        reply = client.post(f"/api/{path}/run", json={"ask_first": True, **choices})
+        assert reply.status_code == 409 and "2gis" in reply.json()["error"]
+    assert client.get(f"/api/lists/{list_id}").json()["remote"] == {"pending": 2, "done": 1}
+
+
+def test_text_that_no_database_or_codec_takes_is_refused_in_words(database, town, dashboard):
+    client = dashboard()
+    listed = f"/api/uploads/{upload(client, write_list())}"
+    assert "no encoding" in client.get(listed, params={"encoding": "a\0"}).json()["problem"]
+    assert client.post("/api/imports/a%00b/undo").status_code == 409
+    half_a_character = {"content": rb'{"name": "\ud800"}', "headers": {"content-type": "application/json"}}
+    assert client.post(f"{listed}/run", **half_a_character).status_code == 422
+
+
+def test_a_range_of_floors_may_be_open_below(town, dashboard):
+    rows = dashboard().get("/api/lists/1/rows", params={"floors": "-3", "status": "matched"}).json()["rows"]
+    assert [row["position"] for row in rows] == [AT["marked"]]
+
+
 def test_the_overview_follows_a_remote_run_with_one_time_left(town, dashboard):
     houses = services.town(200)
     with services.Nominatim(houses) as nominatim:

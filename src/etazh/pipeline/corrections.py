@@ -166,7 +166,7 @@ def take_back_import(engine: sa.Engine, import_id: str) -> int:
     """Undo the decisions of one import, and give their number. Those made since stay in force."""
 
     def undo(connection: sa.Connection) -> int:
-        if not (keys := remove_import(connection, import_id)):
+        if not (import_id.isalnum() and (keys := remove_import(connection, import_id))):
             raise Stale("review.no_such_import", id=import_id)
         refresh(connection, keys)
         return len(keys)

@@ -75,11 +75,11 @@ def _as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
         name = codecs.lookup(encoding).name
         if not (checked and name == "utf-8"):
             data = data.decode(encoding).encode()
-    except LookupError:
-        raise BadInput("tables.no_encoding", encoding=encoding) from None
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise BadInput("tables.not_in_encoding", encoding=encoding, line=line) from None
+    except (LookupError, ValueError):
+        raise BadInput("tables.no_encoding", encoding=encoding) from None
     data = data.removeprefix(codecs.BOM_UTF8)
     if b"\0" in data and data.count(b"\0") * 200 > len(data):
         raise BadInput("tables.binary")

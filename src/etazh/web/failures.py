@@ -43,7 +43,7 @@ def _bad_value(fault: dict[str, Any]) -> Message:
     """One of Pydantic's faults, by its type and limits."""
     place, *path = fault["loc"]
     name, kind, limits = path[0] if path else place, fault["type"], fault.get("ctx", {})
-    value = str(fault.get("input"))[:VALUE_SHOWN]
+    value = str(fault.get("input"))[:VALUE_SHOWN].encode(errors="replace").decode()  # JSON may hold half a character
     if kind == "json_invalid":
         return Message("web.bad_request")
     if kind == "missing":

@@ -53,7 +53,7 @@ class Choices(BaseModel):
         default=None, description="Fetch the open registers. By default, with downloaded maps"
     )
     yes: bool = Field(default=False, description="Download maps above the size that needs consent")
-    ask_first: bool = Field(default=False, description="Answer 409 if the replaced list would lose rows")
+    ask_first: bool = Field(default=False, description="Answer 409 if the replaced list would lose rows or a source")
 
     @property
     def options(self) -> ReadOptions:

@@ -39,7 +39,7 @@ class Filters(BaseModel):
     remote: Annotated[RemoteState | None, BLANK_IS_NONE] = None
     only: str = Field(default="", json_schema_extra={"enum": ["", *SHOWN]})
     mismatch: Annotated[Mismatch | None, BLANK_IS_NONE] = None
-    floors: str = Field(default="", pattern=r"^([0-9]{1,3}(-[0-9]{0,3})?)?$", description="5, 6-9 or 17-")
+    floors: str = Field(default="", pattern=r"^[0-9]{0,3}(-[0-9]{0,3})?$", description="5, 6-9, 17- or -3")
     floors_from: Annotated[int | None, Field(ge=0, le=999), BLANK_IS_NONE] = None
     floors_to: Annotated[int | None, Field(ge=0, le=999), BLANK_IS_NONE] = None
     point: str = Field(default="", pattern=r"^(-?\d+(\.\d+)?,-?\d+(\.\d+)?)?$", description="Latitude,longitude")

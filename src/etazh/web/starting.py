@@ -1,6 +1,6 @@
 """From a request to a run: the files that it may name, the list that it updates, and what that list would lose."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from etazh.address.column import parse_column
 from etazh.atlas.cache import digest, indexed_extracts
 from etazh.errors import BadInput
 from etazh.messages import Message
+from etazh.model.status import RemoteState
 from etazh.pipeline.job import Job, repeat
 from etazh.review.listing import Listing
 from etazh.settings import Settings
@@ -30,7 +31,7 @@ class SourceChanges(BaseModel):
 
     add: list[str] = Field(default=[], description="Ids of uploads, to use as registers")
     remove: list[str] = Field(default=[], description="Ids of the list's registers")
-    ask_first: bool = Field(default=False, description="Answer 409 if the list's file has lost rows")
+    ask_first: bool = Field(default=False, description="Answer 409 if the list would lose rows or a source")
 
 
 def by_id(state: AppState, files: Iterable[str | Path]) -> dict[str, Path]:
@@ -121,8 +122,8 @@ def _chosen_files(ids: Iterable[str] | None, offered: Mapping[str, Path]) -> lis
 def _start(state: AppState, job: Job, settings: Settings, stored: StoredList | None, choices: Choices) -> RunRecord:
     state.runs.check_idle()
     assert isinstance(job.source, Path)
-    if stored and choices.ask_first:
-        _ask_before_losing_rows(state.lists.get(stored.id).listing, job)
+    if stored and choices.ask_first and (losses := list(_losses(state.lists.get(stored.id).listing, job, settings))):
+        raise NeedsConsent(Message("common.several", messages=losses))
     upload = state.uploads.at(job.source)
     return state.runs.start(job, settings, upload.id if upload else None, choices)
 
@@ -133,22 +134,24 @@ def _read_addresses(job: Job) -> pl.Series:
     return parse_column(read_list(job.source, job.options).addresses, job.city).rows["address"]
 
 
-def _ask_before_losing_rows(listing: Listing, job: Job) -> None:
-    addresses = _read_addresses(job)
+def _losses(listing: Listing, job: Job, settings: Settings) -> Iterator[Message]:
+    """What a list would lose by this run."""
+    stored, addresses = listing.stored, _read_addresses(job)
     old = listing.rows.drop_nulls("key")
     lost = old.filter(~old["address"].is_in(addresses.implode()))
     if lost.height:
-        raise NeedsConsent(
-            Message(
-                "web.rows_will_be_lost",
-                name=list_title(listing.stored.name),
-                rows=listing.rows.height,
-                file_rows=len(addresses),
-                lost=lost.height,
-                with_floors=lost["floors"].count(),
-                corrected=lost["decided"].sum(),
-            )
+        yield Message(
+            "web.rows_will_be_lost",
+            name=list_title(stored.name),
+            rows=listing.rows.height,
+            file_rows=len(addresses),
+            lost=lost.height,
+            with_floors=lost["floors"].count(),
+            corrected=lost["decided"].sum(),
         )
+    missing = [name for name in stored.setup.remote_sources if name not in settings.sources.enabled]
+    if missing and (waiting := (listing.rows["remote"] != RemoteState.DONE).sum()):
+        yield Message("web.sources_will_be_lost", sources=missing, rows=waiting)
 
 
 def list_sources(state: AppState, stored: StoredList) -> dict[str, Any]:
