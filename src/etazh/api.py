@@ -65,7 +65,8 @@ def enrich(
     import polars as pl
 
     from etazh.pipeline.export import export_of
-    from etazh.pipeline.job import Job, run_list
+    from etazh.pipeline.job import Job
+    from etazh.pipeline.run import run_list
     from etazh.tables.options import ReadOptions
 
     if isinstance(source, list | tuple | pl.Series) or type(source).__name__ in ("Series", "ndarray"):

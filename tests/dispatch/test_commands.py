@@ -10,7 +10,8 @@ import pytest
 
 from etazh.errors import WorkLeft
 from etazh.lanes.stopping import Stop
-from etazh.pipeline.job import Job, run_list
+from etazh.pipeline.job import Job
+from etazh.pipeline.run import run_list
 from etazh.settings import load_settings
 from tests.remote.processes import assert_complete, read_result, write_list, write_settings
 from tests.remote.services import KEY, Nominatim, Overpass, TwoGis, always, town

@@ -17,7 +17,8 @@ import pytest
 from etazh.errors import Locked, WorkLeft
 from etazh.lanes.locks import lane_lock
 from etazh.lanes.stopping import ECHO_SECONDS, REQUEST, Stop
-from etazh.pipeline.job import Job, run_list
+from etazh.pipeline.job import Job
+from etazh.pipeline.run import run_list
 from etazh.reporting import Reporter
 from etazh.settings import Settings, load_settings
 from etazh.store.database import open_store

@@ -15,8 +15,9 @@ from polars.testing import assert_frame_equal
 from etazh.errors import BadInput
 from etazh.pipeline.corrections import take_back_by_address
 from etazh.pipeline.export import export
-from etazh.pipeline.job import Job, repeat, run_list
+from etazh.pipeline.job import Job, repeat
 from etazh.pipeline.lists import delete_list
+from etazh.pipeline.run import run_list
 from etazh.review.cases import load_cases
 from etazh.review.listing import load_listing
 from etazh.settings import load_settings

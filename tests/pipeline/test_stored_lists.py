@@ -14,9 +14,10 @@ from etazh.lanes.locks import lane_lock
 from etazh.lanes.stopping import Stop
 from etazh.messages import ENGLISH
 from etazh.pipeline.export import export
-from etazh.pipeline.job import Job, repeat, run_list
+from etazh.pipeline.job import Job, repeat
 from etazh.pipeline.lists import delete_list, forget, rename_list
 from etazh.pipeline.results import catch_up
+from etazh.pipeline.run import run_list
 from etazh.reporting import Reporter
 from etazh.settings import load_settings
 from etazh.store.answers import count_answers

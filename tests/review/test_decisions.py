@@ -16,9 +16,10 @@ from etazh.messages import ENGLISH, Language
 from etazh.pipeline import corrections
 from etazh.pipeline.corrections import export_queue, import_sheet, record_verdict, take_back, take_back_import
 from etazh.pipeline.export import export
-from etazh.pipeline.job import Job, run_list
+from etazh.pipeline.job import Job
+from etazh.pipeline.run import run_list
 from etazh.review.cases import buildings, load_cases
-from etazh.review.listing import load_listing
+from etazh.review.listing import DOUBTFUL, load_listing
 from etazh.review.verdicts import read_verdict
 from etazh.settings import load_settings
 from etazh.store.database import open_store
@@ -263,7 +264,8 @@ def test_the_queue_keeps_a_row_until_its_building_is_decided_and_conflicts_only_
     assert reviewer.listing.stored.summary["conflicts"] == 1
     reviewer.decide(AT["conflict"], floors=20)
     reviewer.decide(AT["probable"], "accept")
-    assert (len(reviewer.listing.queue), len(reviewer.listing.reviewed)) == (1, 3)
+    settled = reviewer.listing.rows.filter("decided", ~DOUBTFUL)
+    assert (len(reviewer.listing.queue), settled["key"].n_unique()) == (1, 3)
     assert reviewer.listing.stored.summary["conflicts"] == 0
 
 

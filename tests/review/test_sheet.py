@@ -12,7 +12,8 @@ from typer.testing import CliRunner
 
 from etazh.cli.app import app
 from etazh.errors import BadInput
-from etazh.pipeline.job import Job, run_list
+from etazh.pipeline.job import Job
+from etazh.pipeline.run import run_list
 from etazh.review.verdicts import Verdict, read_verdict
 from etazh.settings import load_settings
 from etazh.store.database import open_store

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from etazh.lanes.stopping import Stop
-from etazh.messages import ENGLISH
+from etazh.messages import ENGLISH, Message
 from etazh.schedule.forecast import Forecast, Requests
 from etazh.schedule.hours import DAY, HOUR, done_within, reply_by_hour, seconds_needed
 from etazh.schedule.planner import Planner, advise, fit_to_window
@@ -134,7 +134,7 @@ class StopsAtOnce(Notes):
         self.remote_progress = lambda progress: stop.request()
 
     def warn(self, message):
-        self.say(f"warning: {ENGLISH.word(message)}")
+        self.say(Message("cli.warning", message=message))
 
 
 @pytest.mark.parametrize(("rows", "warned"), [(46, False), (48, True)])

@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from etazh.messages import ENGLISH
 from etazh.messages.notes import word_notes
-from etazh.pipeline import job
+from etazh.pipeline import draft
 from etazh.review.listing import load_listing
 from etazh.settings import load_settings
 from etazh.store.database import open_store
@@ -63,8 +63,8 @@ def test_a_failed_run_says_why_without_the_servers_path(dashboard):
 
 
 def test_a_run_that_is_stopped_before_matching_stores_nothing(town, dashboard, monkeypatch):
-    asked, read_list = threading.Event(), job.read_list
-    monkeypatch.setattr(job, "read_list", lambda *given: asked.wait(60) and read_list(*given))
+    asked, read_list = threading.Event(), draft.read_list
+    monkeypatch.setattr(draft, "read_list", lambda *given: asked.wait(60) and read_list(*given))
     client = dashboard()
     url = start(client, upload(client, Path("list.csv")), maps=on_the_map(client))
     client.post(f"{url}/stop")

@@ -7,10 +7,8 @@ from dataclasses import dataclass
 
 from etazh.atlas.purposes import ORGANISATION_KEYS, building_purpose
 from etazh.messages import Message, encode_note
-from etazh.model.fields import MAX_FLOORS
+from etazh.model.fields import MAX_FLOORS, MAX_HEIGHT_M, MIN_HEIGHT_M
 
-# Russia's tallest building has 462 m; the Ostankino tower is 540 m.
-MIN_HEIGHT_M, MAX_HEIGHT_M = 1.5, 550
 MIN_FLOOR_HEIGHT_M = 1.8
 # A tower's floor count on a cottage or a garage is a slip, often the house number in the wrong field.
 _MAX_FLOORS_OF = {"detached": 5, "bungalow": 3, "cabin": 3, "hut": 3, "shed": 3, "kiosk": 3, "garage": 9}

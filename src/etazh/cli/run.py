@@ -56,7 +56,8 @@ def run(
     """Find each address's building, and write the list with coordinates and floors."""
     # Before the heavy imports, whose time counts against the deadline.
     with obeying_signals(language, stop_file) as stop:
-        from etazh.pipeline.job import Job, run_list
+        from etazh.pipeline.job import Job
+        from etazh.pipeline.run import run_list
         from etazh.tables.options import ReadOptions
         from etazh.tables.writing import default_output
 

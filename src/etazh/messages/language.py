@@ -32,6 +32,11 @@ class Language(string.Formatter):
         """A stored note, which may hold several messages."""
         return "; ".join(map(self.word, decode_note(note))) or None
 
+    def label(self, code: str | None, kind: str) -> str:
+        """What to call a status, a source, a purpose or a field. One with no label, such as a new source, is itself."""
+        label = self.text(f"labels.{kind}_{code}")
+        return (code or "") if label == f"labels.{kind}_{code}" else label
+
     def share(self, count: int, total: int) -> str:
         return self.format_field(100 * count / total, ".1f") + "%" if total else ""
 

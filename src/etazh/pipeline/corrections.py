@@ -10,7 +10,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from etazh.atlas.atlas import Atlas
-from etazh.errors import BadInput, Stale
+from etazh.errors import BadInput, Stale, naming
 from etazh.merge import merge
 from etazh.messages import Language
 from etazh.model.fields import Group
@@ -28,7 +28,6 @@ from etazh.store.answers import load_answers
 from etazh.store.decisions import Decision, add_decisions, remove_decision, remove_import
 from etazh.store.lists import StoredList, all_lists, find_list
 from etazh.store.results import changing_results
-from etazh.tables.opening import naming
 from etazh.tables.writing import SHEET_FORMATS, check_output
 
 

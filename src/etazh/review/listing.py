@@ -26,15 +26,7 @@ class Listing:
     @cached_property
     def queue(self) -> pl.Series:
         """The positions to review. Rows that spell one address share a decision, so the first stands for all."""
-        return self._addresses(DOUBTFUL)
-
-    @cached_property
-    def reviewed(self) -> pl.Series:
-        """The positions that decisions have settled, counted by address as the queue is."""
-        return self._addresses(pl.col("decided") & ~DOUBTFUL)
-
-    def _addresses(self, wanted: pl.Expr) -> pl.Series:
-        rows = self.rows.lazy().filter(wanted).filter(own_keys(pl.col("key")).is_first_distinct())
+        rows = self.rows.lazy().filter(DOUBTFUL).filter(own_keys(pl.col("key")).is_first_distinct())
         return rows.select("position").collect().to_series()
 
 

@@ -14,12 +14,12 @@ from typing import Any
 
 import polars as pl
 
-from etazh.errors import BadInput
+from etazh.errors import BadInput, naming
 from etazh.messages import LANGUAGES, Language, Message
 from etazh.review.cases import Case, Facts, reference
-from etazh.tables.opening import naming
 from etazh.tables.options import ReadOptions
 from etazh.tables.reading import read_sheets
+from etazh.tables.results import label_of
 from etazh.tables.writing import write_sheet
 
 SHEET = pl.Schema(
@@ -85,7 +85,7 @@ def _line(case: Case, mark: str, language: Language) -> dict[str, Any]:
     cells = {
         **{name: row[name] for name in ("id", "address", "floors_estimate")},
         "row": row["position"],
-        "status": row["status"] if language.code == "en" else language.text(f"labels.status_{row['status']}"),
+        "status": label_of("status", row["status"], language),
         "floors_now": row["floors"],
         "candidates": "; ".join(candidates) or None,
         "note": language.note(row["note"]),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,7 +10,7 @@ from etazh.errors import BadInput, EtazhError
 from etazh.settings import Settings
 from etazh.settings.urls import parse_database_url
 from etazh.store import list_tables, remote_tables  # noqa: F401  (they add their tables to the metadata)
-from etazh.store.schema import HEAD, metadata, version
+from etazh.store.schema import HEAD, MIGRATIONS, metadata, version
 
 SCHEMA_LOCK = 0x6574617A68
 KEEPALIVE = {"keepalives": 1, "keepalives_idle": 30, "keepalives_interval": 10, "keepalives_count": 3}
@@ -115,5 +114,6 @@ def migrate(connection: sa.Connection) -> None:
     from alembic import command, config
 
     setup = config.Config(attributes={"connection": connection})
-    setup.set_main_option("script_location", str(Path(__file__).with_name("migrations")))
+    setup.set_main_option("script_location", str(MIGRATIONS))
     command.upgrade(setup, "head")
+    list_tables.create_buildings_view(connection)

@@ -49,6 +49,7 @@ _FIRST_COLUMNS = (
 
 
 def create_buildings_view(connection: sa.Connection) -> None:
+    connection.exec_driver_sql("DROP VIEW IF EXISTS buildings")
     names = dict.fromkeys([*_FIRST_COLUMNS.split(), *results.c.keys()])
     connection.exec_driver_sql(
         f"CREATE VIEW buildings AS SELECT lists.name AS list, {', '.join(f'results.{name}' for name in names)} "

@@ -1,13 +1,15 @@
 """What all of the store's tables share."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from etazh.model.fields import Field
 
-HEAD = "0002"
+MIGRATIONS = Path(__file__).with_name("migrations")
+HEAD = max(file.name[:4] for file in MIGRATIONS.glob("versions/[0-9]*.py"))  # each is named after its revision
 
 metadata = sa.MetaData()
 version = sa.Table("etazh_version", metadata, sa.Column("version_num", sa.String(32), primary_key=True))

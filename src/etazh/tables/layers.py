@@ -5,9 +5,9 @@ from pathlib import Path
 
 import polars as pl
 
+from etazh.errors import naming
 from etazh.tables.features import geoparquet_metadata, read_features
 from etazh.tables.grid import as_text
-from etazh.tables.opening import naming
 from etazh.tables.registers import Entries, columns_for, entries_of, known_columns
 
 LAYER_SUFFIXES = (".gpkg", ".geojson", ".json", ".shp", ".fgb")

@@ -5,7 +5,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 import polars as pl
@@ -23,15 +22,6 @@ GEOJSON = re.compile(rb'(?s)(?:\xef\xbb\xbf)?\s*\{.*?"type"\s*:\s*"Feature')
 GEOPACKAGE_OR_SHAPEFILE = re.compile(rb"(?s)SQLite format 3\0.{52}GP|\0\0\x27\x0a\0{20}")
 PACKED_TABLES = {".csv", ".tsv", ".xlsx", ".xls", ".ods"}
 ROWS_SHEET = "etazh"
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Put the file's name in front of whatever is wrong with it."""
-    try:
-        yield
-    except BadInput as error:
-        raise BadInput("common.about", subject=path, message=error.message) from None
 
 
 def is_rows_sheet(name: str) -> bool:

@@ -7,6 +7,7 @@ import polars as pl
 
 from etazh.messages import ENGLISH, Language
 from etazh.messages.notes import word_notes
+from etazh.model.fields import labels_of
 from etazh.model.status import Status
 from etazh.tables.options import split_names
 from etazh.tables.results import (
@@ -14,7 +15,6 @@ from etazh.tables.results import (
     fields_named,
     header_of,
     in_order,
-    label_kind,
     label_of,
     origin_header,
     result_name,
@@ -87,6 +87,6 @@ def _translate(column: pl.Series, language: Language) -> pl.Series:
         return column
     if column.name == "updated_at":
         return column.str.to_datetime("%Y-%m-%dT%H:%M:%SZ")
-    if label_kind(column.name):
+    if labels_of(column.name):
         return column.replace({code: label_of(column.name, code, language) for code in column.drop_nulls().unique()})
     return column

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from etazh.address.points import point_text
-from etazh.errors import BadInput
+from etazh.errors import BadInput, naming
 from etazh.messages import Message, encode_note
 from etazh.tables import limits
 from etazh.tables.addresses import compose
@@ -16,7 +16,7 @@ from etazh.tables.contents import Sample
 from etazh.tables.given import GivenColumns, find_given, find_unnamed_keys
 from etazh.tables.grid import Grid, with_names
 from etazh.tables.layout import Layout
-from etazh.tables.opening import is_rows_sheet, naming, open_sheets
+from etazh.tables.opening import is_rows_sheet, open_sheets
 from etazh.tables.options import AUTOMATIC, ReadOptions
 from etazh.tables.results import ORIGIN, earlier_result, is_result
 from etazh.tables.roles import AddressColumn, NoAddress, chosen_parts, find_parts, ranked

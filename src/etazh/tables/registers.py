@@ -14,21 +14,20 @@ import polars as pl
 
 from etazh.address.house_ids import CADASTRAL_NUMBER, FIAS_ID
 from etazh.address.points import LAT, LON, read_points
-from etazh.errors import BadInput
+from etazh.errors import BadInput, naming
 from etazh.messages import LANGUAGES, Language
-from etazh.model.fields import MAX_FLOORS
+from etazh.model.fields import MAX_FLOORS, MAX_HEIGHT_M, MIN_HEIGHT_M, REGISTER_FIELDS
 from etazh.model.sources import REGISTER_CREDITS
 from etazh.model.status import Status
 from etazh.tables import limits
 from etazh.tables.grid import as_text
-from etazh.tables.opening import naming
 from etazh.tables.options import AUTOMATIC, ReadOptions
 from etazh.tables.reading import read_list
 from etazh.tables.results import earlier_fields, label_of
 from etazh.tables.roles import ranked
 from etazh.tables.vocabulary import CELLS, pick, plain, quote_names
 
-_HEADERS: dict[str, list[str]] = tomllib.loads(
+_HEADERS: dict[str, list[str]] = {field.name: [plain(field.name)] for field in REGISTER_FIELDS} | tomllib.loads(
     files("etazh.tables").joinpath("register_columns.toml").read_text(encoding="utf-8")
 )
 _OF_LAYERS = ("town", "address", "street", "house")
@@ -75,11 +74,13 @@ def _text(cell: pl.Expr) -> pl.Expr:
     return pl.when(~cell.str.contains(CELLS["nothing"])).then(cell.str.strip_chars())
 
 
-# How a cell of each field is read. Values outside the bounds are placeholders or slips.
+_BY_KIND: dict[type, Callable[[pl.Expr], pl.Expr]] = {str: _text, int: _count(0, 10**9), float: _number(0, 10**9)}
+# How a cell of each field is read, if not just by its kind. Values outside the bounds are placeholders or slips.
 _READERS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
+    **{field.name: _BY_KIND[field.kind] for field in REGISTER_FIELDS},
     "floors": lambda cell: pl.coalesce(_floors(cell), _above_ground(cell)),
     "floors_with_basements": lambda cell: pl.coalesce(_floors(cell), _floors(cell.str.extract(_WITH_BASEMENTS, 1))),
-    "height_m": _number(1.5, 550),
+    "height_m": _number(MIN_HEIGHT_M, MAX_HEIGHT_M),
     "lat": _number(-90, 90),
     "lon": _number(-180, 180),
     "house_type": _text,
@@ -87,7 +88,6 @@ _READERS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
     "flats": _count(1, 10_000),
     "entrances": _count(1, 100),
     "lifts": _count(0, 200),
-    "walls": _text,
     "fias_id": lambda cell: cell.str.to_lowercase().str.extract(FIAS_ID, 0),
     "cadastral_number": lambda cell: cell.str.extract(CADASTRAL_NUMBER, 0),
     "total_area": _number(1.01, 2e6),

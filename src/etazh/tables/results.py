@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 
 from etazh.messages import ENGLISH, LANGUAGES, Language
-from etazh.model.fields import RESULT_FIELDS, Group, result_fields
+from etazh.model.fields import RESULT_FIELDS, Group, labels_of, result_fields
 
 PREFIX = "etazh_"
 GEOMETRY = "geometry"
@@ -16,15 +16,6 @@ TELLTALES = {
     *("point_source", "floors_source", "floors_low", "floors_high", "floors_basis", "osm_tags"),
     *("floors_estimate", "point_error_m", "estimate_from", "purpose_source"),
 }
-# The fields that hold codes, each with the kind of its labels. Any `X_source` holds a source.
-LABELLED = {
-    "status": "status",
-    "floors_basis": "basis",
-    "purpose": "purpose",
-    "remote": "remote",
-    "mismatch": "mismatch",
-    "estimate_from": "estimate_from",
-}
 SEVERAL = 3
 MOST_COLUMNS = 2 / 3
 
@@ -33,16 +24,10 @@ def header_of(field: str, language: Language) -> str:
     return field if language.code == ENGLISH.code else language.text(f"labels.field_{field}")
 
 
-def label_kind(field: str) -> str | None:
-    return "source" if field.endswith("_source") else LABELLED.get(field)
-
-
 def label_of(field: str, value: str, language: Language) -> str:
-    """A field's value as a result shows it. English keeps the codes, and so does a code that has no label."""
-    if language.code == ENGLISH.code or not (kind := label_kind(field)):
-        return value
-    label = language.text(code := f"labels.{kind}_{value}")
-    return value if label == code else label
+    """A field's value as a result shows it. English keeps the codes."""
+    labels = labels_of(field)
+    return language.label(value, labels.kind) if labels and language.code != ENGLISH.code else value
 
 
 def origin_header(language: Language) -> str:

@@ -9,13 +9,12 @@ from pathlib import Path
 import polars as pl
 
 from etazh.atomic import atomic_file, remove_partials
-from etazh.errors import BadInput, EtazhError
+from etazh.errors import BadInput, EtazhError, naming
 from etazh.messages import ENGLISH, Language, Message
 from etazh.model.fields import Group
 from etazh.tables.formulas import escape
 from etazh.tables.gis import Geometry, write_geojson, write_geopackage, write_geoparquet
 from etazh.tables.grid import as_text, by_position, with_names
-from etazh.tables.opening import naming
 from etazh.tables.options import PLAIN, WriteOptions
 from etazh.tables.ownership import is_untouched_result, list_of_workbook
 from etazh.tables.presentation import STYLES, Style, combine

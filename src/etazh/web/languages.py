@@ -7,9 +7,9 @@ from fastapi import Depends
 from starlette.requests import HTTPConnection
 
 from etazh.messages import LANGUAGES, Language
+from etazh.model.fields import labels_of
 
 COOKIE = "etazh_language"
-_CODED_FIELDS = ("purpose", "remote", "estimate_from", "mismatch")
 _RANGE = re.compile(r"\s*([a-z]+)[^;]*(?:;\s*q=([01](?:\.[0-9]*)?))?\s*")
 
 
@@ -19,14 +19,10 @@ class PageLanguage(Language):
     def __init__(self, code: str) -> None:
         super().__init__(code, "dashboard")
 
-    def label(self, code: str | None, kind: str) -> str:
-        """What to call a status, a source, a purpose or a field."""
-        return self.text(f"labels.{kind}_{code}") if code else ""
-
     def field(self, value: object, name: str) -> str:
         """The value of a result's field."""
-        if kind := "source" if name.endswith("_source") else name if name in _CODED_FIELDS else None:
-            return self.label(str(value), kind)
+        if labels := labels_of(name):
+            return self.label(str(value), labels.kind)
         return self.format_field(value, "g" if isinstance(value, float) else "")
 
     def number(self, value: float | None, digits: int = 0) -> str:

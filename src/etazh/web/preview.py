@@ -23,7 +23,7 @@ from etazh.web.uploads import Upload, with_bare_names
 
 PREVIEW_ROWS = 6
 READING = {"sheet", "header_row", "id_column", "encoding", "delimiter"}
-REGISTER_FIELDS = ("floors", "year_built", "flats", "total_area")
+FIELDS_OF_A_REGISTER = ("floors", "year_built", "flats", "total_area")
 
 
 class Choices(BaseModel):
@@ -114,5 +114,5 @@ def _sample(file: Path, cells: pl.DataFrame) -> dict[str, Any]:
         "rows": cells.height,
         "columns": cells.columns,
         "sample": list(zip(*(as_text(column).to_list() for column in cells.head(PREVIEW_ROWS)), strict=True)),
-        "like_a_register": is_layer(file) or any(columns_for(field, cells.columns) for field in REGISTER_FIELDS),
+        "like_a_register": is_layer(file) or any(columns_for(field, cells.columns) for field in FIELDS_OF_A_REGISTER),
     }

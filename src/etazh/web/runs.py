@@ -17,7 +17,8 @@ from etazh.atomic import atomic_file
 from etazh.errors import EtazhError, WorkLeft
 from etazh.lanes.stopping import Stop
 from etazh.messages import Message, decode_note, encode_note
-from etazh.pipeline.job import Job, run_list
+from etazh.pipeline.job import Job
+from etazh.pipeline.run import run_list
 from etazh.reporting import RemoteProgress, Reporter
 from etazh.settings import Settings
 from etazh.store.lists import StoredList

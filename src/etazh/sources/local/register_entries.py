@@ -18,7 +18,7 @@ from etazh.atlas.purposes import HOMES, registered_purpose
 from etazh.atlas.walls import walls_of
 from etazh.downloads.regions import all_regions
 from etazh.match.streets import NO_STREET
-from etazh.model.fields import FLOORS_DISAGREE
+from etazh.model.fields import FLOORS_DISAGREE, REGISTER_FIELDS
 from etazh.model.sources import REGISTER_CREDITS, Source
 
 if TYPE_CHECKING:
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 # What an entry may say of its building. The last five are not fields of an answer; the estimate reads the areas.
 FACTS = (
-    *("floors", "height_m", "purpose", "year_built", "flats", "entrances", "lifts", "walls", "fias_id"),
-    *("cadastral_number", "floors_with_basements", "total_area", "living_area", "series", "untyped"),
+    *(field.name for field in REGISTER_FIELDS),
+    *("purpose", "floors_with_basements", "total_area", "living_area", "series", "untyped"),
 )
 TOWN_RADIUS_M = 20_000  # or three times the radius that holds three quarters of its houses, if that is more
 LESSER_SHARE = 1 / 2  # of the floor area of the largest building at an address

@@ -23,7 +23,6 @@ from etazh.messages import Message, encode_note
 from etazh.messages.notes import note_of
 from etazh.store.durable import upsert
 from etazh.store.keys import SCOPE_SEPARATOR, scoped_keys
-from etazh.store.list_tables import create_buildings_view
 from etazh.store.results import ListPart, add_part, load_part
 
 revision = "0002"
@@ -65,7 +64,6 @@ def upgrade() -> None:
             pass
     op.create_index("ix_decisions_list_token", "decisions", ["list_token"])
     op.create_index("remote_answers_by_time", "remote_answers", ["answered_at"])
-    create_buildings_view(connection)
     _upgrade_dispatcher_tables(connection)
 
     tables = sa.MetaData()
