@@ -141,5 +141,5 @@ def test_a_list_of_several_pages_is_stored_whole_and_in_order(example, town, sql
     columns = ["id", "address", "status", "lat", "floors", "note"]
     assert sql(f"SELECT {', '.join(columns)} FROM buildings ORDER BY position") == ran.select(columns).rows()
     export(open_store(load_settings()), load_settings().home, None, Path("out.parquet"))
-    assert pl.read_parquet("out.parquet").equals(ran)
+    assert pl.read_parquet("out.parquet").drop("geometry").equals(ran)
     assert all(row["address"].endswith(row["matched_address"].split()[-1]) for row in ran.filter(score=1).to_dicts())
