@@ -73,6 +73,10 @@ def test_escaping_can_be_undone(cells, delimiter):
     assert unescape(escape(frame, delimiter), delimiter).equals(frame)
 
 
+def test_a_null_character_hides_no_formula():
+    assert escape(pl.DataFrame({"a": ["\0=1", "a;\0=1"]}), ",")["a"].to_list() == ["'=1", "a;'=1"]
+
+
 @pytest.mark.parametrize("delimiter", ";,\t")
 def test_libreoffice_runs_no_cell_whichever_delimiter_it_expects(delimiter):
     cells = ["a;=1+1;b", "a,=1+1,b", "a\t=1+1\tb", "a\n=1+1\nb", 'a;"=1+1";b', "=1+1", "a; =1+1;b"]

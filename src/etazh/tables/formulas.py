@@ -17,9 +17,10 @@ def escape(frame: pl.DataFrame, delimiter: str) -> pl.DataFrame:
     inner = f"([{BREAKS.replace(delimiter, '')}])({FORMULA_AFTER_BREAK})"
 
     def change(cells: pl.Series) -> pl.Series:
+        cells = cells.str.replace_all("\0", "", literal=True)  # a spreadsheet skips it, and runs what follows
         return ("'" + cells).zip_with(_is_formula(cells), cells).str.replace_all(inner, "${1}'${2}")
 
-    return _rewrite(frame, f"{FORMULA}|{inner}", change)
+    return _rewrite(frame, rf"{FORMULA}|{inner}|\x00", change)
 
 
 def unescape(frame: pl.DataFrame, delimiter: str) -> pl.DataFrame:
