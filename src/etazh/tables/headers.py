@@ -58,7 +58,7 @@ def find_header(grid: Grid, header_row: int | None) -> Header:
     above = max((at for at in candidates if at < first), key=lambda at: len(rows[at]), default=None)
     if above is not None and len(rows[above]) >= full:
         remark = Message("tables.guessed_header", names=quote_names(rows[above], most=4))
-        return replace(_with_neighbours(top, above), remarks=(remark,))
+        return replace(_with_neighbours(top, above), remarks=() if any(map(header_role, rows[above])) else (remark,))
     return Header(None, (None,) * grid.cells.width, next(at for at, row in enumerate(rows) if row))
 
 

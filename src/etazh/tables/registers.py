@@ -35,6 +35,8 @@ _NATIONWIDE_ADDRESS = "full_address"
 # "9", "9,0", "9 эт.", and "5-9" for a house of several heights.
 _FLOORS = r"(?i)^\s*\d{1,3}([.,]0+)?(\s*(-|–|—|;|/|, )\s*\d{1,3})*\s*(-?эт\w*\.?)?\s*$"
 _WITH_BASEMENTS = r"(?i)^\s*(\d{1,3})\W+(?:в том числе|в т\W*ч)\W*подземных\W*(\d)\s*$"
+# Spaces, a unit, and the first separator of "10,301.5" or "10.301,5".
+_NOT_OF_THE_NUMBER = r"\s|(?:кв\.?\s*)?м[2²]?\.?\s*$|,(\d{3}\.)|\.(\d{3},)"
 _EXACT_POINT = r"(?i)^(точные координаты|точн(о|ые|ая)|exact|0)$"
 _GONE = r"(?i)\bсн[её]сен|\bснес[её]н|^снос|разрушен|ликвидирован|снят\w* с уч|demolished"
 _NOT_GONE = r"(?i)\bне\s+(сн[её]с|разрушен)"
@@ -44,7 +46,8 @@ _NO_BUILDING = r"(?i)участок|^\s*(зу|онс)\s*$|помещени|кв�
 
 def _number(low: float, high: float) -> Callable[[pl.Expr], pl.Expr]:
     def read(cell: pl.Expr) -> pl.Expr:
-        value = cell.str.replace_all(r"\s", "").str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        digits = cell.str.replace_all(_NOT_OF_THE_NUMBER, "$1$2").str.replace(",", ".", literal=True)
+        value = digits.cast(pl.Float64, strict=False)
         return pl.when(value.is_between(low, high)).then(value)
 
     return read
@@ -67,7 +70,7 @@ def _above_ground(cell: pl.Expr) -> pl.Expr:
 
 def _year(cell: pl.Expr) -> pl.Expr:
     """The last, where a house was built in stages: "2001, 2002"."""
-    return cell.str.extract(r".*\b(1[3-9]\d\d|20\d\d)\b").cast(pl.Int32)
+    return cell.str.replace(r"^([12])[\s.,](\d{3})$", "$1$2").str.extract(r".*\b(1[3-9]\d\d|20\d\d)\b").cast(pl.Int32)
 
 
 def _text(cell: pl.Expr) -> pl.Expr:

@@ -152,3 +152,9 @@ def test_a_point_may_be_in_one_column():
 def test_a_registers_swapped_points_locate_nothing(run):
     (row,) = run(["Тула, ул. Мира, 7"], "Адрес;Этажность;Широта;Долгота\nТула, ул. Мира, 7;4;37.601;54.201")
     assert (row["status"], row["floors"], round(row["lat"])) == ("street", 4, 54)
+
+
+@pytest.mark.parametrize("area", ["10 301,5", "10,301.5", "10.301,5", "10301.5 м²", "10301,5 кв. м"])
+def test_numbers_may_be_formatted(area):
+    text = f"Адрес;Общая площадь;Год постройки\nТула, ул. Мира, 1;{area};1 951"
+    assert known(text_file(text)) == [{"total_area": 10301.5, "year_built": 1951}]
