@@ -8,7 +8,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tests.ops.deployment import ROOT
+from tests.deploy.deployment import ROOT
 from tests.servers import wait_until
 
 STAND_INS = Path(__file__).with_name("stand_ins")

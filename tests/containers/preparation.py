@@ -2,10 +2,10 @@
 
 import threading
 
-from tests.ops.deployment import prepare, secrets
-from tests.ops.test_schedule import window
+from tests.deploy.deployment import prepare, secrets
 from tests.remote.processes import read_result, write_list, write_settings
 from tests.remote.services import Nominatim
+from tests.schedule.test_schedule import window
 from tests.servers import free_port
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.containers.engine import call, docker, wait_for
 from tests.containers.preparation import Site
-from tests.ops.deployment import ROOT, assert_needs_password, compose_client
+from tests.deploy.deployment import ROOT, assert_needs_password, compose_client
 from tests.remote.processes import assert_complete, read_result
 from tests.remote.services import Nominatim, town
 

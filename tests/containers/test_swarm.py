@@ -10,7 +10,7 @@ import pytest
 from tests.containers.engine import call, docker, wait_for
 from tests.containers.preparation import HeldNominatim, Site
 from tests.containers.swarm import WORKERS, Swarm
-from tests.ops.deployment import assert_needs_password
+from tests.deploy.deployment import assert_needs_password
 from tests.remote.processes import assert_complete, read_result, write_settings
 from tests.remote.services import town
 

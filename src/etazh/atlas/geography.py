@@ -19,6 +19,16 @@ def metres(lat: Any, lon: Any, other_lat: Any, other_lon: Any) -> Any:
     return ((lat - other_lat) ** 2 + east**2) ** 0.5 * METRES_PER_DEGREE
 
 
+def great_circle_metres(lat: pl.Expr, lon: pl.Expr, other_lat: pl.Expr, other_lon: pl.Expr) -> pl.Expr:
+    """The distance between points that may be far apart."""
+
+    def haversine(degrees: pl.Expr) -> pl.Expr:
+        return (degrees.radians() / 2).sin() ** 2
+
+    across = lat.radians().cos() * other_lat.radians().cos() * haversine(lon - other_lon)
+    return 2 * _EARTH_RADIUS_M * (haversine(lat - other_lat) + across).clip(0, 1).sqrt().arcsin()
+
+
 def in_space(lat: Floats, lon: Floats) -> Floats:
     """Coordinates in metres from the Earth's centre, in which straight distances are true."""
     north, east = np.radians(lat), np.radians(lon)

@@ -4,12 +4,12 @@ import polars as pl
 
 from etazh.address.column import Parsed
 from etazh.address.points import LAT, LON
+from etazh.atlas.geography import great_circle_metres
 from etazh.model.fields import CHECKS, FLOORS_DISAGREE
 from etazh.model.frames import schema_of
 from etazh.model.status import USUAL_POINT_ERROR_M, Mismatch
 from etazh.tables.given import FLOORS
 
-EARTH_M = 6_371_000
 POINTS_DISAGREE_M = 100  # two honest points on one long block of flats may be this far apart
 ERROR_RADII = 2  # of `point_error_m`, which are allowed on top of that
 
@@ -28,7 +28,7 @@ def compare_with_given(local: pl.DataFrame, result: pl.DataFrame) -> pl.DataFram
     lat, lon, floors = (
         pl.lit(local[name]) if name in local else pl.lit(None, pl.Float64) for name in (LAT, LON, FLOORS)
     )
-    distance, difference = _great_circle_m(pl.col("lat"), pl.col("lon"), lat, lon), pl.col("floors") - floors
+    distance, difference = great_circle_metres(pl.col("lat"), pl.col("lon"), lat, lon), pl.col("floors") - floors
     # A house placed between its neighbours may be far off, and the list should not get the blame for that.
     usual_error = pl.col("status").replace_strict(
         list(map(str, USUAL_POINT_ERROR_M)), list(USUAL_POINT_ERROR_M.values()), default=None
@@ -45,11 +45,3 @@ def compare_with_given(local: pl.DataFrame, result: pl.DataFrame) -> pl.DataFram
         .when(differs)
         .then(pl.lit(Mismatch.FLOORS)),
     )
-
-
-def _great_circle_m(lat: pl.Expr, lon: pl.Expr, other_lat: pl.Expr, other_lon: pl.Expr) -> pl.Expr:
-    def haversine(degrees: pl.Expr) -> pl.Expr:
-        return (degrees.radians() / 2).sin() ** 2
-
-    across = lat.radians().cos() * other_lat.radians().cos() * haversine(lon - other_lon)
-    return 2 * EARTH_M * (haversine(lat - other_lat) + across).clip(0, 1).sqrt().arcsin()

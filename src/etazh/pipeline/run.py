@@ -55,7 +55,7 @@ def run_list(job: Job, settings: Settings, reporter: Reporter = SILENT, stop: St
         if job.name is None and not settings.sources.enabled:  # it changes nothing, so it holds no lane
             draft, sources = make_draft(job, engine, settings, reporter)
             return Outcome(draft.own, _save(job, engine, draft, sources.atlas), atlas=sources.atlas)
-        with lane_lock(engine, settings, job.lane, job.name or "a frame", stop, cluster=job.cluster) as run:
+        with lane_lock(engine, settings, job.lane, job.name or "DataFrame", stop, cluster=job.cluster) as run:
             return _run(job, engine, settings, reporter, run, lane, stop)
     finally:
         engine.dispose()

@@ -14,10 +14,10 @@ import pytest
 
 from etazh.settings import load_settings
 from etazh.settings.durations import parse_duration
-from tests.ops.deployment import ROOT, STACK, assert_needs_password, containers, image, prepare, read_config, secrets
-from tests.ops.test_schedule import window
+from tests.deploy.deployment import ROOT, STACK, assert_needs_password, containers, image, prepare, read_config, secrets
 from tests.remote.processes import assert_complete, read_result, write_list
 from tests.remote.services import KEY, Nominatim, TwoGis, town
+from tests.schedule.test_schedule import window
 from tests.servers import free_port, listening, wait_until
 
 FILES = {"stack": ("stack.yaml", "stack.postgres.yaml"), "compose": ("compose.yaml",)}
