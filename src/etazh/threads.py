@@ -1,5 +1,6 @@
 """Work on background threads, which unlike a pool's never keep the process alive."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
+COMPUTING_THREADS = min(4, os.cpu_count() or 1)
 
 
 def in_background(call: Callable[[], T], name: str | None = None) -> Future[T]:

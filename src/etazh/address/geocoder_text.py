@@ -5,6 +5,7 @@ from functools import lru_cache
 from etazh.address import regions
 from etazh.address.house_number import House
 from etazh.address.names import Name
+from etazh.address.reading import is_large_town
 from etazh.address.spelling import gender_of, is_adjective
 from etazh.address.vocabulary import DATE_WORDS, MODIFIERS, RANKS, SIDE_WORDS, SILENT, SYNONYMS, TYPE_WORDS, Words
 from etazh.address.where import Where
@@ -20,7 +21,7 @@ _ENDINGS = {
 def geocoder_text(where: Where) -> str:
     """Region, district, places and street."""
     best = where.best
-    large = bool(best.places) and best.innermost.key in regions.large_towns() and best.innermost.type in ("", "город")
+    large = bool(best.places) and is_large_town(best.innermost)
     parts = [regions.NAMES.get(best.region or "", "")]
     if not large and not (best.places and best.innermost.type == "город"):
         parts += [f"{spell_place(name)} район" for name in best.districts if name.type == "район"]

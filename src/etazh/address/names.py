@@ -61,7 +61,7 @@ def make_name(kind: str, type_: str, tokens: Words) -> Name:
     return Name(kind, type_, words_of(tokens), key_of(tokens), tokens)
 
 
-def shown(name: Name) -> str:
+def format_name(name: Name) -> str:
     """The name for a person to read."""
     return " ".join([name.type, *(token.capitalize() for token in name.written)]).strip()
 

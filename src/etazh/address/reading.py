@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from etazh.address import regions, vocabulary
-from etazh.address.names import UNREAD, Name, make_name, shown
+from etazh.address.names import UNREAD, Name, format_name, make_name
 from etazh.address.spelling import is_adjective
 from etazh.messages import Message
 
@@ -38,10 +38,10 @@ class Reading(NamedTuple):
     def describe(self) -> Message:
         roles = {
             "address.region": [regions.NAMES.get(self.region, self.region)] if self.region else [],
-            "address.district": [shown(name) for name in self.districts],
-            "address.place": [shown(name) for name in self.places],
-            "address.hint": [shown(name) for name in self.hints],
-            "address.street": [shown(self.street)] if self.street else [],
+            "address.district": [format_name(name) for name in self.districts],
+            "address.place": [format_name(name) for name in self.places],
+            "address.hint": [format_name(name) for name in self.hints],
+            "address.street": [format_name(self.street)] if self.street else [],
         }
         return Message(
             "common.several", messages=[Message(code, names=names) for code, names in roles.items() if names]

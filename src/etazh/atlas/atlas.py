@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from etazh.atlas.address_index import AddressIndex
-from etazh.atlas.geography import reach_of, within_reach
+from etazh.atlas.geography import BOUNDS, reach_of, within_reach
 from etazh.atlas.purposes import ANCILLARY, tag_values
 from etazh.atlas.sorted_files import rows_of
 
@@ -25,7 +25,6 @@ BULK = pl.col("area_m2").fill_null(0) * _STOREYS * pl.when(IS_MINOR).then(0.01).
 
 CELLS_PER_DEGREE = 200  # about 550 m by 300 m
 FINE_CELLS_PER_DEGREE = 500
-BOUNDS = ("west", "south", "east", "north")
 
 
 @dataclass(frozen=True)

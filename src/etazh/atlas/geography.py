@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Points = NDArray[np.complex128]
+BOUNDS = ("west", "south", "east", "north")
 METRES_PER_DEGREE = 111_320.0
 _EARTH_RADIUS_M = METRES_PER_DEGREE * 180 / np.pi
 

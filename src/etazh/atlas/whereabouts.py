@@ -15,6 +15,7 @@ from etazh.atlas.atlas import Atlas
 from etazh.atlas.borders import REGION_LEVEL
 from etazh.atlas.geography import Floats, in_space, inside
 from etazh.atlas.settlements import PLACE_KINDS
+from etazh.model.columns import map_distinct
 
 NEIGHBOUR_M = 500  # a building with no address is taken to be in the place of an address this near
 MARGIN = 0.02  # degrees, which are more than that wherever there are towns
@@ -36,10 +37,7 @@ def whereabouts(atlas: Atlas, buildings: pl.DataFrame) -> pl.DataFrame:
         near = np.isfinite(distances)
         rows = rows.with_columns(rows["place"].scatter(loose.filter(near), addresses["place"].gather(nearest[near])))
     places = atlas.index.places.select(region="region_name", settlement=pl.col("name").replace("", None))
-    codes = rows["house"].drop_nulls().unique()
-    house = pl.col("house").replace_strict(
-        codes, [str(House.from_code(code)) for code in codes], default=None, return_dtype=pl.String
-    )
+    house = pl.lit(map_distinct(rows["house"], lambda code: str(House.from_code(code))))
     address = pl.concat_str(
         "settlement", pl.col("street_name").replace("", None), house, separator=", ", ignore_nulls=True
     )

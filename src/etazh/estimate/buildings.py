@@ -8,10 +8,10 @@ import polars as pl
 from etazh.atlas.geography import METRES_PER_DEGREE
 from etazh.estimate import MIN_EXAMPLES, TOO_FEW_EXAMPLES, rules
 from etazh.estimate.ranges import first_estimate
+from etazh.estimate.rules import SHAPE
 from etazh.messages import ENGLISH
 
 _REGISTERED = ("floors", "total_area", "living_area", "flats", "entrances", "lifts", "year_built", "series")
-_SHAPE = ("area_m2", "length_m", "width_m", "perimeter_m", "corners")
 # The scale changes in steps of latitude, so that north stays straight up within a town.
 _IN_METRES = {
     "x": pl.col("lon") * METRES_PER_DEGREE * pl.col("lat").round().radians().cos(),
@@ -34,7 +34,7 @@ def read_buildings(layers: Path, registered: pl.DataFrame | None) -> pl.DataFram
         .select(
             *("building", "floors", "planned_floors", "height_m", "flats", "entrances", "entrance_flats"),
             *("attached", "organisations", "year", "named", "series"),
-            pl.col(_SHAPE).cast(pl.Float32),
+            pl.col(SHAPE).cast(pl.Float32),
             # The models read `kind`, not `purpose`: a shop inside gives a purpose only where floors are few or unknown.
             pl.col("kind").replace("yes", None).cast(pl.Categorical),
             pl.col("purpose", "roof", "material").cast(pl.Categorical),
@@ -53,7 +53,7 @@ def read_buildings(layers: Path, registered: pl.DataFrame | None) -> pl.DataFram
 
 def read_houses(houses: pl.DataFrame) -> pl.DataFrame:
     """Those of the registers' houses that have a floor area or flats, in the columns of a building with no outline."""
-    no_shape = dict.fromkeys(_SHAPE, pl.lit(None, pl.Float32))
+    no_shape = dict.fromkeys(SHAPE, pl.lit(None, pl.Float32))
     houses = houses.select("key", "region", *_REGISTERED, **_IN_METRES, **no_shape).rename({"year_built": "year"})
     return houses.filter(rules.floor_area().is_not_null())
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from etazh.estimate.ranges import weighted_quantiles
-from etazh.estimate.rules import floor_area
+from etazh.estimate.rules import SHAPE, floor_area
 from etazh.model.status import EstimateFrom
 
 Matrix = NDArray[np.float32]
@@ -43,13 +43,12 @@ _AREA, _LENGTH, _WIDTH, _PERIMETER = (
     pl.col(name).clip(1) for name in ("area_m2", "length_m", "width_m", "perimeter_m")
 )
 _DEPTH = 4 * _AREA / _PERIMETER
-_FOOTPRINT = ("area_m2", "length_m", "width_m", "perimeter_m", "corners")
 _YEAR = pl.col("year").fill_null(1975)
 
 BY_FOOTPRINT = FeatureSet(
     EstimateFrom.FOOTPRINT,
     own=(
-        *map(pl.col, (*_FOOTPRINT, "attached", "entrance_flats", "organisations", "year", "named")),
+        *map(pl.col, (*SHAPE, "attached", "entrance_flats", "organisations", "year", "named")),
         _DEPTH,
         _AREA / (_LENGTH * _WIDTH),
         _LENGTH / _WIDTH,
@@ -65,7 +64,7 @@ BY_FOOTPRINT = FeatureSet(
         (*_within(50_000), _log(_LENGTH, 2), _log(_WIDTH, 2), _log(_DEPTH)),  # the same anywhere: a standard series
     ),
     # Whoever maps the floors tends to give the type too; the buildings to estimate often have none.
-    hidden={("kind",): 0.5, _FOOTPRINT: 0.04},
+    hidden={("kind",): 0.5, SHAPE: 0.04},
     # Lists name homes more often than the lower shops and works of the same footprint, so the median would be too low.
     quantiles=(0.62, 0.18, 0.87),
 )
@@ -89,7 +88,7 @@ BY_FLOOR_AREA = FeatureSet(
         (_log(floor_area() / _AREA, 6), _log(pl.col("flats") / _AREA, 3), _log(_DEPTH), _YEAR / 40),
     ),
     # A register has many houses that the map lacks, and some of those have no point either.
-    hidden={_FOOTPRINT: 0.5, ("x", "y"): 0.1, ("entrances",): 0.5},
+    hidden={SHAPE: 0.5, ("x", "y"): 0.1, ("entrances",): 0.5},
 )
 
 

@@ -1,6 +1,5 @@
 """The gradient-boosted model of floors, and how it is trained and tried."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped, u
 from etazh.estimate.features import Examples, FeatureSet, Matrix
 from etazh.estimate.ranges import RANGE, estimate
 from etazh.model.fields import MAX_FLOORS
+from etazh.threads import COMPUTING_THREADS
 
 BANDS = {"1-2": (1, 2), "3-5": (3, 5), "6-9": (6, 9), "10-16": (10, 16), "17+": (17, MAX_FLOORS)}
 
@@ -32,7 +32,6 @@ _HELD_OUT, _HELD_OUT_SQUARE_M, _MIN_SEEN = 0.2, 1000, 50
 # With fewer examples than this, those held out are missed, so the final model is trained again on all.
 _PLENTY = 25_000
 _ROWS_AT_ONCE = 25_000
-_THREADS = min(4, os.cpu_count() or 1)
 _LIBRARIES = ThreadpoolController()
 
 
@@ -54,7 +53,7 @@ def fit_and_predict(
     feature_set: FeatureSet, examples: pl.DataFrame, wanted: pl.DataFrame
 ) -> tuple[pl.Series, list[dict[str, Any]]]:
     """The `ranges.estimate` of each wanted building, and the model's error by band of floors."""
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(COMPUTING_THREADS) as pool:
         neighbours = pool.submit(Examples, examples, feature_set)
         model, bands = _train_and_try(examples, feature_set, _FEWER_ROUNDS if wanted.height > _MANY_WANTED else _ROUNDS)
         slices = wanted.iter_slices(_ROWS_AT_ONCE)

@@ -12,6 +12,8 @@ from etazh.estimate.ranges import RANGE, estimate
 from etazh.model.fields import STOREY_M
 from etazh.model.status import EstimateFrom
 
+SHAPE = ("area_m2", "length_m", "width_m", "perimeter_m", "corners")  # what is known of a footprint
+
 # One floor of these can be as tall as several of a block of flats.
 _HALLS = ("religious", "industrial", "warehouse", "sport", "culture", "transport", "retail", "agricultural")
 # A roof and a plinth weigh more in a low building's height, so each band has its own height per floor.

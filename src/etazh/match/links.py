@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args, get_type_hints
 import polars as pl
 
 from etazh.address import regions
-from etazh.address.names import shown
+from etazh.address.names import format_name
 from etazh.atlas.address_index import RADIUS_M, SUBURB
 from etazh.match.names import MISSPELT
 from etazh.match.places import NO_TOWN, Gazetteer, Place
@@ -151,5 +151,5 @@ def _street_note(one: StreetMatch, links: Sequence[_Link]) -> Message | None:
     if asked and len({link.option for link in links}) > 1:
         return Message("match.several_streets", streets=list(dict.fromkeys(link.label for link in links)))
     if asked and not (links and one.links[0].fit.sure):
-        return Message("match.not_mapped", name=shown(asked))
+        return Message("match.not_mapped", name=format_name(asked))
     return None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from etazh.address.names import Name, shown
+from etazh.address.names import Name, format_name
 from etazh.address.spelling import is_adjective, is_surname
 from etazh.address.vocabulary import DATE_WORDS, FIRST_NAMES, MODIFIERS, RANKS, SIDE_WORDS, TYPE_WORDS, Words
 from etazh.messages import Message
@@ -72,7 +72,7 @@ def _ordinal_left_out(asked: Name, mapped: Name) -> Fit | None:
     unnumbered = [word for word in mapped.words if not word.isdecimal()]
     is_ordinal = mapped.kind == "street" and mapped.type != "километр" and DATE_WORDS.isdisjoint(unnumbered)
     if is_ordinal and len(mapped.words) == len(unnumbered) + 1 > 1 and sorted(unnumbered) == sorted(asked.words):
-        return Fit(NO_ORDINAL, False, (Message("match.no_ordinal", name=shown(asked)),))
+        return Fit(NO_ORDINAL, False, (Message("match.no_ordinal", name=format_name(asked)),))
     return None
 
 
@@ -88,7 +88,7 @@ def _other_type(asked: Name, mapped: Name) -> Fit | None:
         or (asked.kind == "street") != (mapped.kind == "street")
     ):
         return None
-    theirs, ours = (mapped.type, asked.type) if fit.rank == SAME else (shown(mapped), shown(asked))
+    theirs, ours = (mapped.type, asked.type) if fit.rank == SAME else (format_name(mapped), format_name(asked))
     return Fit(OTHER_TYPE + fit.rank, False, (Message("match.map_has", mapped=[theirs], asked=ours),))
 
 
@@ -99,7 +99,7 @@ def compare_words(asked: Name, mapped: Name) -> Fit | None:
     ours = [word for word in asked.words if word not in mapped.words]
     theirs = [word for word in mapped.words if word not in asked.words]
     if len(ours) == len(theirs) == 1 and _is_typo(ours[0], theirs[0]):
-        return Fit(MISSPELT, _is_common_slip(ours[0], theirs[0]), (Message("match.misspelt", name=shown(asked)),))
+        return Fit(MISSPELT, _is_common_slip(ours[0], theirs[0]), (Message("match.misspelt", name=format_name(asked)),))
     if len(ours) == len(asked.words) or not (ours or theirs):
         return None
     if set(ours + theirs) <= SIDE_WORDS:  # Средний проспект and Средний проспект В.О.
@@ -126,7 +126,7 @@ def _same_person(asked: Name, mapped: Name, ours: list[str], theirs: list[str]) 
     if "trailing" in our_roles and their_roles:
         return None
     if "trailing" in our_roles or (our_roles and their_roles):  # Маршала Жукова and Георгия Жукова
-        return Fit(SHORTENED, False, (Message("match.other_person", name=shown(asked)),))
+        return Fit(SHORTENED, False, (Message("match.other_person", name=format_name(asked)),))
     return Fit(SHORTENED, True)
 
 

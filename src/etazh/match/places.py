@@ -11,7 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from etazh.address import regions
-from etazh.address.names import Name, shown
+from etazh.address.names import Name, format_name
 from etazh.address.vocabulary import Words
 from etazh.atlas.address_index import CITY, GARDEN, NAMELESS, RADIUS_M, SUBURB, TOWN, VILLAGE
 from etazh.atlas.geography import METRES_PER_DEGREE, metres
@@ -162,7 +162,7 @@ class Gazetteer:
             found = self._within_district(found, inner, name, region, town_named=bool(outer))
         if found.options:
             return self._with_hints(_of_likeliest_rank(found, inner, bool(outer)), region, hints)
-        missing = Message("match.not_mapped", name=shown(inner))
+        missing = Message("match.not_mapped", name=format_name(inner))
         if not outer:
             return self._unnamed_ground(inner, region) or Found(note=(not typo and found.note) or missing)
         if inner.type in ("", "поселок") and self._district_is_mapped(region, inner.words):
@@ -193,7 +193,7 @@ class Gazetteer:
             return self._within_district(found, inner, outer, region, town_named=False)
         # The map lacks the town, as in `г. Ирбит, ст. Исток` on a map of Yekaterinburg and its own Исток.
         unplaced = [copies for copies in found.options if not any(place.parents or place.districts for place in copies)]
-        note = Message("match.town_unconfirmed", name=shown(inner), town=shown(outer))
+        note = Message("match.town_unconfirmed", name=format_name(inner), town=format_name(outer))
         return replace(found, options=[copies for copies in unplaced if copies[0].rank > CITY], sure=False, note=note)
 
     def _may_belong(self, place: Place, town: Place) -> bool:
@@ -218,7 +218,7 @@ class Gazetteer:
 
         if kept := [copies for copies in found.options if may_lie_there(copies[0])]:
             return replace(found, options=kept)
-        names = {"name": shown(inner), "district": shown(district)}
+        names = {"name": format_name(inner), "district": format_name(district)}
         if self._district_is_mapped(region, district.words):
             return Found(note=Message("match.not_mapped_in", **names))
         return replace(found, sure=False, note=Message("match.other_district", **names))
@@ -226,7 +226,7 @@ class Gazetteer:
     def _unnamed_ground(self, name: Name, region: str | None) -> Found | None:
         """Addresses that the map gives to no place may be those of a town that it lacks, unless it names many."""
         nameless = [(place,) for place in self._nameless if place.may_be_in(region) and self._has_few(place.region)]
-        return Found(nameless, False, Message("match.town_unknown", name=shown(name))) if nameless else None
+        return Found(nameless, False, Message("match.town_unknown", name=format_name(name))) if nameless else None
 
     def _has_few_places(self, region: str | None) -> bool:
         return self._frame.filter(pl.col("region").eq_missing(region), pl.col("rank") < GARDEN).height <= FEW_PLACES

@@ -5,7 +5,7 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from etazh.address.names import Name, shown
+from etazh.address.names import Name, format_name
 from etazh.address.reading import Reading
 from etazh.address.spelling import is_surname
 from etazh.address.where import Where
@@ -203,7 +203,7 @@ class Resolver:
                 if street.alias and fit.rank == MISSPELT:
                     continue
                 if street.alias:
-                    renamed = Message("match.renamed", old=shown(name), new=street.name)
+                    renamed = Message("match.renamed", old=format_name(name), new=street.name)
                     fit = Fit(max(fit.rank, OTHER_NAME), fit.sure, (*fit.notes, renamed))
                 fits.append((street, fit))
         return _closest(fits, name)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from etazh.address import regions
 from etazh.address.house_number import House, house_of
-from etazh.address.names import STREET_KINDS, Name, read_name, shown
+from etazh.address.names import STREET_KINDS, Name, format_name, read_name
 from etazh.address.parser import parse
 from etazh.address.reading import Reading
 from etazh.match import houses
@@ -101,7 +101,7 @@ def _place_fit(reading: Reading, region: str | None, names: list[Name]) -> Fit |
             continue
         if not fits and asked is reading.innermost:
             return None
-        fit = EXACT.doubted(Message("match.source_unplaced", name=shown(asked)))
+        fit = EXACT.doubted(Message("match.source_unplaced", name=format_name(asked)))
     districts = [name for name in names if name.kind == "district"]
     village = reading.innermost.type != "город" and reading.innermost.key not in regions.large_towns()
     agree = any(same_district(asked.words, name.words) for asked in reading.districts for name in names)

@@ -31,6 +31,10 @@ def decode_note(note: str | None) -> list[Message]:
     return [_DECODER.decode(line) for line in note.split(NOTE_SEPARATOR)] if note else []
 
 
+def note_as_message(note: str | None) -> Message | None:
+    return Message("common.several", messages=decode_note(note)) if note else None
+
+
 def _to_json(value: object) -> object:
     return {"code": value.code, **value.arguments} if isinstance(value, Message) else str(value)
 

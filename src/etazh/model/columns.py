@@ -41,6 +41,14 @@ def map_distinct(texts: pl.Series, function: Callable[[str], str | None]) -> pl.
     return for_each_distinct(texts, lambda text: (function(text),), _TEXT)[0].alias(texts.name)
 
 
+def replace_rows(frame: pl.DataFrame, indexes: pl.Series, rows: pl.DataFrame) -> pl.DataFrame:
+    """The frame with `rows` in place of those at the indexes. A column that either lacks is null there."""
+    order = pl.int_range(frame.height, eager=True).scatter(
+        indexes, frame.height + pl.int_range(rows.height, eager=True)
+    )
+    return pl.concat([frame, rows], how="diagonal_relaxed")[order]
+
+
 def collect(query: pl.LazyFrame) -> pl.DataFrame:
     """Run a query on frames in memory as it is written. Planning it would take longer than a few rows do."""
     return query.collect(engine="in-memory", optimizations=_AS_WRITTEN)

@@ -5,6 +5,7 @@ import polars as pl
 from etazh.address.column import Parsed
 from etazh.address.points import LAT, LON
 from etazh.atlas.geography import great_circle_metres
+from etazh.model.columns import by_status
 from etazh.model.fields import CHECKS, FLOORS_DISAGREE
 from etazh.model.frames import schema_of
 from etazh.model.status import USUAL_POINT_ERROR_M, Mismatch
@@ -30,9 +31,7 @@ def compare_with_given(local: pl.DataFrame, result: pl.DataFrame) -> pl.DataFram
     )
     distance, difference = great_circle_metres(pl.col("lat"), pl.col("lon"), lat, lon), pl.col("floors") - floors
     # A house placed between its neighbours may be far off, and the list should not get the blame for that.
-    usual_error = pl.col("status").replace_strict(
-        list(map(str, USUAL_POINT_ERROR_M)), list(USUAL_POINT_ERROR_M.values()), default=None
-    )
+    usual_error = by_status(USUAL_POINT_ERROR_M)
     far = distance > POINTS_DISAGREE_M + ERROR_RADII * pl.max_horizontal("point_error_m", usual_error)
     differs = difference.abs() >= FLOORS_DISAGREE
     return result.select(

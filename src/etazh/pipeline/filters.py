@@ -3,17 +3,14 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import TypeVar
 
 import polars as pl
 
 from etazh.address.names import read_name
 from etazh.errors import BadInput
 from etazh.model.status import Basis, Mismatch, Status
-from etazh.tables.options import split_names
+from etazh.tables.options import codes_named, split_names
 
-_Code = TypeVar("_Code", bound=StrEnum)
 _PLACE_KINDS = ("region", "settlement", "area")
 
 
@@ -57,22 +54,14 @@ def read_filter(
     mismatch: str | Iterable[str] = (),
 ) -> RowFilter:
     """From the flags' values. `floors` is "5", "6-9", "17-" or "-3"."""
-    mismatches = _read_codes(Mismatch, mismatch)
+    mismatches = codes_named(Mismatch, mismatch)
     return RowFilter(
-        _read_codes(Status, status),
-        _read_codes(Basis, basis),
+        codes_named(Status, status),
+        codes_named(Basis, basis),
         *_read_range(floors),
         tuple(split_names(place or ())),
         (*mismatches, Mismatch.BOTH) if mismatches else (),
     )
-
-
-def _read_codes(kind: type[_Code], given: str | Iterable[str]) -> tuple[_Code, ...]:
-    names = [name.lower() for name in split_names(given)]
-    for name in names:
-        if name not in list(kind):
-            raise BadInput("export.unknown_code", name=name, known=list(kind))
-    return tuple(map(kind, names))
 
 
 def _read_range(floors: str | int | None) -> tuple[int | None, int | None]:

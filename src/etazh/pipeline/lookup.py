@@ -16,7 +16,7 @@ from etazh.atlas.atlas import Atlas
 from etazh.atlas.cache import indexed_extracts
 from etazh.errors import BadInput
 from etazh.merge import merge
-from etazh.messages import ENGLISH, Language, Message, decode_note
+from etazh.messages import ENGLISH, Language, note_as_message
 from etazh.model.fields import Group
 from etazh.pipeline.explanation import explain_row
 from etazh.pipeline.house_ids import resolve_ids
@@ -102,7 +102,7 @@ class Geocoder:
         rows = merge(local, None, self._settings.merge_order, groups).to_dicts()
         for row in rows:
             del row["conflict"]
-            row["note"] = Message("common.several", messages=decode_note(row["note"])) if row["note"] else None
+            row["note"] = note_as_message(row["note"])
         return [
             Lookup({"address": address, **row}, sources.atlas, partial(explain_row, parsed, at, matches, row))
             for at, (address, row) in enumerate(zip(addresses, rows, strict=True))

@@ -10,9 +10,10 @@ from etazh.errors import BadInput
 from etazh.estimate.learning import Estimator
 from etazh.messages import Message
 from etazh.messages.notes import join_notes, note_of
-from etazh.model.columns import by_status
+from etazh.model.columns import by_status, replace_rows
 from etazh.model.status import NOTED, SCORES, Status
 from etazh.reporting import Reporter
+from etazh.sources.local.map import list_candidates
 
 REACH_M = 15  # from a point to the outline of its probable building
 CANDIDATE_REACH_M = 50  # the same, where the address has narrowed the choice
@@ -40,9 +41,7 @@ def with_points(
     if not found:
         return on_map, keys
     answers = _answers(pl.concat(found, how="diagonal"), estimator)
-    order = pl.int_range(on_map.height, eager=True)
-    order = order.scatter(answers["key"], on_map.height + pl.int_range(answers.height, eager=True))
-    return pl.concat([on_map, answers.drop("key", "text", strict=False)], how="diagonal_relaxed")[order], keys
+    return replace_rows(on_map, answers["key"], answers.drop("key", "text", strict=False)), keys
 
 
 def _outlines_near(points: pl.DataFrame, atlas: Atlas, reach_m: float) -> pl.DataFrame:
@@ -60,9 +59,8 @@ def _buildings_at(points: pl.DataFrame, atlas: Atlas) -> pl.DataFrame:
     address = pl.col("matched_address").fill_null(pl.col("osm_id"))
     found = near.group_by("key").agg(
         pl.col("building", "contains", "region", "settlement", "matched_address").first(),
+        *list_candidates(address),
         one=one,
-        candidates=pl.struct("osm_id", address=address).struct.json_encode().str.join(","),
-        listed=pl.format("{} ({})", address, "osm_id"),
     )
     rows = points.select("key", "lat", "lon").join(found, "key", "left", maintain_order="left")
     lost = rows["one"].is_null()
@@ -73,7 +71,7 @@ def _buildings_at(points: pl.DataFrame, atlas: Atlas) -> pl.DataFrame:
         "region",
         "settlement",
         pl.when("one").then(pl.col("building", "matched_address")),
-        candidates=pl.when(several).then("[" + pl.col("candidates") + "]"),
+        candidates=pl.when(several).then("candidates"),
         status=pl.when(lost)
         .then(pl.lit(Status.NOT_FOUND))
         .when(several)
@@ -84,7 +82,7 @@ def _buildings_at(points: pl.DataFrame, atlas: Atlas) -> pl.DataFrame:
         note=pl.when(lost)
         .then(why_lost)
         .when(several)
-        .then(note_of("merge.several_fit", buildings="listed"))
+        .then("several")
         .when(~sure)
         .then(note_of("points.beside_building", metres=pl.lit(REACH_M))),
     )

@@ -12,6 +12,7 @@ from etazh.dispatch.gaps import remote_states
 from etazh.merge import merge
 from etazh.messages import ENGLISH
 from etazh.messages.notes import join_notes, word_notes
+from etazh.model.columns import replace_rows
 from etazh.model.fields import CHECKS, Group
 from etazh.model.frames import RESULT
 from etazh.model.status import RemoteState, Status
@@ -167,8 +168,7 @@ def _merge_again(
     differs = _differs(rows, earlier, STORED_RESULT)
     if not differs.any():
         return result, changed
-    order = pl.int_range(result.height, eager=True).scatter(index, result.height + pl.int_range(len(index), eager=True))
-    return pl.concat([result, rows])[order], changed.scatter(index, differs)
+    return replace_rows(result, index, rows), changed.scatter(index, differs)
 
 
 def _local_rows(connection: sa.Connection, stored: StoredList, wanted: pl.Expr) -> pl.DataFrame:

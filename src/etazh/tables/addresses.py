@@ -33,7 +33,7 @@ def compose(cells: pl.DataFrame, parts: Sequence[AddressColumn]) -> tuple[pl.Ser
     whole = [str(part.column) for part in parts if part.role == "address"]
     if whole and len(whole) < len(parts):
         text = tidy.select(pl.concat_str(whole, separator=" ", ignore_nulls=True)).to_series()
-        places = _map_distinct(text.str.replace_all("[0-9]+", "0"), _without_streets(_words(pl.first())))
+        places = _apply_to_distinct(text.str.replace_all("[0-9]+", "0"), _without_streets(_words(pl.first())))
         said = [_is_in_address(part, tidy, text, places) for part in parts]
         pieces = [pl.when(~pl.lit(twice)).then(piece) for piece, twice in zip(pieces, said, strict=True)]
     address = pieces[0]
@@ -54,7 +54,7 @@ def compose(cells: pl.DataFrame, parts: Sequence[AddressColumn]) -> tuple[pl.Ser
     return addresses.str.head(MAX_LENGTH + 1), problems  # enough for the matcher to see that one is too long
 
 
-def _map_distinct(column: pl.Series, rule: pl.Expr) -> pl.Series:
+def _apply_to_distinct(column: pl.Series, rule: pl.Expr) -> pl.Series:
     distinct = column.unique()
     return column.replace_strict(distinct, distinct.to_frame().select(rule).to_series(), return_dtype=pl.String)
 
@@ -107,10 +107,10 @@ def _is_in_address(part: AddressColumn, cells: pl.DataFrame, text: pl.Series, pl
         for kind in ("region", "district", "town"):
             name = name.str.replace_all(CELLS[kind], " ")
         within = places
-        sought = _map_distinct(cells[str(part.column)], " " + _words(name).str.strip_chars() + " ")
+        sought = _apply_to_distinct(cells[str(part.column)], " " + _words(name).str.strip_chars() + " ")
     elif part.role in NUMBERS:
-        within = _map_distinct(text, _shorten_markers(_words(pl.first())))
-        sought = _map_distinct(cells.select(_with_marker(part)).to_series(), _shorten_markers(_words(pl.first())))
+        within = _apply_to_distinct(text, _shorten_markers(_words(pl.first())))
+        sought = _apply_to_distinct(cells.select(_with_marker(part)).to_series(), _shorten_markers(_words(pl.first())))
     else:
         return pl.repeat(False, len(text), eager=True)
     return pl.select(pl.lit(within).str.contains(pl.lit(sought), literal=True).fill_null(False)).to_series()

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeVar
 
 from etazh.errors import BadInput
 from etazh.messages import ENGLISH, LANGUAGES, Language
@@ -9,6 +11,7 @@ from etazh.model.fields import Group
 
 # A column's name, or its number from 1.
 ColumnName = str | int
+_Code = TypeVar("_Code", bound=StrEnum)
 
 
 @dataclass(frozen=True)
@@ -40,12 +43,17 @@ def split_names(given: str | Iterable[str]) -> list[str]:
     return [name.strip() for text in texts for name in text.split(",") if name.strip()]
 
 
-def groups_named(given: str | Iterable[str]) -> tuple[Group, ...]:
+def codes_named(kind: type[_Code], given: str | Iterable[str], error: str = "export.unknown_code") -> tuple[_Code, ...]:
+    """The codes that a flag names, in the order in which they are declared."""
     names = [name.lower() for name in split_names(given)]
     for name in names:
-        if name not in list(Group):
-            raise BadInput("output.unknown_group", name=name, groups=list(Group))
-    return tuple(group for group in Group if group in names)
+        if name not in list(kind):
+            raise BadInput(error, name=name, known=list(kind))
+    return tuple(code for code in kind if code in names)
+
+
+def groups_named(given: str | Iterable[str]) -> tuple[Group, ...]:
+    return codes_named(Group, given, "output.unknown_group")
 
 
 def language_named(name: str) -> Language:

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, UploadFile
 from fastapi.responses import FileResponse, JSONResponse
@@ -36,14 +36,13 @@ from etazh.web.list_names import download_name
 from etazh.web.map_layers import Viewport, find_on_map, ground_layers, row_layers
 from etazh.web.overview import remote_work
 from etazh.web.preview import Choices, preview
-from etazh.web.rows import filter_rows, in_words, row_at, row_details, table
+from etazh.web.rows import Json, filter_rows, in_words, row_at, row_details, table
 from etazh.web.search import AddressQuery, Paging
 from etazh.web.starting import SourceChanges, list_sources, maps_on_offer, run_again, run_upload
 from etazh.web.state import RequestedList, State
 from etazh.web.uploads import save_as, with_bare_names
 
 router = APIRouter(prefix="/api")
-Json = dict[str, Any]
 _in_english: Callable[[Json], Json] = API_LANGUAGE.word_within
 
 

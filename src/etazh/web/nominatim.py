@@ -7,7 +7,7 @@ doubtful one is described as a street, with no house number, OSM object or floor
 import json
 import math
 import zlib
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import shapely
 from fastapi import APIRouter, Query
@@ -20,10 +20,10 @@ from etazh.model.sources import OSM_CREDIT
 from etazh.model.status import Status
 from etazh.pipeline.lookup import Lookup
 from etazh.web.languages import API_LANGUAGE
+from etazh.web.rows import Json
 from etazh.web.state import State
 
 router = APIRouter(tags=["Nominatim's protocol"])
-Json = dict[str, Any]
 HOUSE = {"class": "building", "type": "yes", "place_rank": 30, "addresstype": "building"}
 STREET = {"class": "highway", "type": "road", "place_rank": 26, "addresstype": "road"}
 TOWN = {"class": "place", "type": "town", "place_rank": 16, "addresstype": "town"}

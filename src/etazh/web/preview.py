@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from etazh.address import regions
 from etazh.address.column import Parsed, parse_column
-from etazh.address.names import shown
+from etazh.address.names import format_name
 from etazh.address.points import LAT
 from etazh.errors import BadInput
 from etazh.messages import Message, decode_note
@@ -103,8 +103,8 @@ def _reading(parsed: Parsed, row: dict[str, Any], problem: str | None) -> dict[s
         "address": row["address"],
         "problem": None,
         "region": regions.NAMES.get(reading.region or ""),
-        "place": ", ".join(map(shown, (*reading.districts, *reading.places))) or None,
-        "street": shown(reading.street) if reading.street else None,
+        "place": ", ".join(map(format_name, (*reading.districts, *reading.places))) or None,
+        "street": format_name(reading.street) if reading.street else None,
         "house": None if row["house"] is None else str(parsed.houses[row["house"]]),
     }
 

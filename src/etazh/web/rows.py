@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from etazh.atlas.atlas import Atlas
-from etazh.messages import Message, decode_note
+from etazh.messages import Message, note_as_message
 from etazh.model.fields import RESULT_FIELDS, Taken
 from etazh.model.frames import KEYED_ANSWERS
 from etazh.model.sources import CHOSEN, ranked
@@ -28,7 +28,7 @@ _ON_A_BUILDING = (Status.MATCHED, Status.PROBABLE)
 
 def for_display(row: Json) -> Json:
     """A result or an answer less its key, with its note as a message."""
-    note = Message("common.several", messages=decode_note(row["note"])) if row["note"] else None
+    note = note_as_message(row["note"])
     return {name: value for name, value in row.items() if name != "key"} | {"note": note}
 
 

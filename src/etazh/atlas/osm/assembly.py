@@ -1,6 +1,5 @@
 """Turning the dumps into layers, a few batches of buildings at a time so that memory stays level."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,9 +15,9 @@ from etazh.atlas.osm.places import read_places, read_streets
 from etazh.atlas.osm.surroundings import RELATION_BATCH_BYTES, Surroundings, read_surroundings
 from etazh.messages import Message
 from etazh.reporting import Reporter
+from etazh.threads import COMPUTING_THREADS
 
 ROW_GROUP = 8192
-_THREADS = min(4, os.cpu_count() or 1)
 
 
 def assemble(dumps: Path, folder: Path, reporter: Reporter) -> int:
@@ -59,11 +58,11 @@ def _write_pieces(dumps: Path, around: Surroundings, advance: Callable[[int], No
 def _batches(dumps: Path, around: Surroundings, advance: Callable[[int], None]) -> Iterator[BuildingBatch]:
     """The batches in the file's order. Polars, NumPy and Shapely let go of the interpreter, so threads serve."""
     running: deque[Future[BuildingBatch]] = deque()
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(COMPUTING_THREADS) as pool:
         for name, size in (("buildings.opl", None), ("relations.opl", RELATION_BATCH_BYTES)):
             for text in opl.batches(dumps / name, size):
                 running.append(pool.submit(read_buildings, text, around))
-                if len(running) > _THREADS:
+                if len(running) > COMPUTING_THREADS:
                     yield running.popleft().result()
                 advance(len(text))
         while running:

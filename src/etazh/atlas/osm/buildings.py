@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 import shapely
 
+from etazh.atlas.geography import BOUNDS
 from etazh.atlas.osm import opl
 from etazh.atlas.osm.addresses import addresses, has_address
 from etazh.atlas.osm.facts import HINT_KEYS, facts, hints
 from etazh.atlas.osm.measures import MEASURES
-from etazh.atlas.osm.shapes import BOUNDS, Geometries, geometries, outlines, points_of
+from etazh.atlas.osm.shapes import Geometries, geometries, outlines, points_of
 from etazh.atlas.osm.surroundings import Surroundings, is_building
 from etazh.atlas.purposes import ANCILLARY, INSTITUTIONS
 from etazh.atlas.tags import FACT_KEYS

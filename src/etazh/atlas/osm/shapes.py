@@ -7,12 +7,12 @@ import polars as pl
 import shapely
 from numpy.typing import NDArray
 
+from etazh.atlas.geography import BOUNDS
 from etazh.atlas.osm import opl
 from etazh.atlas.osm.measures import MEASURES, measure, square_metres
 
 Geometries = NDArray[Any]
 
-BOUNDS = ("west", "south", "east", "north")
 _OUTLINES = pl.Schema(
     {
         "row": pl.Int64,

@@ -47,15 +47,11 @@ def _candidates(queries: pl.DataFrame, atlas: Atlas) -> pl.DataFrame:
     listed = queries.drop_nulls("candidates").select(*QUERY, address="labels", building="candidates")
     listed = listed.explode("address", "building")
     listed = listed.join(atlas.facts(listed["building"], ["osm_id"]), on="building", maintain_order="left")
-    return (
-        listed.group_by(QUERY)
-        .agg(
-            candidates=pl.struct("osm_id", "address").struct.json_encode().str.join(","),
-            buildings=pl.format("{} ({})", "address", "osm_id"),
-        )
-        .select(
-            *QUERY,
-            candidates="[" + pl.col("candidates") + "]",
-            several=note_of("merge.several_fit", buildings="buildings"),
-        )
-    )
+    return listed.group_by(QUERY).agg(list_candidates(pl.col("address")))
+
+
+def list_candidates(address: pl.Expr) -> list[pl.Expr]:
+    """For a group of buildings that all fit a row: its `candidates`, and the note that `several` fit."""
+    objects = pl.struct("osm_id", address=address).struct.json_encode().str.join(",")
+    note = note_of("merge.several_fit", buildings=pl.format("{} ({})", address, "osm_id").implode())
+    return named(candidates="[" + objects + "]", several=note)

@@ -9,6 +9,7 @@ from etazh.address.column import Parsed
 from etazh.atlas.purposes import HOMES, building_purpose
 from etazh.match.matcher import Matches
 from etazh.messages.notes import note_of
+from etazh.model.columns import map_distinct
 from etazh.model.sources import INTERPOLATED, REGISTER, REGISTER_CREDITS, Source
 from etazh.model.status import SCORES, EstimateFrom, Status
 from etazh.sources.local.register import Register
@@ -146,10 +147,7 @@ def _purpose(kinds: pl.Series) -> pl.Expr:
 
     Where the map knows what kind of home it is, that stands.
     """
-    distinct = kinds.drop_nulls().unique()
-    built_as = pl.col("kind").replace_strict(
-        distinct, [building_purpose({"building": kind}) for kind in distinct], default=None, return_dtype=pl.String
-    )
+    built_as = pl.lit(map_distinct(kinds, lambda kind: building_purpose({"building": kind})))
     mapped = pl.when(pl.col("map_status") == Status.MATCHED).then("map_purpose")
     is_home = mapped.is_in(HOMES)
     from_tenant = ~is_home & (built_as.ne_missing(mapped) | (mapped == "commercial"))

@@ -10,6 +10,7 @@ import polars as pl
 
 from etazh.address import regions
 from etazh.address.column import Parsed, parse_column
+from etazh.address.reading import is_large_town
 from etazh.address.where import Where
 from etazh.atlas import address_index
 from etazh.atlas.address_index import GARDEN, TOWN, VILLAGE, name_row
@@ -18,6 +19,7 @@ from etazh.atlas.purposes import HOMES, registered_purpose
 from etazh.atlas.walls import walls_of
 from etazh.downloads.regions import all_regions
 from etazh.match.streets import NO_STREET
+from etazh.model.columns import map_distinct
 from etazh.model.fields import FLOORS_DISAGREE, REGISTER_FIELDS
 from etazh.model.sources import REGISTER_CREDITS, Source
 
@@ -81,10 +83,8 @@ def combine_entries(*more: str) -> list[pl.Expr]:
 def write_entries(entries: Entries, source: Source, folder: Path) -> None:
     """Write a file for each region that the entries name apart from their addresses, and one for the rest."""
     rows = entries.rows
-    areas, types = rows["area"].drop_nulls().unique(), rows["house_type"].drop_nulls().unique()
-    typed = pl.col("house_type").replace_strict(
-        types, [registered_purpose(words) for words in types], default=None, return_dtype=pl.String
-    )
+    areas = rows["area"].drop_nulls().unique()
+    typed = map_distinct(rows["house_type"], registered_purpose)
     by_flats = pl.when(pl.col("flats") > 2).then(pl.lit("apartments")).otherwise(pl.lit("residential"))
     untyped = pl.col("house_type").is_null()
     rows = rows.with_columns(
@@ -188,7 +188,7 @@ def _place(where: Where, numbers: dict[object, int], rows: list[dict[str, object
     """A town is known by its name and region; a village by all that surrounds it too."""
     best = where.best
     inner, region = best.innermost, best.region or where.region
-    town = inner.type == "город" or (not inner.type and inner.key in regions.large_towns())
+    town = inner.type == "город" or is_large_town(inner)
     around = [] if town else sorted(" ".join(name.words) for name in (*best.districts, *best.places[:-1]))
     identity = (region, inner.key, inner.type == "снт", *around)
     if identity not in numbers:

@@ -16,6 +16,7 @@ from etazh.address.column import parse_column
 from etazh.atlas.address_index import AddressIndex
 from etazh.atlas.atlas import Atlas, IndexedExtract
 from etazh.atlas.cache import build_once, code_version, digest
+from etazh.atlas.geography import BOUNDS
 from etazh.atlas.purposes import ANCILLARY
 from etazh.match.matcher import QUERY, match
 from etazh.messages import Message
@@ -27,7 +28,6 @@ from etazh.sources.local.register_entries import FACTS, combine_entries, is_outb
 
 OVERLAP = 0.6  # of each footprint that the other must cover
 _PIECE_ROWS = 300_000
-_BOUNDS = ("west", "south", "east", "north")
 _POINTS = pl.Schema(
     {"street": pl.UInt32, "base": pl.String, "lat": pl.Float64, "lon": pl.Float64, "building": pl.UInt32}
 )
@@ -169,8 +169,8 @@ def _nearby_outlines(shapes: Any, extract: IndexedExtract) -> tuple[pl.DataFrame
 
     outlines = pl.scan_parquet(extract.buildings).filter("standing", pl.col("area_m2") > 0)
     tree, pairs = shapely.STRtree(shapes), [pl.DataFrame(schema={"shape": pl.Int64, "building": pl.UInt32})]
-    for part in outlines.select("building", *_BOUNDS).collect().iter_slices(_PIECE_ROWS) if len(shapes) else ():
-        boxes, met = tree.query(shapely.box(*part.select(_BOUNDS).to_numpy().T))
+    for part in outlines.select("building", *BOUNDS).collect().iter_slices(_PIECE_ROWS) if len(shapes) else ():
+        boxes, met = tree.query(shapely.box(*part.select(BOUNDS).to_numpy().T))
         pairs.append(pl.DataFrame({"shape": met, "building": part["building"].gather(boxes)}))
     found = pl.concat(pairs).lazy().join(outlines.select("building", "purpose", "footprint"), "building").collect()
     return found.drop("footprint"), shapely.from_wkb(found["footprint"].to_numpy())

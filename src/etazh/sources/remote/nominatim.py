@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, Field, TypeAdapter
 
+from etazh.address import regions
 from etazh.address.house_number import House, house_of
 from etazh.address.parser import parse
 from etazh.atlas.geography import metres
@@ -32,7 +33,7 @@ PARAMETERS = {
 }
 HOUSE_RANK = 30
 FOLLOW_UPS, LONGEST_REPLY = 2, 40
-FEDERAL_CITIES = ("Москва", "Санкт-Петербург", "Севастополь")
+FEDERAL_CITIES = [regions.NAMES[code] for code in regions.FEDERAL_CITIES.values()]
 CRIMEAN_REGIONS = {"UA-43": "Республика Крым", "UA-40": "Севастополь"}
 STREETS = ("road", "pedestrian", "square")
 SETTLEMENTS = ("hamlet", "village", "town", "city")
