@@ -50,12 +50,11 @@ class Parsed:
     def by_house(self, values: list[str]) -> pl.Series:
         return pl.Series(values, dtype=pl.String).gather(self.rows["house"])
 
-    def only(self, chosen: pl.Series) -> tuple["Parsed", pl.Series]:
-        """The chosen rows with just their own wheres, and the number that each of those has here."""
-        rows = self.rows.filter(chosen)
+    def with_rows(self, rows: pl.DataFrame) -> "Parsed":
+        """Some of the rows, with just their own wheres."""
         numbers = rows["where"].drop_nulls().unique().sort()
         rows = rows.with_columns(where=pl.col("where").rank("dense") - 1)
-        return replace(self, rows=rows, wheres=[self.wheres[number] for number in numbers]), numbers
+        return replace(self, rows=rows, wheres=[self.wheres[number] for number in numbers.to_list()])
 
     def pieces(self, size: int) -> Iterator[tuple[pl.Series, "Parsed"]]:
         """The rows in parts of about `size`, each with its rows' numbers. A town's rows mostly stay together."""
@@ -69,7 +68,7 @@ class Parsed:
         count = -(-self.rows.height // size)
         part = (rank - 1) // -(-self.rows.height // count)
         for number in part.unique().sort():
-            yield (part == number).arg_true(), self.only(part == number)[0]
+            yield (part == number).arg_true(), self.with_rows(self.rows.filter(part == number))
 
     def regions(self) -> pl.Series:
         return self.by_where([where.region for where in self.wheres])
@@ -79,10 +78,14 @@ class Parsed:
         possible = [list(where.possible_regions) or None for where in self.wheres]
         return pl.Series(possible, dtype=pl.List(pl.String)).gather(self.rows["where"])
 
+    def street_keys(self) -> pl.Series:
+        """The identity of each row's place and street, whatever their spelling."""
+        return self.by_where([where.key for where in self.wheres])
+
     def keys(self) -> pl.Series:
         """The identity of each address, whatever its spelling, or else of the row's point; null if it has neither."""
         houses = self.house_texts["key"].gather(self.rows["house"])
-        keys = self.by_where([where.key for where in self.wheres]) + "|" + houses.fill_null("")
+        keys = self.street_keys() + "|" + houses.fill_null("")
         return keys.fill_null(self.rows.select("@" + point_text()).to_series()) if self.has_points else keys
 
 

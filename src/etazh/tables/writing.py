@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import polars as pl
@@ -62,6 +63,8 @@ def _check_writable(out: Path, inputs: Iterable[Path], formats: Sequence[str]) -
         raise BadInput("output.is_input")
     if out.suffix.lower() not in formats:
         raise BadInput("output.unknown_format", formats=formats[:-1], last=formats[-1])
+    if out.suffix.lower() == ".gpkg" and not find_spec("pyogrio"):
+        raise BadInput("registers.needs_gis")
     if not out.parent.is_dir():
         raise BadInput("output.no_folder", folder=out.parent)
     if out.exists():

@@ -5,7 +5,7 @@ registers/<content hash>/entries-<code>/region<number>-index-<city>/   those ent
 """
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -50,28 +50,43 @@ class Register:
     def may_hold(self, regions: Collection[str | None]) -> bool:
         return self.regions is None or None in regions or not self.regions.isdisjoint(regions)
 
-    def find(self, parsed: Parsed, keys: pl.Series, regions: pl.Series) -> pl.DataFrame:
-        """The `row` and fields of each row that the register knows by its exact address, `respelt` or not."""
-        asked = parsed.rows["house"].is_not_null()
-        if self.regions is not None:
-            asked &= regions.is_in(self.regions).fill_null(True)
-        rows = parsed.rows.select(*QUERY, key=keys).with_row_index("row").filter(asked)
-        rows = rows.join(self.houses.select("key").with_row_index("building"), "key", "left")
-        missed = rows.filter(pl.col("building").is_null()).drop("building")
+    @cached_property
+    def numbers(self) -> pl.DataFrame:
+        """Each `base` number on the street of each `street_key`."""
+        return pl.read_parquet(self.folder / "numbers.parquet")
+
+    def rows_in_reach(self, by_region: Mapping[str | None, pl.DataFrame]) -> pl.DataFrame | None:
+        parts = [rows for region, rows in by_region.items() if self.may_hold([region])]
+        return pl.concat(parts) if parts else None
+
+    def find(self, parsed: Parsed, rows: pl.DataFrame) -> pl.DataFrame:
+        """The `row` and fields of each of `rows_by_region` that the register knows by its address, `respelt` or not."""
+        rows = rows.join(self.houses["key",].with_row_index("building"), "key", "left")
         found = rows.drop_nulls("building").select("row", "building", respelt=False)
+        missed = rows.filter(rows["building"].is_null()).drop("building")
+        if missed.height:  # on a street that the register spells alike, only a number that it has can be respelt
+            other_streets = missed.join(self.numbers, "street_key", "anti")
+            missed = pl.concat([other_streets, missed.join(self.numbers, ["street_key", "base"], "semi")])
         if missed.height:
-            rest, numbers = parsed.only(asked.clear(len(asked)).fill_null(False).scatter(missed["row"], True))
-            exact = match(rest, self.index, self.resolver).queries.filter("exact")
-            respelt = exact.select("house", "building", where=numbers.gather(exact["where"]))
-            found = pl.concat([found, missed.join(respelt, QUERY).select("row", "building", respelt=True)])
+            rest = parsed.with_rows(missed)
+            exact = match(rest, self.index, self.resolver).queries.filter("exact")[*QUERY, "building"]
+            found = pl.concat([found, rest.rows.join(exact, QUERY).select("row", "building", respelt=True)])
         return self.houses[found["building"]].with_columns(found["row"], found["respelt"])
 
-    def place(self, parsed: Parsed, wanted: pl.Series) -> pl.DataFrame:
-        """The `row`, point and `credits` of each wanted row whose street the register has with points."""
-        rest = parsed.only(wanted)[0]
-        placed = place_among(match(rest, self.index, self.resolver))
-        rows = rest.rows.select(*QUERY, row=wanted.arg_true()).join(placed, QUERY).drop(QUERY)
-        return rows.with_columns(credits=self.houses["credits"].max())
+    def place(self, parsed: Parsed, rows: pl.DataFrame) -> pl.DataFrame:
+        """The `row`, point and `credits` of each of `rows_by_region` whose street the register has with points."""
+        rest = parsed.with_rows(rows)
+        placed = rest.rows[*QUERY, "row"].join(place_among(match(rest, self.index, self.resolver)), QUERY)
+        return placed.drop(QUERY).with_columns(credits=self.houses["credits"].max())
+
+
+def rows_by_region(parsed: Parsed, keys: pl.Series, regions: pl.Series) -> dict[str | None, pl.DataFrame]:
+    """The rows that have a house number, as a register is asked about them."""
+    rows = parsed.rows[QUERY].with_columns(
+        key=keys, street_key=parsed.street_keys(), base=parsed.house_texts["base"][parsed.rows["house"]], region=regions
+    )
+    parts = rows.with_row_index("row").drop_nulls(QUERY).partition_by("region", as_dict=True, include_key=False)
+    return {region: part for (region,), part in parts.items()}
 
 
 def open_registers(

@@ -12,7 +12,7 @@ from etazh.messages.notes import note_of
 from etazh.model.columns import map_distinct
 from etazh.model.sources import INTERPOLATED, REGISTER, REGISTER_CREDITS, Source
 from etazh.model.status import SCORES, EstimateFrom, Status
-from etazh.sources.local.register import Register
+from etazh.sources.local.register import Register, rows_by_region
 from etazh.sources.local.register_entries import FACTS, combine_entries, is_outbuilding, oblast_of, regions_of
 from etazh.sources.local.registered_buildings import RegisteredBuildings
 
@@ -35,26 +35,25 @@ def register_answers(
 ) -> pl.DataFrame:
     """The answer for each row, with the entry's `key` and other FACTS. The first register to have a field gives it."""
     in_regions = regions_of(parsed)
-    asked = set(in_regions.unique())
-    found = [register.find(parsed, keys, in_regions) for register in registers if register.may_hold(asked)]
+    by_region = rows_by_region(parsed, keys, in_regions)
+    asked = [(register, own) for register in registers if (own := register.rows_in_reach(by_region)) is not None]
+    found = [register.find(parsed, own) for register, own in asked]
     nothing = registers[0].houses.clear().with_columns(row=pl.lit(None, pl.UInt32), respelt=False)
     entries = pl.concat([nothing, *found])
     if matches:
         entries = _drop_namesakes(entries, parsed, matches, in_regions, on_map["region"])
         entries = entries.filter(~is_outbuilding(pl.lit(_matched_footprints(on_map)[entries["row"]])))
-    if entries["row"].is_duplicated().any():
+    if len(found) > 1:
         entries = entries.group_by("row").agg(combine_entries("key", "address", "region", "lat", "lon"))
     rows = on_map.select("building", "kind", pl.col("status", "purpose", "region", "osm_id").name.prefix("map_"))
     rows = rows.with_row_index("row").join(entries, "row", "left", maintain_order="left")
     rows = rows.with_columns(building=pl.when(pl.col("map_status") == Status.MATCHED).then("building"))
     answers = _answers(source, _with_buildings(rows, source, registered))
-    no_street = on_map["status"].is_in([Status.SETTLEMENT, Status.NOT_FOUND]) & parsed.rows["house"].is_not_null()
-    for register in registers:
-        wanted = (no_street & answers["status"].is_null()).fill_null(False)
-        if register.regions is not None:
-            wanted &= in_regions.is_in(register.regions).fill_null(True)
-        if wanted.any() and register.houses["lat"].count():
-            answers = _with_placed(answers, register.place(parsed, wanted))
+    no_street = on_map["status"].is_in([Status.SETTLEMENT, Status.NOT_FOUND])
+    for register, own in asked if no_street.any() else ():
+        wanted = own.filter((no_street & answers["status"].is_null())[own["row"]])
+        if wanted.height and register.houses["lat"].count() and (placed := register.place(parsed, wanted)).height:
+            answers = _with_placed(answers, placed)
     return answers
 
 

@@ -112,6 +112,7 @@ def write_houses(entries: pl.DataFrame, parsed: Parsed, folder: Path) -> None:
         *parsed.house_texts.select("base", house="code")[parsed.rows["house"]],
         address=parsed.rows["address"],
         key=parsed.keys(),
+        street_key=parsed.street_keys(),
         region=regions_of(parsed),
     ).drop_nulls(["key", "house"])
     houses = (
@@ -139,6 +140,8 @@ def write_houses(entries: pl.DataFrame, parsed: Parsed, folder: Path) -> None:
         houses.height,
     )
     houses.drop("place", "street", "base", "house").write_parquet(folder / "houses.parquet", compression="lz4")
+    numbers = entries["street_key", "street"].unique().join(addresses["street", "base"].unique(), "street")
+    numbers.drop("street").write_parquet(folder / "numbers.parquet", compression="lz4")
     placed = houses["region"].null_count() < _MOSTLY_UNPLACED * houses.height
     held = houses["region"].drop_nulls().unique().to_list() if placed else None
     about = {"townless": houses["street"].null_count(), "regions": held, "swapped": swapped}

@@ -19,6 +19,7 @@ from etazh.atlas.cache import build_once, code_version, digest
 from etazh.atlas.geography import BOUNDS
 from etazh.atlas.purposes import ANCILLARY
 from etazh.match.matcher import QUERY, match
+from etazh.match.streets import Resolver
 from etazh.messages import Message
 from etazh.model.sources import LAYER, REGISTER, Source
 from etazh.model.status import Status
@@ -88,8 +89,9 @@ def _write(
     found, outlines = {REGISTER: [nothing], LAYER: [nothing]}, [_OUTLINES.to_frame()]
     points = [_POINTS.to_frame()]
     footprints = pl.read_parquet(extract.buildings, columns=["building", "area_m2"])
+    resolver = Resolver(index)
     for register in registers:
-        houses = register.houses.hstack(_on_map(register.houses["address"], index))
+        houses = register.houses.hstack(_on_map(register.houses["address"], resolver))
         under_points = _under_points(houses.filter(pl.col("building").is_null()).drop_nulls("lat"), extract)
         entries = [houses.drop_nulls("building")]
         if register.source == LAYER:
@@ -109,12 +111,12 @@ def _write(
     pl.concat(points).write_parquet(folder / "points.parquet")
 
 
-def _on_map(addresses: pl.Series, index: AddressIndex) -> pl.DataFrame:
+def _on_map(addresses: pl.Series, resolver: Resolver) -> pl.DataFrame:
     """For each address, the `building` that it matches, the `candidates` that fit it equally, or else its `street`."""
     found = []
     for rows, piece in parse_column(addresses).pieces(_PIECE_ROWS):
         matched = pl.when(pl.col("status") == Status.MATCHED).then("building")
-        queries = match(piece, index).queries.select(
+        queries = match(piece, resolver.index, resolver).queries.select(
             *QUERY,
             "candidates",
             "base",
