@@ -2,7 +2,7 @@
 
 SET holds addresses.csv (id, "обл. X, г. Y, street, д. N") and key.csv (id, lat, lon, floors). FOLDER gets:
 
-    list.csv       the set's list, with a third of its houses renumbered, so that the map and the registers lack them
+    list.csv       the set's list, with half of its houses renumbered, so that no source has about a third
     frt-N.csv      an export with floors for each region
     gisgkh.zip     a nationwide table of a million rows: the set's houses, and copies of them in other regions
 """
@@ -25,7 +25,9 @@ def write_registers(folder, out):
     moved = pl.col("address").str.extract(r", д\. (\d+)").cast(pl.Int32) + 2
     other_number = pl.col("address").str.replace(r", д\. \d+.*", ", д. ") + moved.cast(pl.String)
     lacking = pl.when(~other_number.is_in(pl.col("address").implode())).then(other_number)
-    houses.select("id", address=pl.coalesce(pl.when(draw % 5 < 3).then(lacking), "address")).write_csv(out / "list.csv")
+    houses.select("id", address=pl.coalesce(pl.when(draw % 20 < 19).then(lacking), "address")).write_csv(
+        out / "list.csv"
+    )
 
     flats = (pl.col("floors").fill_null(2) * (4 + draw % 16)).cast(pl.Int32)
     houses = houses.with_columns(

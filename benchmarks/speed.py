@@ -1,7 +1,8 @@
 """Time every local command against the yardstick Y: python -m benchmarks.speed SET [options]
 
-A set is a folder with addresses.csv (id, address) and map.osm.pbf. Y is the time that osmium-tool takes to export
-the map's polygons. Memory is the peak of the resident sizes of all of a command's processes, added up.
+A set is a folder with addresses.csv (id, address), key.csv (id, lat, lon, floors) and map.osm.pbf.
+Y is the time that osmium-tool takes to export the map's polygons.
+Memory is the peak of the resident sizes of all of a command's processes, added up.
 """
 
 import argparse
@@ -17,12 +18,18 @@ from pathlib import Path
 import polars as pl
 import psutil
 
+from benchmarks.registers import write_registers
 from etazh.tables.reading import read_list
 from etazh.tables.writing import write_sheet
 from tests.servers import Postgres
 
 ETAZH = [sys.executable, "-m", "etazh"]
 ENRICH = "import sys, etazh, polars; etazh.enrich(polars.read_csv(sys.argv[1]), osm=sys.argv[2])"
+INDEX_REGISTER = (
+    "import sys, pathlib, etazh.reporting, etazh.sources.local.register as register; "
+    "file, home = map(pathlib.Path, sys.argv[1:]); "
+    "register.open_registers([file], home, None, {None}, etazh.reporting.SILENT)"
+)
 
 
 def measure(command, environment):
@@ -99,6 +106,9 @@ def full_size(bench, folder):
     bench.run("`run` again, 1% changed", scratch / "changed.csv", extract, "--name", "again", before=run_unchanged)
     write_sheet(rows, scratch / "list.xlsx")
     bench.run("`run`, XLSX in and out", scratch / "list.xlsx", extract, out="out.xlsx")
+    bench.run("`run`, XLSX in and out, in Russian", scratch / "list.xlsx", extract, "--lang", "ru", out="ru.xlsx")
+    pl.read_csv(folder / "key.csv", columns=["id", "lat", "lon"]).write_csv(scratch / "points.csv")
+    bench.run("`run` on points", scratch / "points.csv", extract)
     bench.time("`etazh.enrich` of a frame", sys.executable, "-c", ENRICH, listing, extract)
 
     # The list's own houses, and as many again that the map lacks.
@@ -108,6 +118,16 @@ def full_size(bench, folder):
     flags = ("--register", scratch / "register.csv")
     bench.run(f"`run` with a new register of {register.height:,} rows", listing, extract, *flags, once=True)
     bench.run("`run` with that register again", listing, extract, *flags)
+
+
+def with_registers(bench, folder):
+    """Each region's export and a nationwide table, with a third of the list's houses in none of the sources."""
+    extract, listing = folder / "map.osm.pbf", bench.scratch / "list.csv"
+    *exports, nationwide = write_registers(folder, bench.scratch)
+    bench.time("Indexing a nationwide table", sys.executable, "-c", INDEX_REGISTER, nationwide, bench.home, once=True)
+    flags = ["--add", "passport", *(word for file in (*exports, nationwide) for word in ("--register", file))]
+    bench.run("`run` with new registers of both kinds", listing, extract, *flags, once=True)
+    bench.run("`run` with those registers again", listing, extract, *flags)
 
 
 def real_lists(bench, folder, extracts):
@@ -132,6 +152,7 @@ def main():
         bench = Bench(Path(scratch), arguments.repeats)
         print("| Work | Time | In Y | Memory |\n|---|---|---|---|")
         full_size(bench, arguments.set)
+        with_registers(bench, arguments.set)
         if arguments.lists:
             real_lists(bench, arguments.lists, arguments.maps or [arguments.set / "map.osm.pbf"])
         if arguments.real_shaped:

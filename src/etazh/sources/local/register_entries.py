@@ -182,7 +182,7 @@ def _places_and_streets(parsed: Parsed) -> tuple[pl.DataFrame, pl.DataFrame]:
         for where in parsed.wheres
     ]
     streets = pl.DataFrame(rows, {"place": pl.UInt32, **address_index.NAME}, orient="row").with_columns(
-        street=pl.when(pl.col("place") >= 0).then(pl.struct("place", "type", "key").rank("dense") - 1)
+        street=pl.when(pl.col("place").is_not_null()).then(pl.struct("place", "type", "key")).rank("dense") - 1
     )
     return pl.DataFrame(places, address_index.PLACES), streets
 
