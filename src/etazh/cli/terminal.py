@@ -51,12 +51,12 @@ def print_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=2))
 
 
-def print_table(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
+def print_table(rows: Sequence[Sequence[object]]) -> None:
     """The first column to the left, the others to the right."""
     cells = [[printable(_cell_text(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for first, *others in cells:
-        print(f"{indent}{'  '.join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])])}".rstrip())
+        print(f"  {'  '.join([first.ljust(widths[0]), *map(str.rjust, others, widths[1:])])}".rstrip())
 
 
 def _cell_text(cell: object) -> str:

@@ -16,12 +16,11 @@ from etazh.store.runs import RunOutcome, is_alive
 from etazh.store.source_state import read_states
 from etazh.store.workers import read_workers
 
+RUNS_SHOWN = 10
 BATCH_STATES = ("waiting", "in_work", "done", "failed")
 
 
-def remote_status(
-    engine: sa.Engine, settings: Settings, language: Language = ENGLISH, last: int = 10
-) -> dict[str, Any]:
+def remote_status(engine: sa.Engine, settings: Settings, language: Language = ENGLISH) -> dict[str, Any]:
     """Plain data, in words. `queues` and the totals are those of each lane's latest run that asked a source."""
     lease = settings.remote.lease
     with engine.connect() as connection:
@@ -47,7 +46,7 @@ def remote_status(
                 worker | {name: _iso(worker[name], settings) for name in ("started_at", "seen_at")}
                 for worker in read_workers(connection, lease)
             ],
-            "runs": _runs(connection, settings, language, last),
+            "runs": _runs(connection, settings, language),
         }
 
 
@@ -102,11 +101,11 @@ def _count_errors(errors: dict[str, int], language: Language) -> str | None:
     return ", ".join(map(language.word, counts)) or None
 
 
-def _runs(connection: sa.Connection, settings: Settings, language: Language, last: int) -> list[dict[str, Any]]:
+def _runs(connection: sa.Connection, settings: Settings, language: Language) -> list[dict[str, Any]]:
     query = (
         sa.select(runs, is_alive(connection, settings.remote.lease).label("alive"))
         .order_by(runs.c.id.desc())
-        .limit(last)
+        .limit(RUNS_SHOWN)
     )
     return [
         {

@@ -196,9 +196,9 @@ def _present_result(connection: sa.Connection, stored: StoredList) -> tuple[pl.D
     return _merge_again(connection, stored, result, local)
 
 
-def catch_up(connection: sa.Connection, lists: Iterable[StoredList] | None = None) -> None:
+def catch_up(connection: sa.Connection) -> None:
     """Store the answers that a killed run left out of the results. For use inside `changing_results`."""
-    for stored in all_lists(connection) if lists is None else lists:
+    for stored in all_lists(connection):
         result, changed = _present_result(connection, stored)
         if changed.any():
             save_changes(connection, stored.id, result, changed, _summary(result, stored.about))
