@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from etazh.atlas.atlas import Atlas
-from etazh.messages import Message, note_as_message
+from etazh.messages import ENGLISH, Message, note_as_message
 from etazh.model.fields import RESULT_FIELDS, Taken
 from etazh.model.frames import KEYED_ANSWERS
 from etazh.model.sources import CHOSEN, ranked
@@ -110,5 +110,7 @@ def _why_no_outline(result: Json, atlas: Atlas | None, has_maps: bool) -> Messag
         return None
     found = atlas.by_osm_id([result["osm_id"]])["footprint"] if atlas and result["osm_id"] else pl.Series()
     if found.is_empty():
-        return Message("web.outline_not_on_map", source=Message(f"labels.source_{result['point_source']}"))
+        source = result["point_source"]
+        has_label = ENGLISH.label(source, "source") != source
+        return Message("web.outline_not_on_map", source=Message(f"labels.source_{source}") if has_label else source)
     return Message("web.address_is_a_point") if found[0] is None else None
