@@ -143,8 +143,24 @@ def test_another_table_is_refused(town, etazh):
     assert "would replace an input" in etazh("review", "export", "-o", "list.csv", code=2).stderr
 
 
-def test_a_number_is_refused_once_the_candidates_have_changed(town):
-    line = exported()["ambiguous"] | {"decision": "1"}
+def test_a_sheet_goes_only_into_its_own_list_where_the_same_text_may_mean_another_house(town):
+    rows = {"townless": "ул. Мира, 5"}
+    run(town, "first.csv", rows)
+    line = exported()["townless"] | {"floors": "4"}
+    sheet = write_rows("filled.csv", [line.keys(), line.values()])
+    run(town, "second.csv", rows)
+    with pytest.raises(BadInput, match=r"exported from the list .*first\.csv"):
+        review("import", sheet)
+    with pytest.raises(BadInput, match="not been imported"):
+        review("export", "-o", sheet)
+    review("import", sheet, "--name", "first.csv")
+    assert "Wrote" in review("export", "-o", sheet)
+    assert [stored(name)["townless"]["floors"] for name in ("first.csv", "second.csv")] == [4, None]
+
+
+@pytest.mark.parametrize("decision", ["1", "reject"])
+def test_a_number_or_a_rejection_is_refused_once_the_candidates_have_changed(town, decision):
+    line = exported()["ambiguous"] | {"decision": decision}
     run(draw_town("town.osm", second_five=False))
     with pytest.raises(BadInput, match="row 2: its candidates have changed"):
         review("import", write_rows("filled.csv", [line.keys(), line.values()]))

@@ -20,7 +20,7 @@ from etazh.pipeline.local import LocalSources
 from etazh.pipeline.results import refresh
 from etazh.reporting import SILENT, Reporter
 from etazh.review.cases import Case, buildings, load_cases
-from etazh.review.importing import Import, plan_import, positions_of
+from etazh.review.importing import Import, other_list_of, plan_import, positions_of
 from etazh.review.listing import Listing, load_listing, read_listing
 from etazh.review.sheet import read_filled, write_queue
 from etazh.review.verdicts import Verdict, decide, decision_answers, describe, says_the_same, with_present_facts
@@ -136,14 +136,16 @@ def export_queue(
             sheet = read_filled(path)
         except BadInput:
             return False
+        other = other_list_of(engine, listing, sheet)
+        own, its_atlas = (load_listing(engine, other), None) if other else (listing, atlas)
         with suppress(BadInput):
-            if not (sheet.unread or plan_import(engine, listing, atlas, sheet).decisions):
+            if not (sheet.unread or plan_import(engine, own, its_atlas, sheet).decisions):
                 return sheet.exported
         raise BadInput("review.not_imported")
 
     inputs = map(Path, listing.stored.about["inputs"])
     check_output(out, inputs, SHEET_FORMATS, overwrite=overwrite, replaceable=is_spent)
-    write_queue(load_cases(engine, listing, listing.queue.to_list(), atlas), out, language)
+    write_queue(load_cases(engine, listing, listing.queue.to_list(), atlas), listing.stored.token, out, language)
     return len(listing.queue)
 
 

@@ -14,10 +14,11 @@ from etazh.messages import Message
 from etazh.review.cases import Case, Facts, buildings, load_cases
 from etazh.review.listing import Listing
 from etazh.review.sheet import FilledSheet, Line
-from etazh.review.verdicts import ACCEPT, Verdict, decide, describe, read_verdict, says_the_same
+from etazh.review.verdicts import ACCEPT, REJECT, Verdict, decide, describe, read_verdict, says_the_same
 from etazh.store.decisions import Decision
 from etazh.store.durable import Database
 from etazh.store.keys import keys_within_list, own_key, own_keys
+from etazh.store.lists import StoredList, all_lists
 
 FAULTS_SHOWN = 10
 
@@ -34,6 +35,8 @@ def plan_import(database: Database, listing: Listing, atlas: Atlas | None, sheet
     """Raises BadInput, with the faults by row, unless every line can be taken. Nothing is stored."""
     if sheet.unread and not sheet.lines:
         raise BadInput("review.nothing_imported", faults=first_few(sheet.unread))
+    if other := other_list_of(database, listing, sheet):
+        raise BadInput("review.sheet_of_another_list", name=other.name)
     faults: dict[int, Message] = {}
     read: list[tuple[int, Verdict]] = []
     positions = positions_of(listing, [line.address for line in sheet.lines], listing.stored.setup.city)
@@ -74,6 +77,12 @@ def plan_import(database: Database, listing: Listing, atlas: Atlas | None, sheet
     return replace(planned, warnings=first_few(planned.warnings))
 
 
+def other_list_of(database: Database, listing: Listing, sheet: FilledSheet) -> StoredList | None:
+    """Another stored list that the sheet was exported from. There, the same text may mean another house."""
+    others = (other for other in all_lists(database) if other.token != listing.stored.token)
+    return next((other for other in others if any(line.is_from(other.token) for line in sheet.lines)), None)
+
+
 def first_few(messages: list[Message]) -> list[Message]:
     more = len(messages) - FAULTS_SHOWN
     return messages[:FAULTS_SHOWN] + ([Message("review.more_rows", count=more)] if more > 0 else [])
@@ -85,7 +94,7 @@ def _decision_of(line: Line, verdict: Verdict, case: Case, mapped: Mapping[str, 
     from_this_line = [one for one in case.history if one.sheet_version == line.version]
     if imported := [one for one in from_this_line if one.sheet_verdict == typed]:
         return case.decision if case.decision in imported else None
-    relative = verdict.choice == ACCEPT or isinstance(verdict.choice, int)
+    relative = verdict.choice in (ACCEPT, REJECT) or isinstance(verdict.choice, int)
     if relative and line.candidate_ids and line.candidate_ids != case.candidate_ids:
         raise Stale("review.candidates_changed")
     present = case.decision

@@ -1,7 +1,7 @@
 """The review queue as a sheet to fill in, and a filled sheet as lines with verdicts.
 
-A line's `version` cell, such as `v12-3fa9c2d1-5b0c`, holds the id of the decision that was in force at the export, a
-mark of that export, and a checksum of the cells that are not for the reviewer.
+A line's `version` cell, such as `v12-7e04b1aa-3fa9c2d1-5b0c`, holds the id of the decision that was in force at the
+export, the start of the list's token, a mark of that export, and a checksum of the cells that are not for the reviewer.
 """
 
 import re
@@ -43,7 +43,8 @@ REQUIRED = ("address", "decision", "floors")
 CHECKED = ("status", "floors_now", "floors_estimate", "candidates", "note")
 FIRST_ROW = 2
 MAP_LINK = "https://www.openstreetmap.org/?mlat={lat:.6f}&mlon={lon:.6f}&zoom=18"
-_VERSION = re.compile(r"v([0-9]{1,18})-[0-9a-f]{8}-([0-9a-f]{4})")
+TOKEN_CHARACTERS = 8
+_VERSION = re.compile(r"v(?P<decision>[0-9]{1,18})-(?P<list>[0-9a-f]{8})-[0-9a-f]{8}-(?P<checksum>[0-9a-f]{4})")
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,11 @@ class Line:
     def made_on(self) -> int | None:
         """The id of the decision that the reviewer saw: 0 for none, and None if the line does not say."""
         found = _VERSION.fullmatch(self.version)
-        return int(found[1]) if found else None
+        return int(found["decision"]) if found else None
+
+    def is_from(self, list_token: str) -> bool:
+        found = _VERSION.fullmatch(self.version)
+        return found is not None and list_token.startswith(found["list"])
 
 
 @dataclass(frozen=True)
@@ -72,8 +77,8 @@ class FilledSheet:
     exported: bool  # by etazh, not drawn up by hand
 
 
-def write_queue(cases: Sequence[Case], out: Path, language: Language) -> None:
-    mark = secrets.token_hex(4)
+def write_queue(cases: Sequence[Case], list_token: str, out: Path, language: Language) -> None:
+    mark = f"{list_token[:TOKEN_CHARACTERS]}-{secrets.token_hex(4)}"
     frame = pl.DataFrame([_line(case, mark, language) for case in cases], SHEET)
     write_sheet(frame.rename(lambda name: language.text(f"review.column_{name}")), out, language)
 
@@ -121,7 +126,7 @@ def read_filled(path: Path) -> FilledSheet:
         unread.extend(Message("review.other_column", column=name) for name in added)
         for place, line in _lines(cells, named, sheet if len(sheets) > 1 else None):
             version = _VERSION.fullmatch(line.get("version", ""))
-            if version and line.keys() >= set(CHECKED) and version[2] != _checksum(line):
+            if version and line.keys() >= set(CHECKED) and version["checksum"] != _checksum(line):
                 unread.append(Message("review.other_cell", place=place))
             if line["decision"] or line["floors"]:
                 typed = (line.get(name, "") for name in (*REQUIRED, "candidate_ids", "version", "row"))
