@@ -12,7 +12,7 @@ from etazh.messages.notes import join_notes, note_of
 from etazh.model.columns import by_status, collect
 from etazh.model.fields import FLOORS_DISAGREE, RESULT_FIELDS, STOREY_M, Group, Taken, result_fields
 from etazh.model.frames import column_of, schema_of, sources_in
-from etazh.model.sources import SOURCES, Ability, Source, ranked
+from etazh.model.sources import SOURCES, Ability, Source, sources_by_rank
 from etazh.model.status import USUAL_POINT_ERROR_M, Basis, EstimateFrom, Status
 
 ESTIMATE = [field.name for field in RESULT_FIELDS.values() if field.taken is Taken.ESTIMATE]
@@ -93,7 +93,7 @@ def _name_in_result(source: Source) -> pl.Expr:
 @lru_cache(maxsize=64)
 def _plan(columns: frozenset[str], order: tuple[str, ...], groups: tuple[Group, ...]) -> list[list[pl.Expr]]:
     """The merge as steps that each add columns, and lastly the columns to keep."""
-    sources = _Sources([source for source in ranked(order) if source in sources_in(columns)], columns)
+    sources = _Sources([source for source in sources_by_rank(order) if source in sources_in(columns)], columns)
     fields = [field for field in result_fields(*groups) if field.name not in ("remote", "updated_at")]
     taken = [field for field in fields if field.taken not in (None, Taken.ESTIMATE) and field.name != "status"]
     return [

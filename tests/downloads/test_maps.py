@@ -41,20 +41,20 @@ def contents(paths):
 
 
 def test_the_plan_progress_and_age_are_reported(fetch):
-    heard = Listener()
-    assert contents(fetch(["RU-TUL", None, "RU-TUL"], heard)) == [extract(1)]
+    summaries = Listener()
+    assert contents(fetch(["RU-TUL", None, "RU-TUL"], summaries)) == [extract(1)]
     for words in ("Тульская область (2)", "tula_oblast-latest.osm.pbf (1 MB)", "from 2024-05-01", "1 of 3", "--city"):
-        assert words in heard.text
-    assert heard.progress == [(len(extract(1)), len(extract(1)))]
-    assert not heard.questions
+        assert words in summaries.text
+    assert summaries.progress == [(len(extract(1)), len(extract(1)))]
+    assert not summaries.questions
 
 
 def test_kept_maps_need_no_server(fetch, mirror):
     kept = fetch()
     mirror.close()
-    heard = Listener()
-    assert fetch() == fetch(reporter=heard, refresh=True) == kept
-    assert "not refreshed" in heard.text
+    summaries = Listener()
+    assert fetch() == fetch(reporter=summaries, refresh=True) == kept
+    assert "not refreshed" in summaries.text
 
 
 @pytest.mark.parametrize("fault", ["cut", "stall"])
@@ -95,8 +95,8 @@ def test_regions_with_no_file_share_their_districts_and_resume_against_its_dated
     mirror.publish(dated, district)
     mirror.redirects["/districts/volga-fed-district-latest.osm.pbf"] = dated
     mirror.faults = ["cut"]
-    heard = Listener()
-    assert contents(fetch(["RU-NIZ", "RU-TA"], heard, fallback_url=f"{mirror.url}/districts")) == [district]
+    summaries = Listener()
+    assert contents(fetch(["RU-NIZ", "RU-TA"], summaries, fallback_url=f"{mirror.url}/districts")) == [district]
     assert mirror.downloads == [(dated, 0), (dated, PIECE)]
     assert f"{dated}.md5" in mirror.requests
 
@@ -126,9 +126,9 @@ def test_a_large_download_needs_consent(fetch, mirror):
 
 
 def test_a_map_with_no_checksum_needs_no_warning_and_is_renewed_only_when_it_changes(fetch, mirror):
-    mirror.files, heard = {f"{TULA}-latest.osm.pbf": extract(1)}, Listener()
-    assert contents(fetch(reporter=heard)) == contents(fetch(reporter=heard, refresh=True)) == [extract(1)]
-    assert len(mirror.downloads) == 1 and all("--refresh-maps" in warning for warning in heard.warnings)
+    mirror.files, summaries = {f"{TULA}-latest.osm.pbf": extract(1)}, Listener()
+    assert contents(fetch(reporter=summaries)) == contents(fetch(reporter=summaries, refresh=True)) == [extract(1)]
+    assert len(mirror.downloads) == 1 and all("--refresh-maps" in warning for warning in summaries.warnings)
     mirror.files = {f"{TULA}-latest.osm.pbf": extract(2)}
     assert contents(fetch(refresh=True)) == [extract(2)]
 

@@ -36,9 +36,9 @@ def servers(mirror, monkeypatch):
 
 
 def fetch(regions=("RU-TUL",), settings=None, answer=False, **options):
-    heard = Listener(answer)
+    summaries = Listener(answer)
     settings = Settings(**{"maps": {"timeout": 1}} | (settings or {}))
-    return fetching.fetch(pl.Series(regions), settings, heard, **{"maps": False} | options), heard
+    return fetching.fetch(pl.Series(regions), settings, summaries, **{"maps": False} | options), summaries
 
 
 def contents(fetched):
@@ -46,8 +46,8 @@ def contents(fetched):
 
 
 def test_registers_are_fetched_once_and_renewed_only_when_they_change(servers):
-    fetched, heard = fetch()
-    assert contents(fetched) == [export(), national_table()] and not fetched.without_register and not heard.warnings
+    fetched, summaries = fetch()
+    assert contents(fetched) == [export(), national_table()] and not fetched.without_register and not summaries.warnings
     servers.requests.clear()
     assert fetch()[0] == fetched and not servers.requests
     servers.files[EXPORT] = export(5)
@@ -74,37 +74,37 @@ def spoil(servers, fault):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_gives_the_link_and_the_folder_where_a_file_saved_by_hand_is_found(servers, home, fault):
     spoil(servers, fault)
-    fetched, heard = fetch()
+    fetched, summaries = fetch()
     assert contents(fetched) == [national_table()] and fetched.without_register == {"Тульская область": 1}
-    (warning,) = heard.warnings
+    (warning,) = summaries.warnings
     folder = home / "open_data/RU-TUL"
     assert fault in warning and f"{servers.url}{EXPORT} " in warning and warning.endswith(str(folder))
     (folder / "Выгрузка (1).zip").write_bytes(export())
-    fetched, heard = fetch()
-    assert contents(fetched) == [export(), national_table()] and not heard.warnings
+    fetched, summaries = fetch()
+    assert contents(fetched) == [export(), national_table()] and not summaries.warnings
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_keeps_the_earlier_copy(servers, fault):
     fetched, _ = fetch()
     spoil(servers, fault)
-    again, heard = fetch(refresh=True)
-    assert again == fetched and contents(again)[0] == export() and "kept one is used" in heard.text
+    again, summaries = fetch(refresh=True)
+    assert again == fetched and contents(again)[0] == export() and "kept one is used" in summaries.text
 
 
 def test_a_wrong_file_saved_by_hand_is_named_and_passed_over(servers):
     fetched, _ = fetch()
     fetched.registers[0].with_name("page.html").write_bytes(CAPTCHA)
     fetched.registers[0].with_name("moved.zip").symlink_to("nowhere")
-    again, heard = fetch()
-    assert again == fetched and "page.html is not used" in heard.text
+    again, summaries = fetch()
+    assert again == fetched and "page.html is not used" in summaries.text
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("silent", "silent"), ("trickle", "too slow")])
 def test_a_server_that_holds_up_a_run_is_left_out_of_the_next_until_a_refresh(servers, fault, cause):
     servers.faults = [fault]
-    _, heard = fetch(settings={"open_data": {"time_limit": 20}})
-    assert cause in heard.text
+    _, summaries = fetch(settings={"open_data": {"time_limit": 20}})
+    assert cause in summaries.text
     servers.requests.clear()
     assert fetch()[0].without_register and not servers.requests
     assert not fetch(refresh=True)[0].without_register
@@ -112,11 +112,11 @@ def test_a_server_that_holds_up_a_run_is_left_out_of_the_next_until_a_refresh(se
 
 def test_one_question_covers_maps_and_registers_and_a_no_still_gives_maps_that_are_small(servers):
     limit = {"maps": {"ask_above_mb": (len(extract(1)) + 100) / 1e6}}
-    fetched, heard = fetch(settings=limit, maps=True)
-    assert len(heard.questions) == 1 and fetched.maps and not fetched.registers and "--yes" in heard.warnings[0]
+    fetched, summaries = fetch(settings=limit, maps=True)
+    assert len(summaries.questions) == 1 and fetched.maps and not fetched.registers and "--yes" in summaries.warnings[0]
     fetched.maps[0].unlink()
-    fetched, heard = fetch(settings=limit, maps=True, answer=True)
-    assert len(heard.questions) == 1 and fetched.maps and len(fetched.registers) == 2
+    fetched, summaries = fetch(settings=limit, maps=True, answer=True)
+    assert len(summaries.questions) == 1 and fetched.maps and len(fetched.registers) == 2
 
 
 def test_the_public_servers_are_asked_by_default_and_never_beside_a_mirror():

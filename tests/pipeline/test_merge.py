@@ -55,8 +55,10 @@ FOUND = {"status": "matched", "lat": 3.0, "lon": 3.0}
     ],
 )
 def test_merge(local, answers, expected):
-    heard = pl.DataFrame([{**facts, "key": "k", "source": source} for source, facts in answers.items()], KEYED_ANSWERS)
+    summaries = pl.DataFrame(
+        [{**facts, "key": "k", "source": source} for source, facts in answers.items()], KEYED_ANSWERS
+    )
     row = merge(
-        side_by_side(pl.DataFrame({"key": ["k"]}), {MAP: pl.DataFrame([local], ANSWER)}), heard, DEFAULT_ORDER
+        side_by_side(pl.DataFrame({"key": ["k"]}), {MAP: pl.DataFrame([local], ANSWER)}), summaries, DEFAULT_ORDER
     ).row(0, named=True)
     assert {name: row[name] for name in expected} == expected

@@ -20,7 +20,7 @@ class Position(IntEnum):
     AFTER_HOUSE = 2
 
 
-Placed = tuple[Name, Position]
+PositionedName = tuple[Name, Position]
 _BEFORE, _IN_BRACKETS, _AFTER = Position
 
 
@@ -52,7 +52,7 @@ def is_large_town(name: Name) -> bool:
     return name.type in ("", "город") and name.key in regions.large_towns()
 
 
-def reading_of(names: list[Placed], *, guess_street: bool, corner: bool) -> Reading:
+def reading_of(names: list[PositionedName], *, guess_street: bool, corner: bool) -> Reading:
     """With `guess_street`, a name with no type may be the street. At a `corner`, a second street is no doubt."""
     roles = _Roles()
     last_before = max((at for at, (_, position) in enumerate(names) if position == _BEFORE), default=0)
@@ -77,7 +77,7 @@ class _Roles:
         self.side: Name | None = None
         self.districts: list[Name] = []
         self.areas: list[Name] = []
-        self.loose: list[Placed] = []  # settlements, and names with no type
+        self.loose: list[PositionedName] = []  # settlements, and names with no type
 
     def add(self, name: Name, position: Position, *, corner: bool, more_follows: bool) -> None:
         if name.kind == "region":

@@ -8,7 +8,7 @@ from itertools import chain
 
 from etazh.address import regions, vocabulary
 from etazh.address.names import STREET_KINDS, UNREAD, best_cut, cuts_of, has_variants, read_name
-from etazh.address.reading import Placed, Position, Reading, is_large_town, reading_of
+from etazh.address.reading import Position, PositionedName, Reading, is_large_town, reading_of
 from etazh.address.spelling import fold
 
 AFTER_HOUSE = "|"
@@ -41,7 +41,7 @@ class Where:
             [name.written[0] for name, at in names if name.kind == UNREAD and at != Position.AFTER_HOUSE]
         )
 
-    def _reading(self, names: list[Placed], *, guess_street: bool) -> Reading:
+    def _reading(self, names: list[PositionedName], *, guess_street: bool) -> Reading:
         reading = reading_of(names, guess_street=guess_street, corner="/" in self.text)
         if BY_KORPUS in self.text and reading.street and reading.street.kind:
             return reading._replace(street=None)
@@ -59,7 +59,7 @@ class Where:
                     seen.add(reading)
                     yield reading
 
-    def _other_cuts(self) -> Iterator[list[Placed]]:
+    def _other_cuts(self) -> Iterator[list[PositionedName]]:
         """The best cuts with one segment cut in another way, cheapest first. Commas and types may leave no doubt."""
         one_name_each = all(len(best_cut(text)) <= 1 for text, _ in self._segments)
         if not (one_name_each and self.best.places and self.best.street) or self.is_loose:
@@ -77,13 +77,13 @@ class Where:
                 ]
         yield from self._street_with_a_comma()
 
-    def _street_with_a_comma(self) -> Iterator[list[Placed]]:
+    def _street_with_a_comma(self) -> Iterator[list[PositionedName]]:
         """`улица Мичуринский Проспект, Олимпийская Деревня` is one street, and no village."""
-        cuts: list[list[Placed]] = [[(name, at) for name in best_cut(text)] for text, at in self._segments]
+        cuts: list[list[PositionedName]] = [[(name, at) for name in best_cut(text)] for text, at in self._segments]
         for place in range(len(cuts) - 1):
             (first, _), (second, at) = self._segments[place : place + 2]
             if at == Position.BEFORE_HOUSE and cuts[place + 1] and [name.kind for name, _ in cuts[place]] == ["street"]:
-                street: list[Placed] = [(read_name(f"{first}, {second}", STREET_KINDS[:1]), at)]
+                street: list[PositionedName] = [(read_name(f"{first}, {second}", STREET_KINDS[:1]), at)]
                 yield list(chain(*cuts[:place], street, *cuts[place + 2 :]))
 
     @property

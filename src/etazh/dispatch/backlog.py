@@ -44,18 +44,18 @@ class Backlog:
         self._put_off: list[str] = []
         self._surveyed_at = self._rechecked_at = time.monotonic()
 
-    def plan(self, keys: Sequence[str], heard: Mapping[str, Mapping[str, AnswerSummary]] | None = None) -> None:
+    def plan(self, keys: Sequence[str], summaries: Mapping[str, Mapping[str, AnswerSummary]] | None = None) -> None:
         """Put each address in line for its next source, if it has one."""
-        if heard is None:
-            heard = load_answer_summaries(self._engine, keys) if keys else {}
+        if summaries is None:
+            summaries = load_answer_summaries(self._engine, keys) if keys else {}
         for key in keys:
-            if self._enqueue(self._gaps[key], heard.get(key, {})):
+            if self._enqueue(self._gaps[key], summaries.get(key, {})):
                 self.open.add(key)
             else:
                 self.open.discard(key)
 
-    def _enqueue(self, gap: Gap, heard: Mapping[str, AnswerSummary]) -> bool:
-        steps, due = list(self.chain.steps(gap, heard)), None
+    def _enqueue(self, gap: Gap, summaries: Mapping[str, AnswerSummary]) -> bool:
+        steps, due = list(self.chain.steps(gap, summaries)), None
         for source, question in steps:
             if source in self.dropped:
                 self.dropped[source].add(gap.key)
@@ -64,7 +64,7 @@ class Backlog:
                 break
         # The atlas is looked at anew in each run, since the map may have changed.
         if self._atlas is not None and (due is None or due[0] not in GEOCODERS):
-            survey = survey_question(gap, heard)
+            survey = survey_question(gap, summaries)
             if survey and self._surveyed.get(gap.key) != survey.point:
                 self._to_survey.append(survey)
                 return True

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from etazh.model.sources import GEOCODERS, SOURCES, SURVEYORS, Ability, ranked
+from etazh.model.sources import GEOCODERS, SOURCES, SURVEYORS, Ability, sources_by_rank
 from etazh.model.status import Status
 from etazh.sources.remote.protocol import Point, Question
 from etazh.store.answers import AnswerSummary
@@ -36,37 +36,37 @@ class Chain:
     @classmethod
     def of(cls, enabled: Collection[str], merge_order: Sequence[str], states: Mapping[str, SourceState]) -> Self:
         """A source that ranks higher in the merge is asked first."""
-        names = [source.name for source in ranked(merge_order) if source.name in enabled]
+        names = [source.name for source in sources_by_rank(merge_order) if source.name in enabled]
         return cls(
             tuple(name for name in names if name in GEOCODERS),
             tuple(name for name in names if name in SURVEYORS),
             frozenset(name for name in names if name in states and states[name].floorless),
         )
 
-    def steps(self, gap: Gap, heard: Mapping[str, AnswerSummary]) -> Iterator[tuple[str, Question]]:
+    def steps(self, gap: Gap, summaries: Mapping[str, AnswerSummary]) -> Iterator[tuple[str, Question]]:
         """The sources that could still add something, each with its question. Only the first is due now."""
-        heard = _relevant(gap, heard)
-        matches = [answer for answer in heard.values() if answer.status == Status.MATCHED]
+        summaries = _relevant(gap, summaries)
+        matches = [answer for answer in summaries.values() if answer.status == Status.MATCHED]
         located = gap.located or bool(matches)
         has_floors = gap.has_floors or any(answer.floors is not None for answer in matches)
         for source in self.geocoders:
             if source in _MAP_GEOCODERS and (gap.located or gap.ambiguous):
                 continue
             may_add_floors = not has_floors and source not in _MAP_GEOCODERS and source not in self.floorless
-            if source in heard:
-                if heard[source].stale:
+            if source in summaries:
+                if summaries[source].stale:
                     yield source, Question(gap.key, gap.address, gap.query)
             elif not located or may_add_floors:
                 yield source, Question(gap.key, gap.address, gap.query, floors_only=located)
-        if self.surveyors and (question := survey_question(gap, heard)) and not _is_surveyed(question, heard):
+        if self.surveyors and (question := survey_question(gap, summaries)) and not _is_surveyed(question, summaries):
             yield from ((source, question) for source in self.surveyors)
 
 
-def survey_question(gap: Gap, heard: Mapping[str, AnswerSummary]) -> Question | None:
+def survey_question(gap: Gap, summaries: Mapping[str, AnswerSummary]) -> Question | None:
     """The question about the buildings around a geocoder's point, where that may give the floors."""
     if gap.located or gap.has_floors:
         return None
-    found = [(source, heard[source]) for source in GEOCODERS if source in _relevant(gap, heard)]
+    found = [(source, summaries[source]) for source in GEOCODERS if source in _relevant(gap, summaries)]
     if any(answer.status == Status.MATCHED and answer.floors is not None for _, answer in found):
         return None
     for status in (Status.MATCHED, Status.PROBABLE):
@@ -78,13 +78,13 @@ def survey_question(gap: Gap, heard: Mapping[str, AnswerSummary]) -> Question | 
     return None
 
 
-def _is_surveyed(question: Question, heard: Mapping[str, AnswerSummary]) -> bool:
+def _is_surveyed(question: Question, summaries: Mapping[str, AnswerSummary]) -> bool:
     assert question.point is not None
-    return any(not answer.stale and answer.via == question.point.via for answer in heard.values())
+    return any(not answer.stale and answer.via == question.point.via for answer in summaries.values())
 
 
-def _relevant(gap: Gap, heard: Mapping[str, AnswerSummary]) -> Mapping[str, AnswerSummary]:
+def _relevant(gap: Gap, summaries: Mapping[str, AnswerSummary]) -> Mapping[str, AnswerSummary]:
     """A geocoder's pick among the map's own twins, made in a run without that map, settles nothing."""
     if not gap.ambiguous:
-        return heard
-    return {source: answer for source, answer in heard.items() if _MAP_GEOCODERS.isdisjoint((source, answer.via))}
+        return summaries
+    return {source: answer for source, answer in summaries.items() if _MAP_GEOCODERS.isdisjoint((source, answer.via))}

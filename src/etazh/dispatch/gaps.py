@@ -51,12 +51,12 @@ def remote_states(
         return _STATES.to_frame().drop("key").clear(local.height)
     flagged = _flag_gaps(local, merged)
     gaps, chain = _distinct_gaps(flagged), Chain.of(sources, merge_order, load_states(database))
-    heard, failures = load_answer_summaries(database, list(gaps)), load_failures(database, list(gaps))
+    summaries, failures = load_answer_summaries(database, list(gaps)), load_failures(database, list(gaps))
 
     def state_of(gap: Gap) -> tuple[str, RemoteState | None, str | None]:
-        due = [source for source, _ in chain.steps(gap, heard.get(gap.key, {}))]
+        due = [source for source, _ in chain.steps(gap, summaries.get(gap.key, {}))]
         if not due:
-            return gap.key, RemoteState.DONE if gap.key in heard else None, None
+            return gap.key, RemoteState.DONE if gap.key in summaries else None, None
         if not all((gap.key, source) in failures for source in due):
             return gap.key, RemoteState.PENDING, None
         notes = (

@@ -9,7 +9,7 @@ from etazh.doctor.findings import Finding, within
 from etazh.doctor.network import Network
 from etazh.errors import BadInput
 from etazh.messages import Message
-from etazh.schedule.sampling import Sampler, Withheld
+from etazh.schedule.sampling import NoCapacity, Sampler
 from etazh.settings import Settings
 from etazh.sources.remote.client import Client
 from etazh.sources.remote.faults import Fault, FaultKind
@@ -40,7 +40,7 @@ def check_source(
 
     try:
         seconds = within(network.timeout + 1, ask)
-    except Withheld as reason:
+    except NoCapacity as reason:
         text = Message("doctor.not_asked", reason=reason.message)
         yield Finding("warning", name, text, Message("doctor.wait_for_room", source=name))
     except Fault as fault:

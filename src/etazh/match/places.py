@@ -62,7 +62,7 @@ Copies = tuple[Place, ...]  # one settlement, as each overlapping extract has it
 
 
 @dataclass(frozen=True)
-class Found:
+class PlaceMatch:
     options: Sequence[Copies] = ()
     sure: bool = True
     note: Message | None = None
@@ -148,14 +148,14 @@ class Gazetteer:
 
     def _find(
         self, region: str | None, districts: tuple[Name, ...], names: tuple[Name, ...], hints: tuple[Name, ...]
-    ) -> Found:
+    ) -> PlaceMatch:
         if not names:
             return self._without_town(region, districts, hints)
         *outer, inner = names
         if outer and self._runs_outwards(outer[-1], inner, region):
             return self.find(region, districts, (*outer[:-1], inner, outer[-1]), hints)
         typo = self._named(inner, region)[1]
-        found = Found(self._namesakes(inner, region), note=typo, misspelt=bool(typo))
+        found = PlaceMatch(self._namesakes(inner, region), note=typo, misspelt=bool(typo))
         for name in outer:
             found = self._within_place(found, inner, name, region)
         for name in districts:
@@ -164,7 +164,7 @@ class Gazetteer:
             return self._with_hints(_of_likeliest_rank(found, inner, bool(outer)), region, hints)
         missing = Message("match.not_mapped", name=format_name(inner))
         if not outer:
-            return self._unnamed_ground(inner, region) or Found(note=(not typo and found.note) or missing)
+            return self._unnamed_ground(inner, region) or PlaceMatch(note=(not typo and found.note) or missing)
         if inner.type in ("", "поселок") and self._district_is_mapped(region, inner.words):
             return self.find(region, (*districts, inner), tuple(outer), hints)
         around = self.find(region, districts, tuple(outer), hints)
@@ -179,7 +179,7 @@ class Gazetteer:
         firsts, seconds = self._named(first, region)[0], self._named(second, region)[0]
         return bool(firsts and seconds) and min(one.rank for one in seconds) < min(one.rank for one in firsts)
 
-    def _within_place(self, found: Found, inner: Name, outer: Name, region: str | None) -> Found:
+    def _within_place(self, found: PlaceMatch, inner: Name, outer: Name, region: str | None) -> PlaceMatch:
         """Keep the options that lie in the place that the address goes through: `г. Тула, с. Скуратово`."""
         if not found.options:
             return found
@@ -202,8 +202,8 @@ class Gazetteer:
         return place.metres_to(town) < NEAR_TOWN_M and not in_another
 
     def _within_district(
-        self, found: Found, inner: Name, district: Name, region: str | None, *, town_named: bool
-    ) -> Found:
+        self, found: PlaceMatch, inner: Name, district: Name, region: str | None, *, town_named: bool
+    ) -> PlaceMatch:
         """Keep the options in the district. Towns leave their districts and have their own; a village stays in one."""
         if not found.options:
             return found
@@ -220,18 +220,18 @@ class Gazetteer:
             return replace(found, options=kept)
         names = {"name": format_name(inner), "district": format_name(district)}
         if self._district_is_mapped(region, district.words):
-            return Found(note=Message("match.not_mapped_in", **names))
+            return PlaceMatch(note=Message("match.not_mapped_in", **names))
         return replace(found, sure=False, note=Message("match.other_district", **names))
 
-    def _unnamed_ground(self, name: Name, region: str | None) -> Found | None:
+    def _unnamed_ground(self, name: Name, region: str | None) -> PlaceMatch | None:
         """Addresses that the map gives to no place may be those of a town that it lacks, unless it names many."""
         nameless = [(place,) for place in self._nameless if place.may_be_in(region) and self._has_few(place.region)]
-        return Found(nameless, False, Message("match.town_unknown", name=format_name(name))) if nameless else None
+        return PlaceMatch(nameless, False, Message("match.town_unknown", name=format_name(name))) if nameless else None
 
     def _has_few_places(self, region: str | None) -> bool:
         return self._frame.filter(pl.col("region").eq_missing(region), pl.col("rank") < GARDEN).height <= FEW_PLACES
 
-    def _with_hints(self, found: Found, region: str | None, hints: Sequence[Name]) -> Found:
+    def _with_hints(self, found: PlaceMatch, region: str | None, hints: Sequence[Name]) -> PlaceMatch:
         """A microdistrict that the map knows once tells same-named streets of a city apart."""
         for hint in hints if len(found.options) == 1 else ():
             town = found.options[0][0]
@@ -241,17 +241,17 @@ class Gazetteer:
                 return replace(found, focus=near[0])
         return found
 
-    def _without_town(self, region: str | None, districts: Sequence[Name], hints: Sequence[Name]) -> Found:
+    def _without_town(self, region: str | None, districts: Sequence[Name], hints: Sequence[Name]) -> PlaceMatch:
         """With no town named, the map's only town is meant. A district that the map lacks may be one of the town's."""
         found = self._only_town(region)
         for name in districts:
             if not all(copies[0].in_district(name.words) for copies in found.options):
                 if self._district_is_mapped(region, name.words):
-                    return Found(note=NO_TOWN)
+                    return PlaceMatch(note=NO_TOWN)
                 found = replace(found, sure=False, note=NO_TOWN)
         return replace(found, sure=found.sure and not hints)
 
-    def _find_only_town(self, region: str | None) -> Found:
+    def _find_only_town(self, region: str | None) -> PlaceMatch:
         """The map's only town. Villages beside it make that a guess."""
         places = self._frame.with_row_index("number").filter(
             pl.col("rank") != SUBURB, pl.col("parents").list.len() == 0
@@ -260,10 +260,10 @@ class Gazetteer:
         few = list(islice(suitable, FEW_PLACES + 1))
         options = _copies(few)
         if len(options) == 1:
-            return Found(options, True, Message("match.only_town"))
+            return PlaceMatch(options, True, Message("match.only_town"))
         if len(few) <= FEW_PLACES and sum(copies[0].rank <= TOWN for copies in options) == 1:
-            return Found(options, False, NO_TOWN)
-        return Found(note=NO_TOWN)
+            return PlaceMatch(options, False, NO_TOWN)
+        return PlaceMatch(note=NO_TOWN)
 
 
 def _is_of_type(place: Place, name: Name) -> bool:
@@ -273,7 +273,7 @@ def _is_of_type(place: Place, name: Name) -> bool:
     return not (place.rank == CITY and name.type in ("деревня", "село", "хутор"))
 
 
-def _of_likeliest_rank(found: Found, name: Name, town_named: bool) -> Found:
+def _of_likeliest_rank(found: PlaceMatch, name: Name, town_named: bool) -> PlaceMatch:
     """Of namesakes, `г. Бор` and `Бор` are the town, and `с. Бор` is neither a city nor a suburb."""
     options = found.options
     if name.type in ("", "город"):

@@ -11,7 +11,7 @@ from etazh.address.spelling import is_surname
 from etazh.address.where import Where
 from etazh.atlas.address_index import GARDEN, SUBURB, TOWN, AddressIndex
 from etazh.match.names import EXACT, MISSPELT, OTHER_NAME, SHORTENED, Fit, NameIndex, compare_streets, name_of
-from etazh.match.places import Copies, Found, Gazetteer, Place
+from etazh.match.places import Copies, Gazetteer, Place, PlaceMatch
 from etazh.messages import Message
 
 NO_STREET = name_of("", "", "")
@@ -51,7 +51,7 @@ class Merit(IntEnum):
 
 class StreetMatch(NamedTuple):
     reading: Reading
-    found: Found
+    found: PlaceMatch
     links: Sequence[Link]
 
     @property
@@ -93,7 +93,7 @@ class Resolver:
         self._load([place.number for found in firsts.values() for option in found.options for place in option])
         return [self._best_reading(where) for where in wheres]
 
-    def _find(self, reading: Reading) -> Found:
+    def _find(self, reading: Reading) -> PlaceMatch:
         return self.gazetteer.find(*reading[:4])
 
     def _best_reading(self, where: Where) -> StreetMatch:
@@ -126,7 +126,7 @@ class Resolver:
             links += [link._replace(option=links[0].option) for link in more]
         return StreetMatch(reading, found, links)
 
-    def _links(self, found: Found, name: Name) -> list[Link]:
+    def _links(self, found: PlaceMatch, name: Name) -> list[Link]:
         if len(found.options) == 1:
             return self._in_place(found.options[0], name, found.focus)
         links = [link for option in found.options for link in self._in_place(option, name, None)]

@@ -89,7 +89,7 @@ SURVEYORS = tuple(name for name in SERVICES if Ability.SURVEYS in SOURCES[name].
 DEFAULT_ORDER = tuple(dict.fromkeys(source.rank for source in SOURCES.values()))
 
 
-def ranked(order: Sequence[str] = DEFAULT_ORDER) -> list[Source]:
+def sources_by_rank(order: Sequence[str] = DEFAULT_ORDER) -> list[Source]:
     """Every source, by a `merge_order`. Ranks that it leaves out follow in their default order."""
     ranks = [*order, *DEFAULT_ORDER]
     return sorted(SOURCES.values(), key=lambda source: ranks.index(source.rank))

@@ -49,10 +49,10 @@ class RemoteStage:
         limits = {name: limits_of(name, source, recurring=recurring) for name, source in sources.items()}
         states = {name: state for name, state in load_states(engine).items() if name not in self.refresh}
         chain = Chain.of(sources, settings.merge_order, states)
-        heard, failures = load_answer_summaries(engine, list(gaps)), load_failures(engine, list(gaps))
-        stale = {name: _mark_for_refresh(name, chain, gaps, heard, failures) for name in self.refresh}
+        summaries, failures = load_answer_summaries(engine, list(gaps)), load_failures(engine, list(gaps))
+        stale = {name: _mark_for_refresh(name, chain, gaps, summaries, failures) for name in self.refresh}
 
-        forecasts = self._forecast(chain, gaps, heard, limits)
+        forecasts = self._forecast(chain, gaps, summaries, limits)
         for forecast in forecasts:
             name, requests = forecast.source, forecast.requests.at_most
             check_policy(name, sources[name], settings.contact, requests=requests, cluster=self.run.cluster)
@@ -67,7 +67,7 @@ class RemoteStage:
         self._announce_nights([forecast for forecast in forecasts if forecast.requests.certain])
 
         backlog = Backlog(engine, chain, gaps, atlas)
-        backlog.plan(list(gaps), heard)
+        backlog.plan(list(gaps), summaries)
         backlog.catch_up(flush=True)
         if not backlog.open:
             return None
@@ -84,7 +84,7 @@ class RemoteStage:
         self,
         chain: Chain,
         gaps: Mapping[str, Gap],
-        heard: dict[str, dict[str, AnswerSummary]],
+        summaries: dict[str, dict[str, AnswerSummary]],
         limits: Mapping[str, Limits],
     ) -> list[Forecast]:
         threads = threads_at_hand(self.engine, self.settings, self.run.cluster)
@@ -97,7 +97,7 @@ class RemoteStage:
                 usual_reply_seconds(self.engine, name),
                 reply_by_hour(self.engine, self.settings, name, self._now),
             )
-            for name, requests in count_requests(chain, gaps, heard, self.settings.remote.batch_size).items()
+            for name, requests in count_requests(chain, gaps, summaries, self.settings.remote.batch_size).items()
         ]
 
     def _announce_requests(self, forecasts: Sequence[Forecast]) -> None:
@@ -130,17 +130,17 @@ def _mark_for_refresh(
     source: str,
     chain: Chain,
     gaps: Mapping[str, Gap],
-    heard: dict[str, dict[str, AnswerSummary]],
+    summaries: dict[str, dict[str, AnswerSummary]],
     failures: Collection[tuple[str, str]],
 ) -> list[str]:
-    """Mark in `heard` the answers that a refresh replaces. One that was cut short is carried on, not begun anew."""
-    keys = [key for key in gaps if source in heard.get(key, {})]
+    """Mark in `summaries` the answers that a refresh replaces. One that was cut short is carried on, not restarted."""
+    keys = [key for key in gaps if source in summaries.get(key, {})]
     for key in keys:
-        unfinished = heard[key][source].stale and (key, source) not in failures
-        if unfinished and source in dict(chain.steps(gaps[key], heard[key])):
+        unfinished = summaries[key][source].stale and (key, source) not in failures
+        if unfinished and source in dict(chain.steps(gaps[key], summaries[key])):
             return []
     for key in keys:
-        heard[key][source] = heard[key][source]._replace(stale=True)
+        summaries[key][source] = summaries[key][source]._replace(stale=True)
     return keys
 
 

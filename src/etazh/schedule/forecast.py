@@ -51,12 +51,12 @@ class Forecast:
 
 
 def count_requests(
-    chain: Chain, gaps: Mapping[str, Gap], heard: Mapping[str, Mapping[str, AnswerSummary]], batch_size: int
+    chain: Chain, gaps: Mapping[str, Gap], summaries: Mapping[str, Mapping[str, AnswerSummary]], batch_size: int
 ) -> dict[str, Requests]:
     """For each source that has work."""
     questions: dict[str, tuple[int, int]] = {}
     for key, gap in gaps.items():
-        due = [source for source, _ in chain.steps(gap, heard.get(key, {}))]
+        due = [source for source, _ in chain.steps(gap, summaries.get(key, {}))]
         later = chain.surveyors if due and not (gap.located or gap.has_floors) else ()
         for source in dict.fromkeys((*due, *later)):
             certain, at_most = questions.get(source, (0, 0))

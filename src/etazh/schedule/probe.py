@@ -18,7 +18,7 @@ from etazh.lanes.windows import local_time
 from etazh.messages import Message
 from etazh.reporting import SILENT, Reporter
 from etazh.schedule.hours import DAY
-from etazh.schedule.sampling import Sampler, TimedOut, Withheld
+from etazh.schedule.sampling import NoCapacity, Sampler, TimedOut
 from etazh.settings import Settings
 from etazh.settings.durations import duration
 from etazh.sources.remote.faults import Fault, Refused, Throttled
@@ -112,7 +112,7 @@ class Probe:
                 seconds.append(sampler.ask(self._questions(sampler), left))
             except Refused as fault:
                 raise EtazhError("schedule.probe_refused", source=self.source, error=fault.message) from None
-            except (Withheld, Throttled) as reason:
+            except (NoCapacity, Throttled) as reason:
                 trouble = reason.message
                 break
             except Fault as fault:

@@ -18,7 +18,7 @@ from etazh.store.reply_times import is_being_asked
 from etazh.store.source_state import Trouble, add_counts, reopen
 
 
-class Withheld(EtazhError):
+class NoCapacity(EtazhError):
     """The source's limits leave no room for a request now. The message says why."""
 
 
@@ -46,7 +46,7 @@ class Sampler:
         self._limiter = RateLimiter(engine, name, limits)
 
     def ask(self, questions: list[Question], within: float) -> float:
-        """Seconds that the reply took. Raises a `Fault`, or `Withheld`."""
+        """Seconds that the reply took. Raises a `Fault`, or `NoCapacity`."""
         lease, limiter = BatchLease(within), self._limiter
         if not self._in_use():
             reopen(self._engine, self._name, self._limits)
@@ -56,7 +56,7 @@ class Sampler:
             limiter.acquire(lease)
         except HandBack:
             state = limiter.state
-            raise Withheld(state.message if state.trouble and state.message else "schedule.no_room") from None
+            raise NoCapacity(state.message if state.trouble and state.message else "schedule.no_room") from None
         self._leave_connections_to_runs()
         started = time.monotonic()
         try:
@@ -77,4 +77,4 @@ class Sampler:
 
     def _leave_connections_to_runs(self) -> None:
         if self._limiter.limits.connections and self._in_use():
-            raise Withheld("schedule.connections_in_use")
+            raise NoCapacity("schedule.connections_in_use")

@@ -70,10 +70,10 @@ def answered_since(connection: sa.Connection, moment: float) -> set[tuple[str, f
 def load_answer_summaries(connection: sa.Connection, keys: "Keys") -> dict[str, dict[str, AnswerSummary]]:
     """The answers for these keys, by key and source."""
     query = sa.select(answers.c.key, answers.c.source, *answers.c[AnswerSummary._fields])
-    heard: dict[str, dict[str, AnswerSummary]] = defaultdict(dict)
+    summaries: dict[str, dict[str, AnswerSummary]] = defaultdict(dict)
     for key, source, *facts in rows_with_keys(connection, query, answers.c.key, keys):
-        heard[key][source] = AnswerSummary._make(facts)
-    return dict(heard)
+        summaries[key][source] = AnswerSummary._make(facts)
+    return dict(summaries)
 
 
 @statements

@@ -16,7 +16,7 @@ from etazh.model.fields import MAX_FLOORS
 from etazh.tables.contents import Sample, is_house_id
 from etazh.tables.features import read_features
 from etazh.tables.results import is_result
-from etazh.tables.roles import MOST, ranked
+from etazh.tables.roles import MOST, columns_with_role
 
 FLOORS = "given_floors"
 GIVEN = pl.Schema({LAT: pl.Float64(), LON: pl.Float64(), FLOORS: pl.Int32()})
@@ -55,7 +55,7 @@ def find_given(names: Sequence[str], sample: Sample) -> GivenColumns:
     """By the columns' names."""
 
     def best(role: str, fits: Callable[[str], bool]) -> tuple[int, ...]:
-        return tuple(place for _, place in ranked(names, role) if sample.share(place, fits) >= MOST)[:1]
+        return tuple(place for _, place in columns_with_role(names, role) if sample.share(place, fits) >= MOST)[:1]
 
     pair = best("lat", _is_degrees) + best("lon", _is_degrees)
     ids = best("fias_id", is_house_id) + best("cadastral_number", is_house_id)

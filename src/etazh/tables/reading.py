@@ -19,7 +19,7 @@ from etazh.tables.layout import Layout
 from etazh.tables.opening import is_rows_sheet, open_sheets
 from etazh.tables.options import AUTOMATIC, ReadOptions
 from etazh.tables.results import ORIGIN, earlier_result, is_result
-from etazh.tables.roles import AddressColumn, NoAddress, chosen_parts, find_parts, ranked
+from etazh.tables.roles import AddressColumn, NoAddress, chosen_parts, columns_with_role, find_parts
 from etazh.tables.sheets import Sheet, sheet_of_frame, sheet_of_grid, unescape_sheet
 from etazh.tables.vocabulary import pick, plain, quote_names
 
@@ -176,7 +176,7 @@ def _table(found: Sequence[_ListSheet], options: ReadOptions, skipped: Sequence[
 def _id_column(one: _ListSheet, options: ReadOptions) -> int | None:
     if options.id_column is not None:
         return pick(options.id_column, one.sheet.names, "column")
-    return next((place for _, place in ranked(one.names, "id")), None)
+    return next((place for _, place in columns_with_role(one.names, "id")), None)
 
 
 def _addresses(one: _ListSheet) -> tuple[pl.Series, pl.Series]:

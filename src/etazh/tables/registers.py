@@ -24,7 +24,7 @@ from etazh.tables.grid import as_text
 from etazh.tables.options import AUTOMATIC, ReadOptions
 from etazh.tables.reading import read_list
 from etazh.tables.results import earlier_fields, label_of
-from etazh.tables.roles import ranked
+from etazh.tables.roles import columns_with_role
 from etazh.tables.vocabulary import CELLS, pick, plain, quote_names
 
 _HEADERS: dict[str, list[str]] = {field.name: [plain(field.name)] for field in REGISTER_FIELDS} | tomllib.loads(
@@ -181,7 +181,7 @@ def columns_for(field: str, names: Sequence[str]) -> list[int]:
     headers = [plain(name) for name in names]
     named = [at for pattern in _HEADERS[field] for at, header in enumerate(headers) if re.fullmatch(pattern, header)]
     return (
-        [place for _, place in ranked(names, field)] + named
+        [place for _, place in columns_with_role(names, field)] + named
         if field in ("floors", "point", "fias_id", "cadastral_number")
         else named
     )

@@ -37,7 +37,7 @@ class AddressColumn:
     type_column: int | None = None  # holds "ул", "г" and the like
 
 
-def ranked(names: Sequence[str], role: str) -> list[tuple[int, int]]:
+def columns_with_role(names: Sequence[str], role: str) -> list[tuple[int, int]]:
     """The rank and place of each column whose name gives it `role`, surest first."""
     found = enumerate(map(header_role, names))
     return sorted((guess.rank, place) for place, guess in found if guess and guess.name == role)
@@ -95,7 +95,7 @@ class _RoleSearch:
     def take_named_columns(self) -> None:
         """`Город;Улица;Дом`. Beside `house_number`, `building_number` is the строение."""
         self.roles = {role: place for role in PARTS if (place := self._best_named(role)) is not None}
-        for rank, place in ranked(self.names, "house"):
+        for rank, place in columns_with_role(self.names, "house"):
             if rank and place != self.roles["house"]:
                 self.roles.setdefault("building", place)
 
@@ -111,7 +111,7 @@ class _RoleSearch:
         """`Дом / ул. Мира, 5` is an address, `Адрес 1 / Тула` a town, and `street,building / Мира,5` has a house."""
         if self.mostly("house", is_address):
             self.roles.setdefault("address", self.roles.pop("house"))
-        for _, place in ranked(self.names, "address"):
+        for _, place in columns_with_role(self.names, "address"):
             if place not in self.roles.values() and (role := _role_by_cells(place, self.sample)) in PLACES:
                 self.roles.setdefault(role, place)
         numbered = self.has("house") or self.mostly("address", "numbered") or self.mostly("street", "numbered")
@@ -170,7 +170,7 @@ class _RoleSearch:
 
     def _best_named(self, role: str) -> int | None:
         """`Фактический адрес` outranks `Юридический адрес`, unless it is empty or has no house numbers."""
-        found = ranked(self.names, role)
+        found = columns_with_role(self.names, role)
         if role == "address" and len(found) > 1:
             found = [(rank, at) for rank, at in found if self.sample.share(at, "numbered") >= MOST] or found[:1]
         found = [(rank, place) for rank, place in found if self.sample.cells(place)] or found[:1]
@@ -242,7 +242,8 @@ class _RoleSearch:
 
 def _in_address_order(found: Sequence[tuple[str, int]], names: Sequence[str]) -> list[AddressColumn]:
     parts = [
-        AddressColumn(role, place, next((at for _, at in ranked(names, f"{role}_type")), None)) for role, place in found
+        AddressColumn(role, place, next((at for _, at in columns_with_role(names, f"{role}_type")), None))
+        for role, place in found
     ]
     return sorted(parts, key=lambda part: PARTS.index(part.role))
 
@@ -253,7 +254,7 @@ def _role_by_cells(place: int, sample: Sample) -> str | None:
 
 def _may_name_house(name: str) -> bool:
     """`building` and `Здание` may; `Строение` may not."""
-    return any(rank for rank, _ in ranked([name], "building"))
+    return any(rank for rank, _ in columns_with_role([name], "building"))
 
 
 def _is_number(cell: str) -> bool:

@@ -9,7 +9,7 @@ from etazh.atlas.atlas import Atlas
 from etazh.messages import ENGLISH, Message, note_as_message
 from etazh.model.fields import RESULT_FIELDS, Taken
 from etazh.model.frames import KEYED_ANSWERS
-from etazh.model.sources import CHOSEN, ranked
+from etazh.model.sources import CHOSEN, sources_by_rank
 from etazh.model.status import Status
 from etazh.pipeline.corrections import row_under
 from etazh.pipeline.explanation import explain
@@ -87,7 +87,7 @@ def _answers(case: Case) -> list[Json]:
 
 def _field_sources(result: Json, answers: list[Json], order: Sequence[str]) -> dict[str, str]:
     """For each stated field that has no column for its source, the first source by rank that has its value."""
-    by_rank = [answer for source in ranked(order) for answer in answers if answer["source"] == source.name]
+    by_rank = [answer for source in sources_by_rank(order) for answer in answers if answer["source"] == source.name]
     return {
         name: answer["source"]
         for name, field in RESULT_FIELDS.items()
