@@ -278,7 +278,8 @@ def _conclusions(sources: _Sources) -> list[pl.Expr]:
 
 def _versions_of_floors(sources: _Sources) -> list[pl.Expr]:
     """Such as "osm 5". The map and the building that a user chose on it go by one name, and are not told twice."""
-    versions, earlier = [], defaultdict[str, list[pl.Expr]](list)
+    versions: list[pl.Expr] = []
+    earlier: dict[str, list[pl.Expr]] = defaultdict(list)
     for source in sources.knowing("floors"):
         name, floors = source.shown_as or source.name, sources.stated(source, "floors")
         is_new = pl.all_horizontal(True, *(floors.ne_missing(other) for other in earlier[name]))
