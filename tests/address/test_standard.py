@@ -53,3 +53,9 @@ def test_a_russian_result_with_the_parts_reads_back_and_exports(cleaned, etazh, 
     assert pl.read_csv("exported.csv")["address_korpus"].to_list() == [2]
     etazh("run", "out.csv", "--osm", "town.osm", "--add", "address", "--lang", "ru", "-o", "again.csv")
     assert pl.read_csv("again.csv", separator=";").columns == first.columns
+
+
+def test_addresses_are_cleaned_with_no_map_or_register(etazh):
+    pl.DataFrame({"Адрес": list(SPELT)[:3]}).write_csv("list.csv")
+    etazh("run", "list.csv", "--no-osm", "--add", "address", "-o", "out.csv")
+    assert pl.read_csv("out.csv")["standard_address"].to_list() == list(SPELT.values())[:3]

@@ -40,6 +40,9 @@ def test_export_chooses_rows_and_columns(etazh, example, town, database):
     assert list(rows.values) == [("floors_best", "id", "attribution"), *tall["floors_best", "id", "attribution"].rows()]
     assert ("rows", tall.height) in summary.values
     assert library.export(basis="stated").equals(whole.filter(floors_basis="stated"))
+    assert library.export(status="Найден", basis="оценка").equals(
+        whole.filter(status="matched", floors_basis="estimated")
+    )
     assert library.export("none.csv", floors="100-").is_empty()
     with pytest.raises(library.BadInput, match='found in "Омск"'):
         library.export(place="Омск")

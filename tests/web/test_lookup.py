@@ -1,5 +1,7 @@
 """One address over HTTP: etazh's own answer, and Nominatim's protocol as the real geopy client speaks it."""
 
+from pathlib import Path
+
 import pytest
 import shapely
 from geopy.geocoders import Nominatim
@@ -91,3 +93,10 @@ def test_the_other_formats(client):
     [feature] = client.get("/search", params=asked | {"format": "geojson"}).json()["features"]
     assert list(shapely.geometry.shape(feature["geometry"]).bounds) == pytest.approx(feature["bbox"])
     assert [client.get("/search", params=bad).status_code for bad in ({}, asked | {"format": "xml"})] == [400, 422]
+
+
+def test_a_house_that_only_a_register_has_is_given_with_its_street_and_town(town, dashboard, monkeypatch):
+    Path("points.csv").write_text("Адрес;Широта;Долгота\nг. Омск, ул. Ленина, 5;54.981;73.377", encoding="utf-8")
+    monkeypatch.setenv("ETAZH_REGISTERS", '["points.csv"]')
+    (place,) = dashboard().get("/search", params={"q": "Омск, Ленина 5"}).json()
+    assert place["display_name"] == "5, улица Ленина, г. Омск, Омская область, Россия"

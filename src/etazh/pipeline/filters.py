@@ -3,14 +3,19 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
+from typing import TypeVar
 
 import polars as pl
 
 from etazh.address.names import read_name
 from etazh.errors import BadInput
+from etazh.messages import LANGUAGES, Language
 from etazh.model.status import Basis, Mismatch, Status
 from etazh.tables.options import codes_named, split_names
+from etazh.tables.results import label_of
 
+_Code = TypeVar("_Code", bound=StrEnum)
 _PLACE_KINDS = ("region", "settlement", "area")
 
 
@@ -54,14 +59,20 @@ def read_filter(
     mismatch: str | Iterable[str] = (),
 ) -> RowFilter:
     """From the flags' values. `floors` is "5", "6-9", "17-" or "-3"."""
-    mismatches = codes_named(Mismatch, mismatch)
+    mismatches = _read_values("mismatch", Mismatch, mismatch)
     return RowFilter(
-        codes_named(Status, status),
-        codes_named(Basis, basis),
+        _read_values("status", Status, status),
+        _read_values("floors_basis", Basis, basis),
         *_read_range(floors),
         tuple(split_names(place or ())),
         (*mismatches, Mismatch.BOTH) if mismatches else (),
     )
+
+
+def _read_values(field: str, kind: type[_Code], given: str | Iterable[str]) -> tuple[_Code, ...]:
+    """They are named as a result shows them, in any language."""
+    codes = {label_of(field, code, Language(language)).lower(): code for language in LANGUAGES for code in kind}
+    return codes_named(kind, [codes.get(name.lower(), name) for name in split_names(given)])
 
 
 def _read_range(floors: str | int | None) -> tuple[int | None, int | None]:

@@ -9,6 +9,7 @@ import polars as pl
 from etazh.atlas.osm.layers import check_extract
 from etazh.dispatch.cluster import check_cluster
 from etazh.errors import BadInput
+from etazh.model.fields import Group
 from etazh.model.sources import SERVICES
 from etazh.settings import Settings
 from etazh.settings.lanes import DEFAULT_LANE, Lane
@@ -82,7 +83,8 @@ def _check_remote(job: Job, settings: Settings) -> None:
 
 
 def _check_files(job: Job, settings: Settings) -> None:
-    if job.no_osm and not (settings.sources.enabled or job.registers or job.open_data):
+    has_work = settings.sources.enabled or job.registers or job.open_data or Group.ADDRESS in job.writing.groups
+    if job.no_osm and not has_work:
         raise BadInput("job.nothing_to_match")
     if job.file and not job.file.exists():
         raise BadInput("job.no_such_file", file=job.file)

@@ -9,13 +9,16 @@ import math
 import zlib
 from typing import Annotated, Literal
 
+import polars as pl
 import shapely
 from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 
+from etazh.address.standard import standardise
 from etazh.atlas.geography import METRES_PER_DEGREE
 from etazh.errors import BadInput
+from etazh.model.frames import RESULT
 from etazh.model.sources import OSM_CREDIT
 from etazh.model.status import Status
 from etazh.pipeline.lookup import Lookup
@@ -137,10 +140,16 @@ def _address(found: Lookup) -> dict[str, str]:
     house, street = tags.get("addr:housenumber"), tags.get("addr:street")
     if explanation["house"] or explanation["streets"]:  # a corner house is given under the address that was asked for
         house, street = explanation["house"], next(iter(explanation["streets"]), street)
+    town = row["settlement"]
+    if row["status"] == Status.MATCHED and row["matched_address"] and not (street and town):  # only a register has it
+        registered = standardise(pl.Series([row["matched_address"]]), pl.DataFrame([row | {"note": None}], RESULT)).row(
+            0, named=True
+        )
+        street, town = street or registered["address_street"], town or registered["address_settlement"]
     parts = {
         "house_number": house if row["status"] == Status.MATCHED else None,
         "road": street if row["status"] != Status.SETTLEMENT else None,
-        "city": row["settlement"],
+        "city": town,
         "state": row["region"],
         "country": "Россия",
     }
