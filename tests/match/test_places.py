@@ -1,5 +1,6 @@
 import pytest
 
+import etazh
 from tests.drawing import Drawing, box
 
 KM = 1000
@@ -164,3 +165,12 @@ def test_overlapping_extracts_give_one_building(mapped):
     assert [(row["status"], row["osm_id"], row["note"]) for row in rows] == [
         ("matched", house, None) for house in (shared, second, third)
     ]
+
+
+def test_a_korpus_in_one_part_of_moscow_is_not_that_of_another():
+    d = Drawing()
+    d.place("Москва", 0, 0, "city")
+    d.place("Зеленоград", -20 * KM, 20 * KM, "suburb")
+    d.house(-20 * KM, 20 * KM, None, "к810", levels=14, addr_city="Москва")
+    addresses = ["Москва, Зеленоград, к. 810", "Москва, Северное Чертаново микрорайон, к. 810"]
+    assert etazh.enrich(addresses, osm=d.save("moscow.osm"))["floors"].to_list() == [14, None]

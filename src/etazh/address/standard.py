@@ -32,13 +32,10 @@ def standardise(addresses: pl.Series, result: pl.DataFrame) -> pl.DataFrame:
     found = result.select(pl.when(matched | (result["status"] == Status.STREET)).then("matched_address")).to_series()
     own, mapped = parse_column(addresses), parse_column(found)
     parts = _place_parts(own, mapped, result).hstack(_house_parts(own, mapped, matched))
-    names = pl.concat_str("region", "district", "settlement", "street", separator=", ", ignore_nulls=True)
-    federal_city = pl.col("settlement").str.starts_with("г. " + pl.col("region"))
-    names = (
-        pl.when(federal_city)
-        .then(pl.concat_str("settlement", "street", separator=", ", ignore_nulls=True))
-        .otherwise(names)
-    )
+    is_city = pl.col("region").is_in([regions.NAMES[code] for code in regions.FEDERAL_CITIES.values()])
+    region = pl.when(is_city).then("г. " + pl.col("region")).otherwise("region")
+    region = pl.when(pl.col("settlement").str.starts_with(region).ne_missing(True)).then(region)
+    names = pl.concat_str(region, "district", "settlement", "street", separator=", ", ignore_nulls=True)
     readable = pl.col("where_key").is_not_null() & (result["status"] != Status.INVALID)
     columns = {
         "standard_address": pl.concat_str(names, "number", separator=", ", ignore_nulls=True),
@@ -99,9 +96,16 @@ def _spell_reading(
         _join(
             f"{_SHORT_TYPES.get(one.type, one.type)} {_as_written(spell_place(one), text)}".strip() for one in places
         ),
-        _on_the_map(street, mapped_text or "") or _as_written(spell_street(street), text) if street else None,
+        _on_the_map(street, mapped_text or "") or _as_written(_spell_street(street), text) if street else None,
         f"{code}|{around}|{f'{street.type or UNSAID_TYPE} {street.key}' if street else ''}",
     )
+
+
+def _spell_street(street: Name) -> str:
+    """`пр.` may be a проезд or a проспект, so it stays short. Both take the same endings."""
+    if street.type != "пр":
+        return spell_street(street)
+    return spell_street(street._replace(type="проезд")).replace("проезд", "пр.")
 
 
 def _with_type(place: Name) -> Name:
@@ -145,4 +149,6 @@ def _spell_house(house: House) -> tuple[str | None, ...]:
         "уч.": house.plot.upper(),
     }
     spelt = _join(f"{marker} {value}" for marker, value in parts.items() if value)
+    if spelt and house.doubt:  # without these words it would be the address of another building
+        spelt += f" ({house.doubt[1:].strip()})"
     return number or None, parts["корп."] or None, parts["стр."] or None, parts["лит."] or None, spelt, house.key

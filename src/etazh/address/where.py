@@ -44,7 +44,9 @@ class Where:
     def _reading(self, names: list[PositionedName], *, guess_street: bool) -> Reading:
         reading = reading_of(names, guess_street=guess_street, corner="/" in self.text)
         if BY_KORPUS in self.text and reading.street and reading.street.kind:
-            return reading._replace(street=None)
+            # Moscow itself has several such numberings, which only the street tells apart.
+            in_moscow = reading.places and reading.innermost.key in regions.FEDERAL_CITIES
+            return reading if in_moscow else reading._replace(street=None)
         return reading
 
     def readings(self) -> Iterator[Reading]:
