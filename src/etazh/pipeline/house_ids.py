@@ -48,7 +48,7 @@ class ResolvedIds:
             return local
         instead = {"key": pl.col("key") + "#" + own["id"], "query": pl.lit(None)}
         for source, field in product(sources, ANSWER):
-            if (name := column_of(source, field)) not in local or field == "attribution":
+            if (name := column_of(source, field)) not in local or field in ("attribution", "region"):
                 continue
             if source != MAP and field in own:
                 instead[name] = pl.when(own["source"] == source.name).then(own[field])

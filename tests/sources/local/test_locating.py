@@ -110,3 +110,8 @@ def test_an_earlier_result_gives_only_its_stated_floors_and_exact_points(run, la
     again = etazh.enrich(addresses, no_osm=True, register=f"result{suffix}")
     assert again["floors"].to_list() == [5, None, None]
     assert (again["status"] == "matched").to_list() == [True, False, False]
+
+
+def test_an_entry_with_no_town_does_not_hide_another_from_other_spellings(run):
+    register = "Адрес;Этажность\nул. Южная, 2;3\nг. Тула, ул. Невская, д. 5;14"
+    assert run(["Тула, Невская 5"], register)[0]["floors"] == 14
