@@ -130,6 +130,10 @@ def test_a_decision_does_not_reach_another_village_named_like_a_large_town(name)
         ("300000, ул. Мира, 5", "644000, ул. Мира, 5", False),
         ("301320, д. Ольховка, 9", "д. Ольховка, 9, 646000", False),
         ("г. Тула, Центральный р-н, д. 5", "г. Тула, Советский р-н, д. 5", False),
+        ("г. Тула, Центральный р-н, ул. Мира, 5", "г. Тула, Советский р-н, ул. Мира, 5", False),
+        ("300001, г. Тула, ул. Мира, 5", "300041, г. Тула, ул. Мира, 5", False),
+        ("г. Тула, Центральный р-н, ул. Мира, 5", "Тула, Мира ул., 5", True),
+        ("г. Тула, Центральный р-н, ул. Мира, 1", "г. Тула, Советский р-н, ул. Мира, 1", True),
         ("300000, ул. Мира, 5", "улица Мира дом 5, 300000", True),
         ("300000, г. Тула, ул. Мира, 1", "Тула, ул. Мира, 1", True),
         ("Зеленоград, корп. 1205", "г. Зеленоград, к. 1205", True),
@@ -137,8 +141,21 @@ def test_a_decision_does_not_reach_another_village_named_like_a_large_town(name)
 )
 def test_rows_of_a_list_share_a_decision_only_if_they_must_mean_one_house(town, text, other, shared):
     reviewer = run_on(town.map, "other.csv", text, other)
-    reviewer.load(write_rows("typed.csv", [("address", "decision", "floors"), (text.replace(", ", ",  "), "", 3)]))
+    reviewer.load(write_rows("typed.csv", [("address", "decision", "floors"), (text, "", 3)]))
     assert reviewer.listing.rows["decided"].to_list() == [True, shared]
+
+
+def test_a_choice_among_several_buildings_stays_in_its_list_through_new_maps(town):
+    other = run_on(town.map, "other.csv", ROWS["ambiguous"])
+    Reviewer().decide(AT["ambiguous"], town.ids["far five"])
+    assert other.row()["status"] == "ambiguous"
+    assert run(draw_town("town.osm", second_five=False))["ambiguous"]["osm_id"] == town.ids["far five"]
+
+
+def test_a_row_with_a_postcode_is_found_in_another_spelling(town):
+    reviewer = run_on(town.map, "other.csv", "644000, ул. Мира, 1", "300000, ул. Мира, 1")
+    reviewer.load(write_rows("typed.csv", [("address", "decision", "floors"), ("улица Мира, д. 1, 300000", "", 3)]))
+    assert reviewer.listing.rows["decided"].to_list() == [False, True]
 
 
 def test_a_list_keeps_its_own_decision_when_a_new_map_finds_its_village(town):

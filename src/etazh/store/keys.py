@@ -5,6 +5,7 @@ A stored key is the row's own key and, after a tab, its scope:
     г. Тула, ул. Мира, 5      none: the text names one house in all Russia
     д. Ольховка, 9            where the map put it, so that another region's Ольховка has another key
     ул. Мира, 5               its list; in these two, a postcode is part of the own key
+    г. Тула, ул. Мира, 7      its list, if the map has several such houses
     г. Тула, ул. Мира, школа  its list; and with no house number, its own key is its text
 """
 
@@ -19,6 +20,7 @@ from etazh.address.standard import WRITTEN_POSTCODE
 from etazh.address.where import BY_KORPUS, Where
 from etazh.model.frames import answers_of
 from etazh.model.sources import MAP
+from etazh.model.status import Status
 
 SCOPE_SEPARATOR = "\t"
 CELLS_PER_DEGREE = 10  # about 11 km by 6 km
@@ -26,16 +28,19 @@ CELLS_PER_DEGREE = 10  # about 11 km by 6 km
 
 def scoped_keys(parsed: Parsed, local: pl.DataFrame, list_token: str) -> pl.Series:
     """The stored key of each row of the local stage. A key that is not an address, such as a point, needs no scope."""
-    on_map = answers_of(local, MAP).select("region", "settlement", "lat", "lon")
+    on_map = answers_of(local, MAP).select("status", "region", "settlement", "lat", "lon")
     rows = _rows(parsed, local["key"]).hstack(on_map)
-    everywhere = pl.col("numbered") & pl.col("one_place") & ~pl.lit(_is_namesake(parsed, on_map))
+    one_house = pl.col("numbered") & pl.col("status").ne_missing(Status.AMBIGUOUS)
+    everywhere = one_house & pl.col("one_place") & ~pl.lit(_is_namesake(parsed, on_map))
     scoped = rows.select(pl.col("key").is_not_null() & ~everywhere).to_series().arg_true()
     if scoped.is_empty():
         return local["key"]
     cell = pl.concat_str((pl.col("lat", "lon") * CELLS_PER_DEGREE).floor().cast(pl.Int32), separator=",")
-    resolved = pl.col("numbered") & pl.col("any_place") & pl.col("settlement").is_not_null()
+    resolved = one_house & pl.col("any_place") & pl.col("settlement").is_not_null()
     scope = pl.coalesce(pl.when(resolved).then(cell), pl.lit(list_token))
-    keys = rows[scoped].select(pl.concat_str(_own_key(), scope, separator=SCOPE_SEPARATOR))
+    rows = rows[scoped]
+    own = pl.concat_str(_own_key(), _which_twin(rows, parsed.wheres), separator="|", ignore_nulls=True)
+    keys = rows.select(pl.concat_str(own, scope, separator=SCOPE_SEPARATOR))
     return local["key"].clone().scatter(scoped, keys.to_series())
 
 
@@ -52,6 +57,7 @@ def _rows(parsed: Parsed, keys: pl.Series) -> pl.DataFrame:
 
     return parsed.rows.select(
         "address",
+        "where",
         key=keys,
         numbered=(parsed.rows["house"].is_not_null() & ~by_where(_lacks_its_street)) | where.is_null(),
         one_place=by_where(_names_one_place).fill_null(True),
@@ -65,6 +71,19 @@ def _own_key() -> pl.Expr:
     postcode = pl.when(~pl.col("one_place")).then(address.str.extract(WRITTEN_POSTCODE))
     numbered = pl.concat_str("key", postcode, separator="|", ignore_nulls=True)
     return pl.when("numbered").then(numbered).otherwise(address.str.replace_all(r"[\s\x00]+", " ").str.strip_chars())
+
+
+def _which_twin(rows: pl.DataFrame, wheres: list[Where]) -> pl.Series:
+    """The district and postcode of ambiguous rows that share a key but differ in these, and so may mean two houses."""
+    twins = (rows["status"].eq_missing(Status.AMBIGUOUS) & rows["one_place"]).arg_true()
+    numbers = rows["where"][twins]
+    districts = ["" if at is None else ",".join(name.key for name in wheres[at].best.districts) for at in numbers]
+    postcode = pl.col("address").str.extract(WRITTEN_POSTCODE).fill_null("")
+    written = rows[twins].select(
+        "key", which=(pl.lit(pl.Series(districts, dtype=pl.String)) + postcode).replace("", None)
+    )
+    clashing = written.select(pl.when(pl.col("which").drop_nulls().n_unique().over("key") > 1).then("which"))
+    return rows["key"].clear(rows.height).scatter(twins, clashing.to_series())
 
 
 def _is_namesake(parsed: Parsed, on_map: pl.DataFrame) -> pl.Series:
