@@ -19,7 +19,7 @@ _HOUSE_TEXTS = pl.Schema(dict.fromkeys(("code", "base", "key"), pl.String()))
 
 
 @dataclass(frozen=True)
-class Parsed:
+class ParsedColumn:
     """`rows` has address, where, house and unused; `where` and `house` index the two lists, or are null.
 
     If any row has a point, in place of its address or beside it, `rows` also has `points.LAT` and `points.LON`.
@@ -34,14 +34,14 @@ class Parsed:
     def has_points(self) -> bool:
         return LAT in self.rows
 
-    def with_points(self, points: pl.DataFrame) -> "Parsed":
+    def with_points(self, points: pl.DataFrame) -> "ParsedColumn":
         """Give each row its point, unless its text is one."""
         if not points[LAT].count():
             return self
         own = self.rows if self.has_points else points
         return replace(self, rows=self.rows.with_columns(own[name].fill_null(points[name]) for name in (LAT, LON)))
 
-    def without_points(self) -> "Parsed":
+    def without_points(self) -> "ParsedColumn":
         return replace(self, rows=self.rows.drop(LAT, LON))
 
     def by_where(self, values: list[str | None]) -> pl.Series:
@@ -50,13 +50,13 @@ class Parsed:
     def by_house(self, values: list[str]) -> pl.Series:
         return pl.Series(values, dtype=pl.String).gather(self.rows["house"])
 
-    def with_rows(self, rows: pl.DataFrame) -> "Parsed":
+    def with_rows(self, rows: pl.DataFrame) -> "ParsedColumn":
         """Some of the rows, with just their own wheres."""
         numbers = rows["where"].drop_nulls().unique().sort()
         rows = rows.with_columns(where=pl.col("where").rank("dense") - 1)
         return replace(self, rows=rows, wheres=[self.wheres[number] for number in numbers.to_list()])
 
-    def pieces(self, size: int) -> Iterator[tuple[pl.Series, "Parsed"]]:
+    def pieces(self, size: int) -> Iterator[tuple[pl.Series, "ParsedColumn"]]:
         """The rows in parts of about `size`, each with its rows' numbers. A town's rows mostly stay together."""
         if self.rows.height <= size:
             yield pl.int_range(self.rows.height, dtype=pl.UInt32, eager=True), self
@@ -89,7 +89,7 @@ class Parsed:
         return keys.fill_null(self.rows.select("@" + point_text()).to_series()) if self.has_points else keys
 
 
-def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
+def parse_column(addresses: pl.Series, city: str | None = None) -> ParsedColumn:
     """Parse every address. `city` goes in front of those that name no town.
 
     `Тула, ул. Мира, д. 5, кв. 7` is cleaned, and split at its first digit into a head and a tail. The end of the head
@@ -126,7 +126,7 @@ def parse_column(addresses: pl.Series, city: str | None = None) -> Parsed:
     if supplied.any():
         addresses = (f"{city}, " + addresses).zip_with(supplied.fill_null(False), addresses).alias("address")
     house_texts = pl.DataFrame([(house.code, house.base, house.key) for house in houses], _HOUSE_TEXTS, orient="row")
-    parsed = Parsed(pl.DataFrame([addresses, where, house, unused]), wheres, list(houses), house_texts)
+    parsed = ParsedColumn(pl.DataFrame([addresses, where, house, unused]), wheres, list(houses), house_texts)
     return parsed if points is None else parsed.with_points(points)
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import polars as pl
 
 from etazh.address import regions
-from etazh.address.column import Parsed, parse_column
+from etazh.address.column import ParsedColumn, parse_column
 from etazh.address.geocoder_text import spell_place, spell_street
 from etazh.address.house_number import House
 from etazh.address.names import STREET_KINDS, Name, read_name
@@ -50,7 +50,7 @@ def standardise(addresses: pl.Series, result: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _place_parts(own: Parsed, mapped: Parsed, result: pl.DataFrame) -> pl.DataFrame:
+def _place_parts(own: ParsedColumn, mapped: ParsedColumn, result: pl.DataFrame) -> pl.DataFrame:
     rows = result.select("region", "settlement", own=own.rows["where"], mapped=mapped.rows["where"])
     distinct = rows.with_columns(text=mapped.rows["address"]).unique(rows.columns, maintain_order=True)
     spelt = []
@@ -132,7 +132,7 @@ def _join(texts: Iterable[str]) -> str | None:
     return ", ".join(texts) or None
 
 
-def _house_parts(own: Parsed, mapped: Parsed, matched: pl.Series) -> pl.DataFrame:
+def _house_parts(own: ParsedColumn, mapped: ParsedColumn, matched: pl.Series) -> pl.DataFrame:
     houses = pl.DataFrame(list(map(_spell_house, [*own.houses, *mapped.houses])), _HOUSE_PARTS, orient="row")
     theirs = pl.when(matched).then(mapped.rows["house"] + len(own.houses))
     return houses[pl.select(pl.coalesce(theirs, own.rows["house"])).to_series()]

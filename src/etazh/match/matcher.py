@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from etazh.address.column import Parsed
+from etazh.address.column import ParsedColumn
 from etazh.address.house_number import House
 from etazh.atlas.address_index import DISPUTED, ON_PLOT, AddressIndex
 from etazh.atlas.geography import metres
@@ -57,7 +57,7 @@ class Matches:
     resolved: Sequence[StreetMatch]
 
 
-def match(parsed: Parsed, index: AddressIndex, resolver: Resolver | None = None) -> Matches:
+def match(parsed: ParsedColumn, index: AddressIndex, resolver: Resolver | None = None) -> Matches:
     """A `resolver` that is kept between calls spares reading the index's places and streets again."""
     resolver = resolver or Resolver(index)
     resolved = resolver.resolve(parsed.wheres)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from etazh.address.column import Parsed
+from etazh.address.column import ParsedColumn
 from etazh.address.points import LAT, LON
 from etazh.atlas.geography import great_circle_metres
 from etazh.model.columns import by_status
@@ -15,7 +15,7 @@ POINTS_DISAGREE_M = 100  # two honest points on one long block of flats may be t
 ERROR_RADII = 2  # of `point_error_m`, which are allowed on top of that
 
 
-def given_to_check(parsed: Parsed, given: pl.DataFrame) -> list[pl.Series]:
+def given_to_check(parsed: ParsedColumn, given: pl.DataFrame) -> list[pl.Series]:
     """The columns to keep with the local stage. A point that stands in for the address leaves nothing to check."""
     beside_addresses = pl.when(pl.col("where").is_not_null()).then(pl.col(LAT, LON))
     points = parsed.rows.select(beside_addresses).get_columns() if parsed.has_points else []

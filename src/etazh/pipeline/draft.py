@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from etazh.address.column import Parsed, parse_column
+from etazh.address.column import ParsedColumn, parse_column
 from etazh.address.house_ids import read_house_ids
 from etazh.downloads.fetching import SourceFiles, fetch
 from etazh.downloads.registers import kept_registers
@@ -80,7 +80,7 @@ def _warn_of_sources_left_out(earlier: Setup, setup: Setup, reporter: Reporter) 
         reporter.warn(Message("job.sources_left_out", sources=left_out))
 
 
-def _token(job: Job, stored: StoredList | None, parsed: Parsed, settings: Settings) -> str:
+def _token(job: Job, stored: StoredList | None, parsed: ParsedColumn, settings: Settings) -> str:
     """A frame that is not stored is known by its addresses, so that running it again asks no source again."""
     if stored:
         return stored.token
@@ -104,7 +104,7 @@ def _resolve_ids(job: Job, texts: pl.Series, settings: Settings, reporter: Repor
     return resolve_ids(texts, ids, registers, settings.home, reporter)
 
 
-def _fetch(job: Job, parsed: Parsed, settings: Settings, reporter: Reporter) -> SourceFiles:
+def _fetch(job: Job, parsed: ParsedColumn, settings: Settings, reporter: Reporter) -> SourceFiles:
     maps, registers = job.downloads_maps, bool(job.open_data)
     if not (maps or registers):
         return SourceFiles()

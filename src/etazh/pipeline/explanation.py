@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from etazh.address.column import Parsed, parse_column
+from etazh.address.column import ParsedColumn, parse_column
 from etazh.address.house_number import House
 from etazh.atlas.atlas import Atlas
 from etazh.match.matcher import Matches, match
@@ -21,7 +21,7 @@ def explain(atlas: Atlas | None, row: dict[str, Any]) -> dict[str, Any]:
 
 
 def explain_row(
-    parsed: Parsed, at: int, matches: Matches | None, result: dict[str, Any], atlas: Atlas | None
+    parsed: ParsedColumn, at: int, matches: Matches | None, result: dict[str, Any], atlas: Atlas | None
 ) -> dict[str, Any]:
     row = parsed.rows.row(at, named=True)
     where = None if row["where"] is None else parsed.wheres[row["where"]]

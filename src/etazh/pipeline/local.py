@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from etazh.address.column import Parsed
+from etazh.address.column import ParsedColumn
 from etazh.address.cutting import MAX_LENGTH
 from etazh.address.geocoder_text import geocoder_house, geocoder_text
 from etazh.atlas.atlas import Atlas
@@ -88,7 +88,7 @@ def open_sources(
 
 
 def local_stage(
-    parsed: Parsed, sources: LocalSources, problems: pl.Series | None = None, *, for_geocoders: bool = True
+    parsed: ParsedColumn, sources: LocalSources, problems: pl.Series | None = None, *, for_geocoders: bool = True
 ) -> pl.DataFrame:
     """Each address as `frames.ROW`, with the sources' answers side by side. `problems` has notes on damaged rows."""
     if parsed.rows.height <= PIECE_ROWS:
@@ -108,7 +108,7 @@ def local_stage(
 
 
 def match_piece(
-    parsed: Parsed, sources: LocalSources, problems: pl.Series | None = None, *, for_geocoders: bool = True
+    parsed: ParsedColumn, sources: LocalSources, problems: pl.Series | None = None, *, for_geocoders: bool = True
 ) -> tuple[pl.DataFrame, Matches | None]:
     keys = parsed.keys()
     on_map, matches = _ask_map(parsed, sources)
@@ -140,7 +140,7 @@ def answers_on_buildings(sources: LocalSources, buildings: pl.DataFrame) -> dict
     }
 
 
-def _ask_map(parsed: Parsed, sources: LocalSources) -> tuple[pl.DataFrame, Matches | None]:
+def _ask_map(parsed: ParsedColumn, sources: LocalSources) -> tuple[pl.DataFrame, Matches | None]:
     """The map's answer for each row, with the matcher's own columns."""
     estimator, placer = sources.estimator, sources.placer
     if estimator is None or placer is None:
@@ -166,7 +166,7 @@ def _outlines_under_points(
     )
 
 
-def _query(parsed: Parsed, on_map: pl.DataFrame) -> pl.Expr:
+def _query(parsed: ParsedColumn, on_map: pl.DataFrame) -> pl.Expr:
     as_written = parsed.by_where([geocoder_text(where) for where in parsed.wheres])
     as_mapped = pl.concat_str(on_map["region"], on_map["street_label"], separator=", ", ignore_nulls=True)
     street = pl.when(on_map["street_label"].is_not_null()).then(as_mapped).otherwise(as_written)

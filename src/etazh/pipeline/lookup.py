@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from etazh.address.column import Parsed, parse_column
+from etazh.address.column import ParsedColumn, parse_column
 from etazh.address.house_ids import read_house_ids
 from etazh.address.regions import NAMES
 from etazh.atlas.atlas import Atlas
@@ -119,7 +119,7 @@ class Geocoder:
 
         return [*self._registers, *kept_registers(self._settings, reporter)]
 
-    def _sources(self, parsed: Parsed | None, reporter: Reporter) -> LocalSources:
+    def _sources(self, parsed: ParsedColumn | None, reporter: Reporter) -> LocalSources:
         opened = self._opened
         regions = opened.regions if opened else frozenset()
         if parsed and (not opened or opened.sources.has_register_files):

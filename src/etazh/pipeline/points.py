@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from etazh.address.column import Parsed
+from etazh.address.column import ParsedColumn
 from etazh.address.points import LAT, LON, point_text
 from etazh.atlas.atlas import BULK, IS_MINOR, Atlas
 from etazh.atlas.whereabouts import whereabouts
@@ -23,7 +23,7 @@ _STATUS = pl.col("status")
 
 
 def with_points(
-    on_map: pl.DataFrame, keys: pl.Series, parsed: Parsed, estimator: Estimator
+    on_map: pl.DataFrame, keys: pl.Series, parsed: ParsedColumn, estimator: Estimator
 ) -> tuple[pl.DataFrame, pl.Series]:
     """The map's answers and the rows' keys, once the points have had their say."""
     rows = parsed.rows.select("where", lat=LAT, lon=LON, text=point_text()).hstack(
@@ -129,7 +129,7 @@ def _swap_axes(points: pl.DataFrame) -> pl.DataFrame:
     return points.select(lat="lon", lon="lat")
 
 
-def checked_for_swap(parsed: Parsed, atlas: Atlas | None, reporter: Reporter) -> Parsed:
+def checked_for_swap(parsed: ParsedColumn, atlas: Atlas | None, reporter: Reporter) -> ParsedColumn:
     """Refuse a list of points whose latitudes are longitudes. Beside addresses, such points are only set aside.
 
     The maps tell, if there are any yet; else whether the points lie in Russia.
@@ -156,7 +156,7 @@ def _count_located(points: pl.DataFrame, atlas: Atlas | None) -> int:
     return regions_at(points["lat"], points["lon"]).count()
 
 
-def regions_to_fetch(parsed: Parsed) -> pl.Series:
+def regions_to_fetch(parsed: ParsedColumn) -> pl.Series:
     """The regions that each readable row may lie in, by its address or else by its point."""
     regions, readable = parsed.possible_regions(), parsed.rows["where"].is_not_null()
     if not parsed.has_points:

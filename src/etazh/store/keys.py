@@ -14,7 +14,7 @@ from collections.abc import Callable
 import polars as pl
 
 from etazh.address import regions
-from etazh.address.column import Parsed
+from etazh.address.column import ParsedColumn
 from etazh.address.reading import is_large_town
 from etazh.address.standard import WRITTEN_POSTCODE
 from etazh.address.where import BY_KORPUS, Where
@@ -26,7 +26,7 @@ SCOPE_SEPARATOR = "\t"
 CELLS_PER_DEGREE = 10  # about 11 km by 6 km
 
 
-def scoped_keys(parsed: Parsed, local: pl.DataFrame, list_token: str) -> pl.Series:
+def scoped_keys(parsed: ParsedColumn, local: pl.DataFrame, list_token: str) -> pl.Series:
     """The stored key of each row of the local stage. A key that is not an address, such as a point, needs no scope."""
     on_map = answers_of(local, MAP).select("status", "region", "settlement", "lat", "lon")
     rows = _rows(parsed, local["key"]).hstack(on_map)
@@ -44,12 +44,12 @@ def scoped_keys(parsed: Parsed, local: pl.DataFrame, list_token: str) -> pl.Seri
     return local["key"].clone().scatter(scoped, keys.to_series())
 
 
-def keys_within_list(parsed: Parsed) -> pl.Series:
+def keys_within_list(parsed: ParsedColumn) -> pl.Series:
     """The own key of each address, for which no map is needed."""
     return _rows(parsed, parsed.keys()).select(_own_key()).to_series()
 
 
-def _rows(parsed: Parsed, keys: pl.Series) -> pl.DataFrame:
+def _rows(parsed: ParsedColumn, keys: pl.Series) -> pl.DataFrame:
     where = parsed.rows["where"]
 
     def by_where(holds: Callable[[Where], bool]) -> pl.Series:
@@ -86,7 +86,7 @@ def _which_twin(rows: pl.DataFrame, wheres: list[Where]) -> pl.Series:
     return rows["key"].clear(rows.height).scatter(twins, clashing.to_series())
 
 
-def _is_namesake(parsed: Parsed, on_map: pl.DataFrame) -> pl.Series:
+def _is_namesake(parsed: ParsedColumn, on_map: pl.DataFrame) -> pl.Series:
     """Whether the map's place is not known to be in the region that the text implies: Октябрьский, the village."""
     implied = parsed.by_where([None if where.best.region else where.region for where in parsed.wheres])
     names = on_map["region"].drop_nulls().unique()

@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, Field
 
 from etazh.address import regions
-from etazh.address.column import Parsed, parse_column
+from etazh.address.column import ParsedColumn, parse_column
 from etazh.address.names import format_name
 from etazh.address.points import LAT
 from etazh.errors import BadInput
@@ -93,7 +93,7 @@ def _any_cells(file: Path, choices: Choices) -> pl.DataFrame:
         return pl.DataFrame()
 
 
-def _reading(parsed: Parsed, row: dict[str, Any], problem: str | None) -> dict[str, Any]:
+def _reading(parsed: ParsedColumn, row: dict[str, Any], problem: str | None) -> dict[str, Any]:
     if not problem and row["where"] is None and row.get(LAT) is not None:
         return {"address": row["address"], "problem": Message("web.found_by_point")}
     if problem or row["where"] is None:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import polars as pl
 
-from etazh.address.column import Parsed, parse_column
+from etazh.address.column import ParsedColumn, parse_column
 from etazh.atlas.address_index import AddressIndex
 from etazh.atlas.cache import build_once, cache_of, code_version, digest
 from etazh.errors import BadInput
@@ -59,7 +59,7 @@ class Register:
         parts = [rows for region, rows in by_region.items() if self.may_hold([region])]
         return pl.concat(parts) if parts else None
 
-    def find(self, parsed: Parsed, rows: pl.DataFrame) -> pl.DataFrame:
+    def find(self, parsed: ParsedColumn, rows: pl.DataFrame) -> pl.DataFrame:
         """The `row` and fields of each of `rows_by_region` that the register knows by its address, `respelt` or not."""
         rows = rows.join(self.houses["key",].with_row_index("building"), "key", "left")
         found = rows.drop_nulls("building").select("row", "building", respelt=False)
@@ -73,14 +73,14 @@ class Register:
             found = pl.concat([found, rest.rows.join(exact, QUERY).select("row", "building", respelt=True)])
         return self.houses[found["building"]].with_columns(found["row"], found["respelt"])
 
-    def place(self, parsed: Parsed, rows: pl.DataFrame) -> pl.DataFrame:
+    def place(self, parsed: ParsedColumn, rows: pl.DataFrame) -> pl.DataFrame:
         """The `row`, point and `credits` of each of `rows_by_region` whose street the register has with points."""
         rest = parsed.with_rows(rows)
         placed = rest.rows[*QUERY, "row"].join(place_among(match(rest, self.index, self.resolver)), QUERY)
         return placed.drop(QUERY).with_columns(credits=self.houses["credits"].max())
 
 
-def rows_by_region(parsed: Parsed, keys: pl.Series, regions: pl.Series) -> dict[str | None, pl.DataFrame]:
+def rows_by_region(parsed: ParsedColumn, keys: pl.Series, regions: pl.Series) -> dict[str | None, pl.DataFrame]:
     """The rows that have a house number, as a register is asked about them."""
     rows = parsed.rows[QUERY].with_columns(
         key=keys, street_key=parsed.street_keys(), base=parsed.house_texts["base"][parsed.rows["house"]], region=regions

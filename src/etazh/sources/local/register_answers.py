@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from etazh.address import regions
-from etazh.address.column import Parsed
+from etazh.address.column import ParsedColumn
 from etazh.atlas.purposes import HOMES, building_purpose
 from etazh.match.matcher import Matches
 from etazh.messages.notes import note_of
@@ -28,7 +28,7 @@ def register_answers(
     source: Source,
     registers: Sequence[Register],
     registered: RegisteredBuildings | None,
-    parsed: Parsed,
+    parsed: ParsedColumn,
     keys: pl.Series,
     on_map: pl.DataFrame,
     matches: Matches | None,
@@ -58,7 +58,7 @@ def register_answers(
 
 
 def _drop_namesakes(
-    entries: pl.DataFrame, parsed: Parsed, matches: Matches, named_regions: pl.Series, mapped_regions: pl.Series
+    entries: pl.DataFrame, parsed: ParsedColumn, matches: Matches, named_regions: pl.Series, mapped_regions: pl.Series
 ) -> pl.DataFrame:
     """A register lists few of a region's villages, so its only Ивановка need not be the row's. The map has all."""
     fit_several = pl.Series(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from etazh.address import regions
-from etazh.address.column import Parsed, parse_column
+from etazh.address.column import ParsedColumn, parse_column
 from etazh.address.reading import is_large_town
 from etazh.address.where import Where
 from etazh.atlas import address_index
@@ -37,12 +37,12 @@ OUTBUILDING_SHARE = 1 / 3  # of a building's footprint, which even one storey's 
 _MOSTLY_UNPLACED = 0.1  # the share of addresses with no region, above which a register may hold any region
 
 
-def regions_of(parsed: Parsed) -> pl.Series:
+def regions_of(parsed: ParsedColumn) -> pl.Series:
     """Each row's region, an autonomous okrug counting as its oblast; null where the address names none."""
     return parsed.by_where([oblast_of(where.best.region or where.region) for where in parsed.wheres])
 
 
-def regions_named(parsed: Parsed) -> set[str | None]:
+def regions_named(parsed: ParsedColumn) -> set[str | None]:
     return {oblast_of(where.best.region or where.region) for where in parsed.wheres}
 
 
@@ -104,7 +104,7 @@ def write_entries(entries: Entries, source: Source, folder: Path) -> None:
     (folder / "about.json").write_text(json.dumps(about), encoding="utf-8")
 
 
-def write_houses(entries: pl.DataFrame, parsed: Parsed, folder: Path) -> None:
+def write_houses(entries: pl.DataFrame, parsed: ParsedColumn, folder: Path) -> None:
     """Write the houses, and the address index by which other spellings find them."""
     places, streets = _places_and_streets(parsed)
     entries = entries.with_columns(
@@ -173,7 +173,7 @@ def _is_in_its_town() -> pl.Expr:
     return (away <= pl.max_horizontal(spread, TOWN_RADIUS_M)).over("place") | pl.col("place").is_null()
 
 
-def _places_and_streets(parsed: Parsed) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _places_and_streets(parsed: ParsedColumn) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The distinct places, and the place and street of each "where"."""
     numbers: dict[object, int] = {}
     places: list[dict[str, object]] = []
