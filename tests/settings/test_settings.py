@@ -65,6 +65,7 @@ def test_a_database_url_must_name_a_server_or_a_file(url):
     ("variable", "value", "command"),
     [
         ("ETAZH_DATABASE_URL", "sqlite://", RUN),
+        ("ETAZH_DATABASE_URL", "sqlite:///etazh.db?timeout=long", ("status",)),
         ("ETAZH_HOME", "~nouser/x", ("status",)),
         ("ETAZH_BROKER_URL", "redis://127.0.0.1:1/x", ("worker",)),
         ("ETAZH_BROKER_URL", "redis://127.0.0.1:1/0?colour=red", ("worker",)),

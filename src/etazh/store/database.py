@@ -27,7 +27,10 @@ def connect(settings: Settings) -> sa.Engine:
     else:
         url = parse_database_url(settings.database_url)
     if url.get_backend_name() == "sqlite":
-        engine = sa.create_engine(url, connect_args={"timeout": 120, "isolation_level": None}, max_overflow=-1)
+        try:
+            engine = sa.create_engine(url, connect_args={"timeout": 120, "isolation_level": None}, max_overflow=-1)
+        except ValueError:  # a parameter of the wrong type
+            raise BadInput("settings.write_sqlite_url") from None
         sa.event.listen(engine, "connect", _tune_sqlite)
         return engine
     # A pooler in transaction mode moves a client between sessions, which do not share prepared statements.
