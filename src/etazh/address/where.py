@@ -28,7 +28,7 @@ class Where:
     `unread` has the numbers and lone letters before the house that are part of no name.
     """
 
-    __slots__ = ("_segments", "best", "text", "unread")
+    __slots__ = ("_segments", "best", "region", "text", "unread")
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -37,6 +37,8 @@ class Where:
         self._segments = _without_organisations(segments) if any(map(_is_organisation, segments)) else segments
         names = [(name, at) for text, at in self._segments for name in best_cut(text)]
         self.best = self._reading(names, guess_street=True)
+        possible = self.possible_regions
+        self.region = possible[0] if len(possible) == 1 else None
         self.unread = " ".join(
             [name.written[0] for name, at in names if name.kind == UNREAD and at != Position.AFTER_HOUSE]
         )
@@ -103,11 +105,6 @@ class Where:
             return (self.best.region,) if self.best.region in regions.NAMES else ()
         towns = (name.key.lstrip("0123456789 ") for name in self.best.places if name.type in ("", "город"))  # Тула-5
         return next(filter(None, map(regions.regions_of_town, towns)), ())
-
-    @property
-    def region(self) -> str | None:
-        possible = self.possible_regions
-        return possible[0] if len(possible) == 1 else None
 
     @property
     def names_a_town(self) -> bool:

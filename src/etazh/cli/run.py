@@ -1,5 +1,6 @@
 """etazh run."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -62,6 +63,8 @@ def run(
         from etazh.tables.writing import default_output
 
         settings = settings_from(config)
+        if not settings.sources.enabled:  # it will be over in seconds, and makes almost no cycles to collect
+            gc.disable()
         job = Job(
             file,
             out or default_output(file.absolute()),

@@ -82,7 +82,7 @@ def _links(where: int, one: StreetMatch, gazetteer: Gazetteer) -> list[_Link]:
             option=options[link.option],
             sure=found.sure and fit.sure and not rivals,
             typos=found.misspelt + (fit.rank == MISSPELT),
-            where_note=encode_note(found.note, *fit.notes, rivals),
+            where_note=encode_note(found.note, *fit.notes, rivals) if found.note or fit.notes or rivals else None,
             label=", ".join(filter(None, (place.name + district, street.name))),
             region=place.region_name,
             settlement=place.name or None,

@@ -94,18 +94,20 @@ def _in_focus(candidates: pl.DataFrame) -> pl.DataFrame:
 
 def _closest_of_same_number(others: pl.DataFrame) -> pl.DataFrame:
     """Where `12А` is not on the street, what `houses.choose` makes of its 12, 12Б and 12 к1."""
-    family = ["code", "petersburg", "slash_blocks", "family"]
-    others = others.with_columns(family=pl.col("mapped").unique().sort().str.join(";").over("query", "option"))
-    choices = []
-    for code, petersburg, slash_blocks, mapped in others[family].unique().iter_rows():
+    asked = ["code", "petersburg", "slash_blocks"]
+    families = others.group_by("query", "option", *asked).agg(family=pl.col("mapped").unique())
+    families = families.with_columns(pl.col("family").list.sort().list.join(";"))
+    family, choices = [*asked, "family"], []
+    for code, petersburg, slash_blocks, mapped in families[family].unique().iter_rows():
         codes = mapped.split(";")
         choice = houses.choose(
             House.from_code(code), tuple(map(House.from_code, codes)), houses.Customs(petersburg, slash_blocks)
         )
         note = encode_note(choice.note)
         choices += [(code, petersburg, slash_blocks, mapped, codes[at], choice.rank, note) for at in choice.houses]
-    schema: dict[str, Any] = {**others[*family, "mapped"].schema, "rank": pl.Int32, "house_note": pl.String}
-    chosen = others.join(pl.DataFrame(choices, schema, orient="row"), on=[*family, "mapped"])
+    schema: dict[str, Any] = {**families[family].schema, "mapped": pl.String, "rank": pl.Int32, "house_note": pl.String}
+    picks = families.join(pl.DataFrame(choices, schema, orient="row"), family).drop("family")
+    chosen = others.join(picks, ["query", "option", *asked, "mapped"])
     return chosen.filter(pl.col("rank") == pl.col("rank").min().over("query"))[*_CANDIDATE, "rank", "house_note"]
 
 

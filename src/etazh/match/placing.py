@@ -77,11 +77,11 @@ class Placer:
         """Add point_source, point_error_m, likely_building and past_end to the queries, and move their points."""
         queries, missing = matches.queries.with_columns(_NOT_PLACED), matches.queries["building"].is_null()
         if missing.any():
-            points, rows = self._points(matches.queries.filter(missing)), missing.arg_true()
+            points, rows = self._points(matches.queries.filter(missing), matches.addresses), missing.arg_true()
             queries = queries.with_columns(queries[column.name].clone().scatter(rows, column) for column in points)
         return replace(matches, queries=queries)
 
-    def _points(self, queries: pl.DataFrame) -> pl.DataFrame:
+    def _points(self, queries: pl.DataFrame, addresses: pl.DataFrame) -> pl.DataFrame:
         status = pl.col("status")
         queries = queries.with_columns(number=pl.when(pl.col("candidates").is_null()).then(NUMBER))
         asked = queries.select("street", "number").drop_nulls().unique()
@@ -94,7 +94,7 @@ class Placer:
             .join(placed.lazy(), ["street", "number"], "left", maintain_order="left")
             .join(streets.lazy(), "street", "left", maintain_order="left")
             .join(places.lazy(), "place", "left", maintain_order="left")
-            .join(self._shared_points(queries).lazy(), "query", "left", maintain_order="left")
+            .join(_shared_points(queries, addresses).lazy(), "query", "left", maintain_order="left")
             .select(
                 "likely_building",
                 "past_end",
@@ -137,19 +137,20 @@ class Placer:
         both = pl.concat([_PLACED.to_frame(), placed, mistaken.with_columns(past_end=True)], how="diagonal")
         return both.with_columns(pl.col("street") + first)
 
-    def _shared_points(self, queries: pl.DataFrame) -> pl.DataFrame:
-        """The middle of each ambiguous query's candidates, where they stand together."""
-        if not queries["candidates"].count():
-            return _MIDDLES.to_frame()
-        listed = queries.drop_nulls("candidates").select("query", building="candidates").explode("building")
-        listed = listed.join(self.atlas.facts(listed["building"], ("lat", "lon")), "building", maintain_order="left")
-        lat, lon = pl.col("lat"), pl.col("lon")
-        middles = listed.group_by("query").agg(
-            middle_lat=lat.mean().round(7),
-            middle_lon=lon.mean().round(7),
-            middle_error_m=metres(lat, lon, lat.mean(), lon.mean()).max().clip(MIN_ERROR_M),
-        )
-        return middles.filter(pl.col("middle_error_m") <= TOGETHER_M)
+
+def _shared_points(queries: pl.DataFrame, addresses: pl.DataFrame) -> pl.DataFrame:
+    """The middle of each ambiguous query's candidates, where they stand together."""
+    if not queries["candidates"].count():
+        return _MIDDLES.to_frame()
+    listed = queries.drop_nulls("candidates").select("query", building="candidates").explode("building")
+    listed = listed.join(addresses["building", "lat", "lon"], "building").unique(["query", "building"])
+    lat, lon = pl.col("lat"), pl.col("lon")
+    middles = listed.group_by("query").agg(
+        middle_lat=lat.mean().round(7),
+        middle_lon=lon.mean().round(7),
+        middle_error_m=metres(lat, lon, lat.mean(), lon.mean()).max().clip(MIN_ERROR_M),
+    )
+    return middles.filter(pl.col("middle_error_m") <= TOGETHER_M)
 
 
 def place_among(matches: Matches) -> pl.DataFrame:

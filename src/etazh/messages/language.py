@@ -7,7 +7,7 @@ joined by its format (`{rows:; }`) or else by commas, and an argument called `co
 import io
 import string
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from gettext import GNUTranslations
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,8 @@ class Language(string.Formatter):
     context: str = ""  # an entry with this `msgctxt` is preferred: the dashboard's advice names no flags
 
     def word(self, message: Message) -> str:
-        return self.vformat(_text(self, message.code, message.arguments.get("count")), (), message.arguments)
+        count = message.arguments.get("count")
+        return self.vformat(_text(self, message.code, count if isinstance(count, int) else None), (), message.arguments)
 
     def text(self, code: str, /, **arguments: Any) -> str:
         return self.word(Message(code, **arguments))
@@ -61,9 +62,10 @@ class Language(string.Formatter):
 ENGLISH = Language()
 
 
-def _text(language: Language, code: str, count: Any) -> str:
+@lru_cache(maxsize=4096)
+def _text(language: Language, code: str, count: int | None) -> str:
     catalogue = _catalogue(language.code, code.partition(".")[0])
-    if isinstance(count, int):
+    if count is not None:
         for plural in (catalogue.npgettext(language.context, code, code, count), catalogue.ngettext(code, code, count)):
             if plural != code:
                 return plural

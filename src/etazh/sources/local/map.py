@@ -27,12 +27,15 @@ _PASSPORT = named(
 def map_answers(matches: Matches, atlas: Atlas) -> pl.DataFrame:
     """Each of the matcher's queries, with the fields of its answer."""
     queries = matches.queries
-    facts = building_facts(atlas, queries["building"])
+    rivals = queries["candidates"].drop_nulls()
+    facts = building_facts(
+        atlas, pl.concat([queries["building"], rivals.explode()]) if len(rivals) else queries["building"]
+    )
     facts = facts.rename({"lat": "own_lat", "lon": "own_lon", "note": "floors_note"})
     rows = queries.join(facts, on="building", how="left", maintain_order="left").with_columns(_ANSWER)
-    if not queries["candidates"].count():
+    if rivals.is_empty():
         return rows.with_columns(candidates=pl.lit(None, pl.String))
-    rows = rows.drop("candidates").join(_candidates(queries, atlas), on=QUERY, how="left", maintain_order="left")
+    rows = rows.drop("candidates").join(_candidates(queries, facts), on=QUERY, how="left", maintain_order="left")
     return rows.with_columns(note=pl.coalesce("several", "note")).drop("several")
 
 
@@ -42,11 +45,11 @@ def building_facts(atlas: Atlas, buildings: pl.Series) -> pl.DataFrame:
     return facts.with_columns(*_PASSPORT, walls=walls_of(facts["material"])).rename({"year": "year_built"})
 
 
-def _candidates(queries: pl.DataFrame, atlas: Atlas) -> pl.DataFrame:
+def _candidates(queries: pl.DataFrame, facts: pl.DataFrame) -> pl.DataFrame:
     """The buildings that fit each ambiguous query, as data and as a note."""
     listed = queries.drop_nulls("candidates").select(*QUERY, address="labels", building="candidates")
     listed = listed.explode("address", "building")
-    listed = listed.join(atlas.facts(listed["building"], ["osm_id"]), on="building", maintain_order="left")
+    listed = listed.join(facts["building", "osm_id"], on="building", maintain_order="left")
     return listed.group_by(QUERY).agg(list_candidates(pl.col("address")))
 
 
