@@ -40,7 +40,7 @@ def merge(
     answered = tuple(group for group in groups if group != Group.ADDRESS)
     *steps, columns = _plan(frozenset(rows.columns), tuple(order), answered)
     merged = rows.lazy()
-    for step in steps:
+    for step in filter(None, steps):
         merged = merged.with_columns(step)
     result = collect(merged.select(columns))
     if Group.ADDRESS in groups:  # a building that is listed by no address of the user's has only the map's

@@ -12,6 +12,7 @@ from etazh.address.points import LAT, LON, point_text, read_points
 from etazh.address.where import Where, read_where
 from etazh.model.columns import for_each_distinct
 
+_KEY = pl.concat_str("street", pl.col("house").fill_null(""), separator="|")
 _HALVES = pl.Schema({"names": pl.String(), "context": pl.String()})
 _CUTS = pl.Schema({"rest": pl.String(), "house": pl.UInt32(), "unused": pl.String()})
 _READINGS = pl.Schema({"where": pl.UInt32(), "supplied": pl.Boolean(), "unread": pl.String()})
@@ -84,8 +85,8 @@ class ParsedColumn:
 
     def keys(self) -> pl.Series:
         """The identity of each address, whatever its spelling, or else of the row's point; null if it has neither."""
-        houses = self.house_texts["key"].gather(self.rows["house"])
-        keys = self.street_keys() + "|" + houses.fill_null("")
+        parts = pl.DataFrame({"street": self.street_keys(), "house": self.house_texts["key"][self.rows["house"]]})
+        keys = parts.select(_KEY).to_series()
         return keys.fill_null(self.rows.select("@" + point_text()).to_series()) if self.has_points else keys
 
 

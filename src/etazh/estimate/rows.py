@@ -11,6 +11,7 @@ from etazh.estimate.neighbours import neighbours_floors, street_houses, widen
 from etazh.estimate.ranges import ESTIMATE, RANGE, estimate, first_estimate
 from etazh.match.matcher import QUERY, Matches
 from etazh.match.placing import NUMBER
+from etazh.model.columns import beside
 from etazh.model.fields import FLOORS_DISAGREE
 from etazh.model.status import EstimateFrom, Status
 
@@ -25,7 +26,7 @@ _WANTS_ESTIMATE = (
 def with_estimates(answers: pl.DataFrame, matches: Matches, estimator: Estimator) -> pl.DataFrame:
     """The map's answer to each query, with the fields of ESTIMATE."""
     own = estimator.estimates(answers["building"], "floors").rename({"floors": "known_floors"})
-    rows = answers.join(own, on="building", how="left", maintain_order="left").with_row_index("row")
+    rows = beside(answers, own, "building").with_row_index("row")
     wanted = rows.select(_WANTS_ESTIMATE).to_series()
     if not wanted.any():
         return rows

@@ -16,7 +16,7 @@ from etazh.match.links import tabulate
 from etazh.match.streets import Resolver, StreetMatch
 from etazh.messages import encode_note
 from etazh.messages.notes import join_notes, note_of
-from etazh.model.columns import collect, map_distinct, named
+from etazh.model.columns import beside, collect, map_distinct, named
 from etazh.model.status import Status
 
 MAX_LISTED = 8
@@ -175,9 +175,8 @@ def _main_or_rivals(several: pl.DataFrame, links: pl.DataFrame) -> pl.DataFrame:
 
 def _outcomes(queries: pl.DataFrame, wheres: pl.DataFrame, hits: pl.DataFrame) -> pl.DataFrame:
     """Each query's status and note: those of its building, else those of its street or place."""
-    rows = queries.hstack(wheres[queries["where"]]).lazy()
-    rows = rows.join(hits.lazy().select(_of_hit()), on="query", how="left", maintain_order="left")
-    return collect(rows.select(_of_hit_or_fallback()))
+    rows = beside(queries.hstack(wheres[queries["where"]]), hits.select(_of_hit()), "query")
+    return rows.select(_of_hit_or_fallback())
 
 
 @cache

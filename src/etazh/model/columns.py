@@ -49,6 +49,13 @@ def replace_rows(frame: pl.DataFrame, indexes: pl.Series, rows: pl.DataFrame) ->
     return pl.concat([frame, rows], how="diagonal_relaxed")[order]
 
 
+def beside(rows: pl.DataFrame, table: pl.DataFrame, on: str) -> pl.DataFrame:
+    """`rows` with the columns of each one's row in `table`, which has at most one for each value of `on`."""
+    if rows[on].equals(table[on]):  # as for a single row, to which a join would add the most time
+        return rows.hstack([column for column in table.get_columns() if column.name != on])
+    return rows.join(table, on, "left", maintain_order="left")
+
+
 def collect(query: pl.LazyFrame) -> pl.DataFrame:
     """Run a query on frames in memory as it is written. Planning it would take longer than a few rows do."""
     return query.collect(engine="in-memory", optimizations=_AS_WRITTEN)

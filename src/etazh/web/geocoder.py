@@ -10,6 +10,8 @@ from etazh.model.fields import Group
 from etazh.pipeline.lookup import Geocoder, Lookup, NoMap
 from etazh.web.failures import Refusal
 
+PAUSE_SECONDS, MOST_PAUSES = 0.002, 10
+
 _Options = tuple[str | None, tuple[Group, ...]]
 _Request = tuple[str, asyncio.Future[Lookup]]
 
@@ -21,6 +23,7 @@ class BatchingGeocoder:
         self._geocoder = geocoder
         self._waiting: dict[_Options, list[_Request]] = defaultdict(list)
         self._working: asyncio.Task[None] | None = None
+        self._last_batch = 0
 
     async def look_up(self, address: str, city: str | None = None, groups: tuple[Group, ...] = ()) -> Lookup:
         answer = asyncio.get_running_loop().create_future()
@@ -35,14 +38,30 @@ class BatchingGeocoder:
 
     async def _work(self) -> None:
         while self._waiting:
+            await self._let_requests_gather()
             options = next(iter(self._waiting))
-            addresses, answers = zip(*self._waiting.pop(options), strict=True)
-            batch = asyncio.ensure_future(run_in_threadpool(self._geocoder.look_up, addresses, *options))
-            await asyncio.wait([batch])
-            for at, answer in enumerate(answers):
-                if answer.cancelled():
-                    continue
-                if error := batch.exception():
-                    answer.set_exception(error)
-                else:
-                    answer.set_result(batch.result()[at])
+            requests = self._waiting.pop(options)
+            await self._answer(requests, options)
+            self._last_batch = len(requests)
+
+    async def _let_requests_gather(self) -> None:
+        """The clients of the last batch are about to ask again. Waiting while they do halves the number of batches."""
+        for _ in range(MOST_PAUSES if self._last_batch > 1 else 0):
+            count = sum(map(len, self._waiting.values()))
+            await asyncio.sleep(PAUSE_SECONDS)
+            if count == sum(map(len, self._waiting.values())):
+                return
+
+    async def _answer(self, requests: list[_Request], options: _Options) -> None:
+        try:
+            found = await run_in_threadpool(self._geocoder.look_up, [address for address, _ in requests], *options)
+        except Exception as error:
+            if len(requests) > 1:  # so that one client's address cannot fail the others'
+                for request in requests:
+                    await self._answer([request], options)
+            elif not requests[0][1].cancelled():
+                requests[0][1].set_exception(error)
+            return
+        for (_, answer), result in zip(requests, found, strict=True):
+            if not answer.cancelled():
+                answer.set_result(result)

@@ -6,7 +6,7 @@ from etazh.atlas.atlas import FACTS, Atlas
 from etazh.atlas.walls import walls_of
 from etazh.match.matcher import QUERY, Matches
 from etazh.messages.notes import join_notes, note_of
-from etazh.model.columns import by_status, named
+from etazh.model.columns import beside, by_status, named
 from etazh.model.status import NOTED, SCORES, Status
 
 _MATCHED = pl.col("status") == Status.MATCHED
@@ -32,7 +32,7 @@ def map_answers(matches: Matches, atlas: Atlas) -> pl.DataFrame:
         atlas, pl.concat([queries["building"], rivals.explode()]) if len(rivals) else queries["building"]
     )
     facts = facts.rename({"lat": "own_lat", "lon": "own_lon", "note": "floors_note"})
-    rows = queries.join(facts, on="building", how="left", maintain_order="left").with_columns(_ANSWER)
+    rows = beside(queries, facts, "building").with_columns(_ANSWER)
     if rivals.is_empty():
         return rows.with_columns(candidates=pl.lit(None, pl.String))
     rows = rows.drop("candidates").join(_candidates(queries, facts), on=QUERY, how="left", maintain_order="left")
