@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import polars as pl
@@ -15,3 +16,11 @@ def test_a_few_numbers_and_many_get_the_same_rows(count, first, end):
     wanted = numbers.sample(count, with_replacement=True, seed=2).extend_constant(None, 1)
     own = {number - first for number in wanted.drop_nulls() if first <= number < end}
     assert rows_of(file, "street", wanted, first, end).rows() == [row for row in table.rows() if row[1] in own]
+
+
+def test_a_file_that_was_built_again_is_read_again():
+    file = Path("streets.parquet").absolute()
+    for name in ("Мира", "Ленина"):
+        pl.DataFrame({"street": [0], "name": [name]}).write_parquet(file)
+        os.utime(file, (len(name), len(name)))
+        assert rows_of(file, "street", pl.Series([0]), 0, 1)["name"].to_list() == [name]

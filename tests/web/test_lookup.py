@@ -1,11 +1,14 @@
 """One address over HTTP: etazh's own answer, and Nominatim's protocol as the real geopy client speaks it."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import shapely
 from geopy.geocoders import Nominatim
 
+from etazh.web.geocoder import BatchingGeocoder
 from tests.review.town import ROWS
 
 
@@ -100,3 +103,25 @@ def test_a_house_that_only_a_register_has_is_given_with_its_street_and_town(town
     monkeypatch.setenv("ETAZH_REGISTERS", '["points.csv"]')
     (place,) = dashboard().get("/search", params={"q": "Омск, Ленина 5"}).json()
     assert place["display_name"] == "5, улица Ленина, г. Омск, Омская область, Россия"
+
+
+def test_concurrent_requests_share_batches_and_one_failure_stays_its_own():
+    batches = []
+
+    class Echo:
+        def look_up(self, addresses, city, groups):
+            batches.append(addresses)
+            if "bad" in addresses:
+                raise ValueError("bad")
+            return [(address, city) for address in addresses]
+
+    async def ask(*requests):
+        geocoder = BatchingGeocoder(Echo())
+        return await asyncio.gather(*(geocoder.look_up(*request) for request in requests), return_exceptions=True)
+
+    requests = [("a", None), ("b", "Тула"), ("c", None)]
+    with ThreadPoolExecutor(1) as pool:  # Playwright may hold this thread's event loop
+        assert pool.submit(asyncio.run, ask(*requests)).result() == requests
+        assert batches == [["a", "c"], ["b"]]
+        good, bad = pool.submit(asyncio.run, ask(("a", None), ("bad", None))).result()
+    assert (good, type(bad)) == (("a", None), ValueError)

@@ -20,24 +20,24 @@ _Block = tuple[pl.DataFrame, memoryview]  # rows, and their numbers as an array
 def rows_of(file: Path, by: str, wanted: pl.Series, first: int, end: int, columns: Sequence[str] = ()) -> pl.DataFrame:
     """The rows that hold the wanted numbers, of a file sorted by the column `by`. The file's 0 is `first` here.
 
-    It must be a file that never changes. With no `columns`, all are read.
+    With no `columns`, all are read.
     """
-    names = (by, *columns) if columns else ()
+    names, written = (by, *columns) if columns else (), file.stat().st_mtime_ns
     if len(wanted) > FEW_NUMBERS:
         own = wanted.unique().sort().cast(pl.Int64)
         if len(own := own.filter(own.is_between(first, end, "left")) - first):
             listed = pl.col(by).is_in(own.cast(wanted.dtype).implode())
             return _scan(file, by, names, own[0], own[-1] + 1).filter(listed).collect()
-        return _block(file, by, names, -1)[0]
+        return _block(file, written, by, names, -1)[0]
     numbers = sorted({number - first for number in wanted.to_list() if number is not None and first <= number < end})
     parts = []
     for block, in_block in groupby(numbers, lambda number: number // _BLOCK[by]):
-        rows, held = _block(file, by, names, block)
+        rows, held = _block(file, written, by, names, block)
         places: list[int] = []
         for number in in_block:
             places += range(bisect_left(held, number), bisect_right(held, number))
         parts.append(rows[pl.Series(places, dtype=pl.UInt32)])
-    return pl.concat(parts, rechunk=True) if parts else _block(file, by, names, -1)[0]
+    return pl.concat(parts, rechunk=True) if parts else _block(file, written, by, names, -1)[0]
 
 
 def _scan(file: Path, by: str, columns: Sequence[str], first: int, end: int) -> pl.LazyFrame:
@@ -45,7 +45,7 @@ def _scan(file: Path, by: str, columns: Sequence[str], first: int, end: int) -> 
 
 
 @cached(LRUCache(HELD_BYTES, lambda block: min(block[0].estimated_size() + 1000, HELD_BYTES)), lock=threading.Lock())
-def _block(file: Path, by: str, columns: tuple[str, ...], block: int) -> _Block:
-    """Block -1 has no rows."""
+def _block(file: Path, written: int, by: str, columns: tuple[str, ...], block: int) -> _Block:
+    """Block -1 has no rows. The time when the file was `written` keeps a rebuilt file's blocks apart from the old."""
     rows = _scan(file, by, columns, block * _BLOCK[by], (block + 1) * _BLOCK[by]).collect().rechunk()
     return rows, rows[by].to_numpy().data
