@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from etazh.address.names import Name
-from etazh.atlas.sorted_files import rows_of
+from etazh.atlas.sorted_files import parts_holding, rows_of
 
 # Kinds of settlement, largest first.
 CITY, TOWN, VILLAGE, HAMLET, GARDEN, SUBURB, NAMELESS = range(7)
@@ -54,7 +54,6 @@ NAME = pl.Schema({"kind": pl.String, "type": pl.String, "words": pl.String, "key
 
 # Where an address is written, the most trusted first. A disputed one may be in another settlement.
 ON_OUTLINE, ON_NODE, ON_BUSINESS, ON_PLOT, DISPUTED = range(5)
-ID_COLUMNS = {"places": (), "streets": ("place", "street"), "addresses": ("street", "building")}
 MIN_SLASHES, SLASH_BLOCK_SHARE = 5, 0.5
 
 
@@ -120,7 +119,9 @@ class AddressIndex:
         return pl.concat(frames, rechunk=True)
 
     def streets(self, places: Iterable[int]) -> pl.DataFrame:
-        return self._rows("streets", "place", pl.Series(list(places), dtype=pl.UInt32))
+        return self.gather(
+            self._files["streets"], "place", pl.Series(list(places), dtype=pl.UInt32), numbered=["street"]
+        )
 
     def street_words(self) -> frozenset[str]:
         """Every word in a street's name."""
@@ -128,7 +129,7 @@ class AddressIndex:
         return frozenset(keys.select(pl.col("key").str.split(" ").explode().unique()).collect().to_series())
 
     def addresses(self, streets: pl.Series) -> pl.DataFrame:
-        return self._rows("addresses", "street", streets)
+        return self.gather(self._files["addresses"], "street", streets, numbered=["building"])
 
     def addresses_within(self, west: float, south: float, east: float, north: float) -> pl.DataFrame:
         """The addresses in a box, each with its `place` and `street_name`."""
@@ -141,10 +142,25 @@ class AddressIndex:
             found.append(named.with_columns(pl.col(column) + first[part] for column, first in self.firsts.items()))
         return pl.concat(found).collect()
 
-    def _rows(self, table: str, by: str, wanted: pl.Series) -> pl.DataFrame:
-        frames = []
-        for part, folder in enumerate(self.folders):
-            rows = rows_of(folder / f"{table}.parquet", by, wanted, self.firsts[by][part], self.firsts[by][part + 1])
-            shifted = (pl.col(column) + self.firsts[column][part] for column in ID_COLUMNS[table])
+    def gather(
+        self,
+        files: Sequence[Path],
+        by: str,
+        wanted: pl.Series,
+        columns: Sequence[str] = (),
+        numbered: Sequence[str] = (),
+    ) -> pl.DataFrame:
+        """The rows for these places, streets or buildings, from a file of each part that is sorted `by` them.
+
+        That column and the other `numbered` ones come back in the numbers of the whole.
+        """
+        firsts, frames = self.firsts[by], []
+        for part in parts_holding(wanted, firsts):
+            rows = rows_of(files[part], by, wanted, firsts[part], firsts[part + 1], columns)
+            shifted = (pl.col(column) + self.firsts[column][part] for column in (by, *numbered))
             frames.append(rows.with_columns(shifted) if part else rows)
         return pl.concat(frames)
+
+    @cached_property
+    def _files(self) -> dict[str, list[Path]]:
+        return {table: [folder / f"{table}.parquet" for folder in self.folders] for table in ("streets", "addresses")}

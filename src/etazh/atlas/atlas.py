@@ -10,7 +10,6 @@ import polars as pl
 from etazh.atlas.address_index import AddressIndex
 from etazh.atlas.geography import BOUNDS, reach_of, within_reach
 from etazh.atlas.purposes import ANCILLARY, tag_values
-from etazh.atlas.sorted_files import rows_of
 
 FACTS = ("osm_id", "lat", "lon", "floors", "height_m", "purpose", "osm_tags")
 SIZE = ("area_m2", "kind", "standing")
@@ -49,20 +48,11 @@ _AROUND = [north * 100_000 + east for north in (-1, 0, 1) for east in (-1, 0, 1)
 class Atlas:
     def __init__(self, parts: Sequence[IndexedExtract]) -> None:
         self.parts = list(parts)
+        self._buildings = [part.buildings for part in parts]
         self.index = AddressIndex([part.index for part in parts])
 
-    def gather(
-        self, files: Sequence[Path], numbers: pl.Series, columns: Sequence[str], by: str = "building"
-    ) -> pl.DataFrame:
-        """The rows for these buildings, streets or places from a file of each part."""
-        firsts, frames = self.index.firsts[by], []
-        for at, file in enumerate(files):
-            rows = rows_of(file, by, numbers, firsts[at], firsts[at + 1], columns)
-            frames.append(rows.with_columns(pl.col(by) + firsts[at]) if at else rows)
-        return pl.concat(frames)
-
     def facts(self, buildings: pl.Series, columns: Sequence[str] = (*FACTS, "note")) -> pl.DataFrame:
-        return self.gather([part.buildings for part in self.parts], buildings, columns)
+        return self.index.gather(self._buildings, "building", buildings, columns)
 
     def within(self, west: float, south: float, east: float, north: float, limit: int) -> pl.DataFrame:
         """The facts and footprints of the buildings that reach into a box."""

@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
+from typing import cast
 
 import polars as pl
 from cachetools import LRUCache, cached
@@ -15,6 +16,14 @@ FEW_NUMBERS = 2000  # a request for more is a list's, and reads its rows once
 _BLOCK = {"place": 32, "street": 2048, "building": 32_768, "cell": 1 << 26}
 
 _Block = tuple[pl.DataFrame, memoryview]  # rows, and their numbers as an array
+
+
+def parts_holding(wanted: pl.Series, firsts: Sequence[int]) -> range:
+    """Of the parts whose numbers start at `firsts`, those that the wanted numbers span; with none wanted, the first."""
+    if len(firsts) == 2 or not wanted.count():
+        return range(1)
+    low, high = (bisect_right(firsts, cast(int, end)) for end in (wanted.min(), wanted.max()))
+    return range(low - 1, high)
 
 
 def rows_of(file: Path, by: str, wanted: pl.Series, first: int, end: int, columns: Sequence[str] = ()) -> pl.DataFrame:

@@ -36,7 +36,7 @@ class Estimator:
 
     def estimates(self, buildings: pl.Series, *more: str) -> pl.DataFrame:
         """The ESTIMATE of each building that has no floors. `more` may ask for its `floors` and `area_m2`."""
-        return self.atlas.gather(self._files("estimates"), buildings, (*ESTIMATE, *more))
+        return self.atlas.index.gather(self._files("estimates"), "building", buildings, (*ESTIMATE, *more))
 
     def with_facts(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The rows with all that the map says of each one's `building`, and its estimate."""
@@ -81,8 +81,8 @@ def open_estimator(
 
 def open_house_estimates(
     registers: Sequence[Register], estimator: Estimator | None, reporter: Reporter
-) -> pl.LazyFrame:
-    """The ESTIMATE of the registers' houses by `key`, the best founded first.
+) -> pl.DataFrame:
+    """The ESTIMATE of the registers' houses by `key`: of several, the best founded.
 
     Extracts reach into their neighbours, so several may estimate a house. With no map, registers learn from themselves.
     """
@@ -96,7 +96,7 @@ def open_house_estimates(
         write = partial(_write_house_estimates, group)
         folders.append(build_once(folder, write, Message("estimate.learning_registers"), reporter))
     found = pl.concat([_BY_KEY.to_frame().lazy(), *(pl.scan_parquet(folder / "houses.parquet") for folder in folders)])
-    return found.sort("mapped", descending=True, maintain_order=True) if len(folders) > 1 else found
+    return found.sort("mapped", descending=True, maintain_order=True).unique("key", keep="first").collect()
 
 
 def _registers_on(extract: IndexedExtract, registers: Sequence[Register]) -> list[Register]:

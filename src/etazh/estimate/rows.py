@@ -40,19 +40,18 @@ def with_estimates(answers: pl.DataFrame, matches: Matches, estimator: Estimator
     return rows.with_columns(rows[name].clone().scatter(found["row"], found[name]) for name in ESTIMATE)
 
 
-def with_floor_areas(answers: pl.DataFrame, by_key: pl.LazyFrame, on_buildings: Sequence[pl.DataFrame]) -> pl.DataFrame:
+def with_floor_areas(answers: pl.DataFrame, by_key: pl.DataFrame, on_buildings: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """A register's answers, with an estimate from the floor area of each house that has no floors and no better one.
 
     `on_buildings` are the map's answers for the same rows. Their estimates from floor area know the footprint too.
     """
-    better = [EstimateFrom.HEIGHT, EstimateFrom.PLAN, EstimateFrom.FLOOR_AREA]
+    better = list(map(str, (EstimateFrom.HEIGHT, EstimateFrom.PLAN, EstimateFrom.FLOOR_AREA)))
     has_better = (answer["estimate_from"].is_in(better).fill_null(False) for answer in on_buildings)
     wanted = pl.col("floors").is_null() & pl.col("floors_estimate").is_null() & ~pl.any_horizontal(False, *has_better)
     keys = answers.select(pl.when(wanted).then("key"))
     if not keys["key"].count():
         return answers
-    by_key = by_key.join(keys.lazy(), on="key", how="semi", maintain_order="left").unique("key", keep="first")
-    found = keys.join(by_key.collect(), on="key", how="left", maintain_order="left")
+    found = beside(keys, by_key, "key")
     return answers.with_columns(pl.coalesce(name, found[name]) for name in ESTIMATE)
 
 

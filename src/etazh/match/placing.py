@@ -11,7 +11,7 @@ from etazh.atlas.address_index import DISPUTED, RADIUS_M
 from etazh.atlas.atlas import IS_MINOR, Atlas, IndexedExtract
 from etazh.atlas.cache import build_once, code_version, digest
 from etazh.atlas.geography import metres, to_plane
-from etazh.atlas.sorted_files import rows_of
+from etazh.atlas.sorted_files import parts_holding, rows_of
 from etazh.match.calibration import COVERAGE, MIN_ERROR_M, UNCALIBRATED, calibrate, errors_of
 from etazh.match.interpolation import NUMBERS, cell_of, coordinates, follow_lines, interpolate, pick_outlines
 from etazh.match.matcher import QUERY, Matches
@@ -85,7 +85,8 @@ class Placer:
         status = pl.col("status")
         queries = queries.with_columns(number=pl.when(pl.col("candidates").is_null()).then(NUMBER))
         asked = queries.select("street", "number").drop_nulls().unique()
-        placed = pl.concat([_PLACED.to_frame(), *(self._in_extract(at, asked) for at in range(len(self.folders)))])
+        extracts = parts_holding(asked["street"], self.atlas.index.firsts["street"])
+        placed = pl.concat(self._in_extract(at, asked) for at in extracts)
         streets = self._gather("streets", "street", queries.filter(status == Status.STREET)["street"])
         places = self._gather("places", "place", queries.filter(status == Status.SETTLEMENT)["place"])
         moved = pl.col("placed_lat").is_not_null()
@@ -112,7 +113,7 @@ class Placer:
         )
 
     def _gather(self, table: str, by: str, wanted: pl.Series) -> pl.DataFrame:
-        return self.atlas.gather([folder / f"{table}.parquet" for folder in self.folders], wanted, (), by)
+        return self.atlas.index.gather([folder / f"{table}.parquet" for folder in self.folders], by, wanted)
 
     def _in_extract(self, at: int, asked: pl.DataFrame) -> pl.DataFrame:
         folder, (first, end) = self.folders[at], self.atlas.index.firsts["street"][at : at + 2]

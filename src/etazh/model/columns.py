@@ -53,6 +53,8 @@ def beside(rows: pl.DataFrame, table: pl.DataFrame, on: str) -> pl.DataFrame:
     """`rows` with the columns of each one's row in `table`, which has at most one for each value of `on`."""
     if rows[on].equals(table[on]):  # as for a single row, to which a join would add the most time
         return rows.hstack([column for column in table.get_columns() if column.name != on])
+    if rows.height <= FEW_ROWS < table.height:  # a join would first index the whole table
+        table = table.filter(pl.col(on).is_in(rows[on].implode()))
     return rows.join(table, on, "left", maintain_order="left")
 
 

@@ -20,6 +20,7 @@ from etazh.match.placing import Placer, open_placer
 from etazh.match.streets import Resolver
 from etazh.messages import Message, encode_note
 from etazh.messages.notes import note_of
+from etazh.model.columns import beside
 from etazh.model.frames import column_of, side_by_side
 from etazh.model.sources import LAYER, MAP, OUTLINE, REGISTER, Source
 from etazh.model.status import Status
@@ -40,7 +41,7 @@ class LocalSources:
     registers: Sequence[Register]  # and building layers
     registered: RegisteredBuildings | None  # None unless there are both
     has_register_files: bool  # which may hold other regions
-    house_estimates: pl.LazyFrame  # of the registers' houses, by key
+    house_estimates: pl.DataFrame  # of the registers' houses, by key
 
     @property
     def atlas(self) -> Atlas | None:
@@ -160,7 +161,7 @@ def _outlines_under_points(
     """For each row that a register locates and the map does not, the map's answer for the building at that point."""
     keys = [pl.lit(answers[source]["key"]) for source in (REGISTER, LAYER) if source in answers]
     rows = answers[MAP].select(key=pl.when(pl.col("status") != Status.MATCHED).then(pl.coalesce(keys)))
-    rows = rows.join(registered.outlines, "key", "left", maintain_order="left")
+    rows = beside(rows, registered.outlines, "key")
     return estimator.with_facts(rows).with_columns(
         status=pl.when(pl.col("building").is_not_null()).then(pl.lit(Status.MATCHED))
     )

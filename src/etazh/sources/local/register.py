@@ -20,6 +20,7 @@ from etazh.match.matcher import QUERY, match
 from etazh.match.placing import place_among
 from etazh.match.streets import Resolver
 from etazh.messages import Message
+from etazh.model.columns import beside
 from etazh.model.sources import LAYER, REGISTER, SOURCES, Source
 from etazh.reporting import Reporter
 from etazh.sources.local.register_entries import write_entries, write_houses
@@ -61,7 +62,7 @@ class Register:
 
     def find(self, parsed: ParsedColumn, rows: pl.DataFrame) -> pl.DataFrame:
         """The `row` and fields of each of `rows_by_region` that the register knows by its address, `respelt` or not."""
-        rows = rows.join(self.houses["key",].with_row_index("building"), "key", "left")
+        rows = beside(rows, self.houses["key",].with_row_index("building"), "key")
         found = rows.drop_nulls("building").select("row", "building", respelt=False)
         missed = rows.filter(rows["building"].is_null()).drop("building")
         if missed.height:  # on a street that the register spells alike, only a number that it has can be respelt

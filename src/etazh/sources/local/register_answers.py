@@ -18,6 +18,7 @@ from etazh.sources.local.registered_buildings import RegisteredBuildings
 
 # Above this many floors, a count that includes basements usually does include one.
 _USUALLY_NO_BASEMENT = 5
+_REGION_CODES = {name: oblast_of(code) for code, name in regions.NAMES.items()}
 _ATTRIBUTIONS = {
     mask: "; ".join(credit for at, credit in enumerate(REGISTER_CREDITS.values()) if mask >> at & 1)
     for mask in range(1, 1 << len(REGISTER_CREDITS))
@@ -65,8 +66,7 @@ def _drop_namesakes(
         len(one.found.options) > 1 and len(one.reading.places) < 2 and not one.reading.districts
         for one in matches.resolved
     ).cast(pl.Boolean)
-    codes = {name: oblast_of(code) for code, name in regions.NAMES.items()}
-    mapped = mapped_regions[entries["row"]].replace_strict(codes, default=None, return_dtype=pl.String)
+    mapped = map_distinct(mapped_regions[entries["row"]], _REGION_CODES.get)
     in_doubt = pl.lit(fit_several[parsed.rows["where"][entries["row"]]]) & pl.col("respelt")
     elsewhere = (pl.col("region") != mapped) & pl.col("region").ne_missing(named_regions[entries["row"]])
     return entries.filter(~in_doubt, elsewhere.ne_missing(True))
@@ -122,7 +122,7 @@ def _answers(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
     known = pl.col("credits").is_not_null()
     locates = pl.col("lat").is_not_null() & (pl.col("map_status") != Status.MATCHED)
     most = pl.when(pl.col("floors").is_null()).then("floors_with_basements")
-    region_name = pl.col("region").cast(pl.String).replace_strict(regions.NAMES, default=None)
+    region_name = pl.lit(map_distinct(rows["region"].cast(pl.String), regions.NAMES.get))
     return rows.select(
         *(name for name in ("key", "osm_id", "lat", "lon", *FACTS) if name != "purpose"),
         status=pl.when(known).then(pl.lit(Status.MATCHED)),

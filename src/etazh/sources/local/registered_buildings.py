@@ -42,7 +42,7 @@ class RegisteredBuildings:
 
     def facts(self, source: Source, buildings: pl.Series) -> pl.DataFrame:
         files = [folder / f"{source.name}.parquet" for folder in self.folders]
-        return self.atlas.gather(files, buildings, (*FACTS, "credits"))
+        return self.atlas.index.gather(files, "building", buildings, (*FACTS, "credits"))
 
     def of_extract(self, at: int) -> pl.DataFrame:
         """All that the registers say of one extract's buildings, by its own numbers."""
