@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -99,7 +99,8 @@ def local_stage(
     for rows, piece in parsed.pieces(PIECE_ROWS):
         numbers.append(rows)
         own_problems = None if problems is None else problems.gather(rows)
-        for column in match_piece(piece, sources, own_problems, for_geocoders=for_geocoders)[0].drop("address"):
+        fresh = replace(sources)  # with a resolver that holds no earlier piece's streets
+        for column in match_piece(piece, fresh, own_problems, for_geocoders=for_geocoders)[0].drop("address"):
             columns.setdefault(column.name, []).append(column)
     # Back into the list's order two columns at a time, so that there are never two copies of all.
     order = pl.concat(numbers).arg_sort()

@@ -102,14 +102,17 @@ def save_whole(
 ) -> None:
     """Replace these parts, among them the result. `changed` says which of its rows differ from the stored ones."""
     connection.execute(pages.delete().where(pages.c.list_id == list_id, pages.c.part.in_(parts)))
+    rows = _clear_rows(connection, list_id, parts[ListPart.RESULT], changed, summary)
+
+    def encode(number: int) -> list[dict[str, Any]]:
+        reaching = {part: frame for part, frame in parts.items() if number in _numbers(frame)}
+        return [page for part, frame in reaching.items() for page in _pages(list_id, part, frame, [number])]
+
     with ThreadPoolExecutor(1) as pool:
-        # The pages are encoded on another core while the rows go in.
-        encoded = pool.submit(
-            list, (page for part, frame in parts.items() for page in _pages(list_id, part, frame, _numbers(frame)))
-        )
-        _save_rows(connection, list_id, parts[ListPart.RESULT], changed, summary)
-        for page in encoded.result():
-            connection.execute(pages.insert(), page)
+        for number in max(map(_numbers, parts.values()), key=len):
+            encoded = pool.submit(encode, number)  # on another core, while the page's share of the rows goes in
+            add_rows(connection, results, rows.slice(number * PAGE_ROWS, PAGE_ROWS))
+            connection.execute(pages.insert(), encoded.result())
 
 
 def save_changes(
@@ -122,7 +125,7 @@ def save_changes(
     )
     for page in _pages(list_id, ListPart.RESULT, result, numbers):
         connection.execute(pages.insert(), page)
-    _save_rows(connection, list_id, result, changed, summary)
+    add_rows(connection, results, _clear_rows(connection, list_id, result, changed, summary))
 
 
 def add_part(connection: sa.Connection, list_id: int, part: ListPart, frame: pl.DataFrame) -> None:
@@ -141,9 +144,10 @@ def _pages(list_id: int, part: ListPart, frame: pl.DataFrame, numbers: Iterable[
         yield {"list_id": list_id, "part": part, "page": number, "parquet": parquet.getvalue()}
 
 
-def _save_rows(
+def _clear_rows(
     connection: sa.Connection, list_id: int, result: pl.DataFrame, changed: pl.Series, summary: dict[str, Any]
-) -> None:
+) -> pl.DataFrame:
+    """Move the list to its next revision and delete its outdated rows. Gives the rows to add in their place."""
     rows = result.with_row_index("position", 1)
     delete = results.delete().where(results.c.list_id == list_id)
     if changed.all():
@@ -153,9 +157,9 @@ def _save_rows(
         connection.execute(delete.where(results.c.position > result.height))
         for positions in chunks(rows["position"].to_list()):
             connection.execute(delete.where(results.c.position.in_(positions)))
-    add_rows(connection, results, rows.with_columns(list_id=list_id, note=word_notes(rows["note"], ENGLISH)))
     update = lists.update().where(lists.c.id == list_id)
     connection.execute(update.values(revision=lists.c.revision + 1, summary=summary))
+    return rows.with_columns(list_id=list_id, note=word_notes(rows["note"], ENGLISH))
 
 
 def drop_earlier_results(connection: sa.Connection) -> None:
