@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+import polars as pl
 import psutil
 
 import etazh
@@ -76,7 +77,8 @@ def main():
     given = parser.parse_args()
     extract = Path(given.set, "map.osm.pbf")
     with scratch():
-        rows = etazh.enrich(Path(given.set, "addresses.csv"), osm=extract).sample(fraction=1, shuffle=True, seed=1)
+        rows = etazh.enrich(pl.read_csv(Path(given.set, "addresses.csv")), osm=extract)
+        rows = rows.sample(fraction=1, shuffle=True, seed=1)
         rows = rows.filter(status="matched") if given.nominatim else rows
         from_python(rows["address"].to_list(), extract)
         with dashboard(extract) as url:
