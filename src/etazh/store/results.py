@@ -24,7 +24,7 @@ from etazh.store.durable import call_with_retries, chunks, read_clock
 from etazh.store.list_tables import lists, pages, results
 from etazh.store.lists import Setup
 
-PAGE_ROWS = 50_000
+PAGE_ROWS = 50_000  # part of the stored format: `save_changes` finds a row's page by it, so a change needs a migration
 RESULTS_LOCK = 0x6574617A72
 # `conflict` is whether sources disagree on the floors and nobody has decided the row.
 STORED_RESULT = pl.Schema(
